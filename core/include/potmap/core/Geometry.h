@@ -1,0 +1,43 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+
+namespace PotMap {
+
+using Vector3 = std::array<double, 3>;
+using Index3 = std::array<int, 3>;
+
+/** Periodic box vectors a, b and c as rows, in nm. OpenMM's reduced form makes the matrix lower triangular. */
+using Box = std::array<Vector3, 3>;
+
+/** An orthogonal lattice of points. Arrays over it are indexed [x][y][z], z fastest. */
+struct Grid {
+    Vector3 origin{};   ///< the position of point (0, 0, 0), in nm
+    Vector3 spacing{};  ///< in nm
+    Index3 size{};
+
+    std::size_t numPoints() const { return static_cast<std::size_t>(size[0]) * size[1] * size[2]; }
+    std::size_t index(int x, int y, int z) const { return (static_cast<std::size_t>(x) * size[1] + y) * size[2] + z; }
+    /** The distance from the first point to the last along each axis, in nm. */
+    Vector3 extent() const {
+        return {(size[0] - 1) * spacing[0], (size[1] - 1) * spacing[1], (size[2] - 1) * spacing[2]};
+    }
+};
+
+/** An axis-aligned region of space, in nm. */
+struct Region {
+    Vector3 low{};
+    Vector3 high{};
+
+    Region padded(double margin) const {
+        return {{low[0] - margin, low[1] - margin, low[2] - margin},
+                {high[0] + margin, high[1] + margin, high[2] + margin}};
+    }
+    bool contains(const Vector3& point) const {
+        return point[0] >= low[0] && point[0] <= high[0] && point[1] >= low[1] && point[1] <= high[1] &&
+               point[2] >= low[2] && point[2] <= high[2];
+    }
+};
+
+}  // namespace PotMap

@@ -1,0 +1,41 @@
+name: openmm-potmap
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - openmm=8.6.1
+  - cuda-version=13.0
+  - numpy=2
+  - gxx_linux-64=14
+  - cmake=4
+  - ninja
+  - pip
+  - scikit-build-core
+  - swig=4.4
+  - libhwy=1.3
+  - fftw=3.3
+  - zlib
+  - cuda-nvrtc-dev
+  - cuda-cudart-dev
+  - cuda-driver-dev
+  - cuda-crt-dev_linux-64
+  - libcufft-dev
+  - ocl-icd
+  - opencl-headers
+  - pocl-cpu
+  - mdanalysis
+  - mrcfile
+  - matplotlib-base
+  - scipy
+  - tqdm
+  - mpi4py
+  - mpich
+  - gtest
+  - pytest
+  - hypothesis
+  - gemmi
+  - ruff
+  - mypy
+  - clang-tools=21
+  - clang=21

@@ -1,0 +1,197 @@
+#pragma once
+
+#include <cstdint>
+#include <iosfwd>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "openmm/Context.h"
+#include "openmm/Force.h"
+#include "openmm/Vec3.h"
+#include "potmap/PotentialMap.h"
+#include "potmap/core/Settings.h"
+
+namespace PotMap {
+
+class CutoffPotentialMapImpl;
+class OrphanSlot;
+
+/** What CutoffPotentialMap::timeSamples() measured. Times are in seconds a sample. */
+struct SampleTimings {
+    /** The whole sample. Convolutions that Mesh defers until the map is read are not in it. */
+    double total = 0;
+    /** The part of `total` spent placing the sources and sorting them into bins. */
+    double binning = 0;
+    /** Pairs of a source and a grid point that Direct evaluated in one sample, inside the cutoff or not. */
+    double evaluatedPairs = 0;
+    /** The bytes of working memory that the kernel holds: on the device for a GPU, else on the host. */
+    std::int64_t memory = 0;
+};
+
+/**
+ * Averages the electrostatic potential on a 3D grid while a simulation runs. It adds no energy and no force.
+ *
+ * Each setter checks its own value. Combinations are checked at the first step or sample. A Context copies the
+ * settings when it is created. All errors are OpenMM::OpenMMException.
+ */
+class CutoffPotentialMap : public OpenMM::Force {
+public:
+    // Plain enums, as in OpenMM's own Forces. Their values are stored in XML.
+    // NOLINTBEGIN(performance-enum-size)
+    enum Boundary {
+        AutomaticBoundary = 0,  ///< periodic if the System is
+        Open = 1,               ///< no images; positions are unwrapped
+        Periodic = 2            ///< every image counts
+    };
+    enum Range {
+        ShortRange = 0,  ///< g(r) (1 - r^2/rc^2)^2 inside the cutoff
+        FullRange = 1    ///< g(r) at any distance: the Ewald sum if periodic
+    };
+    enum Algorithm {
+        AutomaticAlgorithm = 0,  ///< Direct for ShortRange, Mesh for FullRange
+        Direct = 1,              ///< the exact binned sum
+        Mesh = 2                 ///< a short remainder plus a convolution, within the error tolerance
+    };
+    // NOLINTEND(performance-enum-size)
+
+    CutoffPotentialMap();
+    /** A copy has the same settings and shares no average. */
+    CutoffPotentialMap(const CutoffPotentialMap& other);
+    CutoffPotentialMap& operator=(const CutoffPotentialMap&) = delete;
+
+    /** The cutoff of ShortRange, in nm. Default 1.2. */
+    void setCutoffDistance(double distance);
+    double getCutoffDistance() const { return settings.cutoff; }
+
+    /** The spacing of an automatic grid, in nm; a periodic one rounds it down to fit the box. Default 0.05. */
+    void setGridSpacing(double spacing);
+    double getGridSpacing() const { return settings.gridSpacing; }
+
+    /** The margin around the atoms of an automatic open or aligned grid, in nm. Default 0.5. */
+    void setGridPadding(double padding);
+    double getGridPadding() const { return settings.gridPadding; }
+
+    /** The centre of an automatic grid, in nm. It is rounded so that the origin is a whole number of steps. */
+    void setGridCenter(const OpenMM::Vec3& center);
+    std::optional<OpenMM::Vec3> getGridCenter() const;
+
+    /** The number of points of an automatic grid along each axis. */
+    void setGridSize(int nx, int ny, int nz);
+    std::optional<Index3> getGridSize() const { return settings.gridSize; }
+
+    /** A grid fixed in space, in nm. It replaces the automatic grid. The origin is the position of point (0, 0, 0). */
+    void setGrid(const OpenMM::Vec3& origin, const OpenMM::Vec3& spacing, int nx, int ny, int nz);
+    std::optional<Grid> getGrid() const { return settings.grid; }
+
+    void setBoundary(Boundary boundary);
+    Boundary getBoundary() const { return static_cast<Boundary>(settings.boundary); }
+
+    /** The steps between samples; 0 leaves sampling to addSample(). Default 100. */
+    void setSampleInterval(int steps);
+    int getSampleInterval() const { return settings.sampleInterval; }
+
+    /** One charge per particle, in e. While this is empty, the charges are those of the NonbondedForce. */
+    void setCharges(const std::vector<double>& charges);
+    const std::vector<double>& getCharges() const { return settings.charges; }
+
+    /** The particles whose charges count, each named once. While this is empty, all count. */
+    void setSourceParticles(const std::vector<int>& indices);
+    const std::vector<int>& getSourceParticles() const { return settings.sources; }
+
+    /** In each sample, a point closer than this to a charged source is 0. In nm; default 0. Needs Direct. */
+    void setExclusionRadius(double radius);
+    double getExclusionRadius() const { return settings.exclusionRadius; }
+
+    void setRange(Range range);
+    Range getRange() const { return settings.fullRange ? FullRange : ShortRange; }
+
+    /** The standard deviation of each Gaussian charge, in nm: g(r) = erf(r/(sqrt(2) sigma))/r. 0 gives 1/r. */
+    void setSmearing(double sigma);
+    double getSmearing() const { return settings.smearing; }
+
+    void setAlgorithm(Algorithm algorithm);
+    Algorithm getAlgorithm() const { return static_cast<Algorithm>(settings.algorithm); }
+
+    /** The relative L2 error that Mesh may make. Default 1e-3. */
+    void setErrorTolerance(double tolerance);
+    double getErrorTolerance() const { return settings.errorTolerance; }
+
+    /**
+     * Average in the frame of a solute: each sample moves the lattice by the best fit of these particles.
+     *
+     * @param indices             at least three particles, not on one line
+     * @param referencePositions  one position per particle of the System, in nm, with the solute in one piece
+     */
+    void setAlignment(const std::vector<int>& indices, const std::vector<OpenMM::Vec3>& referencePositions);
+    const std::vector<int>& getAlignmentParticles() const { return settings.alignedParticles; }
+    std::vector<OpenMM::Vec3> getAlignmentReference() const;
+
+    /**
+     * Follow the centroid of these particles without rotating.
+     *
+     * @param axes  some of the letters "xyz"; "z" for a membrane
+     */
+    void setCentering(const std::vector<int>& indices, const std::string& axes = "xyz");
+    const std::vector<int>& getCenteringParticles() const { return settings.centeredParticles; }
+    std::string getCenteringAxes() const;
+
+    /** Where centring holds the centroid, in nm. By default it stays where the first sample found it. */
+    void setCenteringTarget(const OpenMM::Vec3& target);
+    std::optional<OpenMM::Vec3> getCenteringTarget() const;
+
+    /** The length of the blocks that standard errors come from. The default, 0, keeps no error estimate. */
+    void setSamplesPerBlock(int samples);
+    int getSamplesPerBlock() const { return settings.samplesPerBlock; }
+
+    /** Add the current positions to the average. Throws, and adds nothing, if one is not finite. */
+    void addSample(OpenMM::Context& context);
+
+    /** The samples in the average. Like every read, this first takes a sample that is due at the current step. */
+    std::int64_t getNumSamples(OpenMM::Context& context) const;
+
+    /** The average so far; sampling goes on undisturbed. Throws if there is no sample. */
+    PotentialMap getMap(OpenMM::Context& context) const;
+
+    /** Discard the average. The next sample chooses the automatic grid afresh. */
+    void resetMap(OpenMM::Context& context);
+
+    /**
+     * Choose the automatic grid and the centring target from the current positions, as the first sample would, and
+     * return the grid. Once they are chosen this changes nothing. It lets several Contexts share one grid.
+     */
+    Grid defineGrid(OpenMM::Context& context);
+
+    /** "CUDA", "OpenCL", "HIP", "CPU" or "Reference": the kernel that computes this Context's samples. */
+    std::string getBackend(OpenMM::Context& context) const;
+
+    /** Use the current charges, this Force's or the NonbondedForce's, from now on. No other setting is updated. */
+    void updateParametersInContext(OpenMM::Context& context);
+
+    /** Write the state of the average, in a form that any platform can load. */
+    void createCheckpoint(OpenMM::Context& context, std::ostream& stream) const;
+
+    /**
+     * Replace the average by a checkpoint's. Restore the Context first: the step counts must agree, and so must the
+     * settings. If this throws, the average is untouched.
+     */
+    void loadCheckpoint(OpenMM::Context& context, std::istream& stream);
+
+    /** Add `count` samples of the current positions, each computed from scratch, and time them. */
+    SampleTimings timeSamples(OpenMM::Context& context, int count);
+
+    /** False: true would make a System in vacuum periodic. */
+    bool usesPeriodicBoundaryConditions() const override { return false; }
+
+protected:
+    OpenMM::ForceImpl* createImpl() const override;
+
+private:
+    CutoffPotentialMapImpl& getImpl(OpenMM::Context& context) const;
+
+    Settings settings;
+    std::shared_ptr<OrphanSlot> orphans;
+};
+
+}  // namespace PotMap

@@ -1,0 +1,1 @@
+"""Time-averaged electrostatic potential maps for OpenMM."""
