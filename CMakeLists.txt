@@ -16,6 +16,9 @@ include(Helpers)
 
 add_subdirectory(core)
 add_subdirectory(openmmapi)
+if(TARGET OpenMM::CUDA)
+    add_subdirectory(platforms/cuda/utilities)
+endif()
 
 if(POTMAP_BUILD_TESTS)
     enable_testing()

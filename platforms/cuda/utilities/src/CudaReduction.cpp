@@ -1,0 +1,11 @@
+#include "potmap/cuda/CudaReduction.h"
+
+#include <CudaUtilitySources.h>
+
+namespace PotMap {
+
+const char* cudaReductionSource() {
+    return CudaUtilitySources::reduction;
+}
+
+}  // namespace PotMap
