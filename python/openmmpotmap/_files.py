@@ -1,0 +1,75 @@
+"""Writing files so that a reader sees the old contents or the new, never a part."""
+
+import contextlib
+import errno
+import os
+import secrets
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from openmmpotmap._types import PathLike
+
+
+def check_writable(path: PathLike) -> None:
+    """Raise OSError, naming `path`, unless `atomic_write` could start on it now. Leaves nothing behind."""
+    with _blaming(path):
+        _create_temporary(_target(path)).unlink()
+
+
+@contextlib.contextmanager
+def atomic_path(path: PathLike) -> Iterator[Path]:
+    """Give a temporary file beside `path`, which replaces `path` if the block ends without an exception."""
+    with _blaming(path):
+        target = _target(path)
+        temporary = _create_temporary(target)
+        try:
+            yield temporary
+            # Some file systems report a full disk only now, and without it a power cut can leave an empty file.
+            with open(temporary, "rb+") as file:
+                os.fsync(file.fileno())
+            if target.exists():
+                temporary.chmod(stat.S_IMODE(target.stat().st_mode))
+            temporary.replace(target)
+        finally:
+            temporary.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
+    """Like `open(path, "wb")`, but `path` changes only if the block ends without an exception."""
+    with atomic_path(path) as temporary, open(temporary, "wb") as file:
+        yield file
+
+
+def _target(path: PathLike) -> Path:
+    """The file to replace. A symbolic link stays a link."""
+    target = Path(os.path.realpath(path))
+    if target.is_dir() or os.fspath(path).endswith(os.sep):
+        raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
+    if target.exists():
+        # A rename would replace a device, a pipe or a read-only file without asking.
+        if not target.is_file():
+            raise OSError(errno.EINVAL, "Not a regular file")
+        if not os.access(target, os.W_OK):
+            raise OSError(errno.EACCES, os.strerror(errno.EACCES))
+    return target
+
+
+def _create_temporary(target: Path) -> Path:
+    # Unlike the tempfile module, this respects the umask. The name is cut so that it fits wherever the target's does.
+    temporary = target.with_name(f".{target.name[:48]}.{secrets.token_hex(4)}.tmp")
+    temporary.touch(exist_ok=False)
+    return temporary
+
+
+@contextlib.contextmanager
+def _blaming(path: PathLike) -> Iterator[None]:
+    """Make errors name the user's file instead of the temporary one."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno is None:
+            raise
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None

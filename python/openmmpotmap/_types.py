@@ -1,0 +1,9 @@
+"""Type names that the package shares."""
+
+import os
+
+import numpy as np
+import numpy.typing as npt
+
+Array = npt.NDArray[np.float64]
+PathLike = str | os.PathLike[str]

@@ -1,0 +1,69 @@
+"""The units in which a potential is written, and conversions from OpenMM's."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from openmmpotmap._types import Array
+
+ANGSTROMS_PER_NM = 10.0
+BOHRS_PER_NM = 1 / 0.0529177210903
+
+_MOLAR_GAS_CONSTANT = 8.31446261815324e-3  # kJ/mol/K
+_FARADAY = 96.48533212331001  # kJ/mol/e per V
+_ONE_4PI_EPS0 = 138.935457644  # kJ nm/mol/e²
+
+# One of each in kJ/mol/e.
+_FIXED_UNITS = {
+    "V": _FARADAY,
+    "mV": _FARADAY / 1000,
+    "kJ/mol/e": 1.0,
+    "kcal/mol/e": 4.184,
+    "e/A": _ONE_4PI_EPS0 * ANGSTROMS_PER_NM,
+}
+UNITS = ("kT/e", *_FIXED_UNITS)
+
+
+def unit_size(units: str, temperature: Any = 300) -> float:
+    """One of `units` in kJ/mol/e: divide a map's values by it. Only kT/e depends on `temperature`, in K."""
+    kelvins = to_kelvins(temperature)
+    if units == "kT/e":
+        return _MOLAR_GAS_CONSTANT * kelvins
+    if units not in _FIXED_UNITS:
+        raise ValueError(f"unknown unit {units!r}; use one of {', '.join(UNITS)}")
+    return _FIXED_UNITS[units]
+
+
+def unit_label(units: str, temperature: Any = 300) -> str:
+    """The unit as a reader needs it: kT/e means nothing without its temperature."""
+    return f"kT/e at {to_kelvins(temperature):g} K" if units == "kT/e" else units
+
+
+def to_kelvins(temperature: Any) -> float:
+    """A number in K, or a Quantity, as a checked number."""
+    kelvins = float(_plain(temperature, "temperature", "kelvin"))
+    if not 0 < kelvins < math.inf:
+        raise ValueError(f"the temperature must be above 0 K and finite, not {kelvins:g}")
+    return kelvins
+
+
+def to_nanometers(lengths: Any, name: str) -> Array:
+    """Numbers in nm, or Quantities, as a new array of finite numbers. Errors call the argument `name`."""
+    array = np.array(_plain(lengths, name, "nanometer"), dtype=np.float64)
+    if not np.isfinite(array).all():
+        raise ValueError(f"{name} must be finite")
+    return array
+
+
+def _plain(value: Any, name: str, unit_name: str) -> Any:
+    if isinstance(value, list | tuple):
+        return [_plain(item, name, unit_name) for item in value]
+    if not hasattr(value, "value_in_unit"):
+        return value
+    import openmm.unit  # Already loaded if there is a Quantity; reading and drawing maps does without it.
+
+    unit = getattr(openmm.unit, unit_name)
+    if not value.unit.is_compatible(unit):
+        raise TypeError(f"{name} is in {value.unit}, which does not convert to {unit}")
+    return value.value_in_unit(unit)
