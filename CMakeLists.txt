@@ -15,6 +15,7 @@ include(Dependencies)
 include(Helpers)
 
 add_subdirectory(core)
+add_subdirectory(io)
 add_subdirectory(openmmapi)
 if(TARGET OpenMM::CUDA)
     add_subdirectory(platforms/cuda/utilities)

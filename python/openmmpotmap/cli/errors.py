@@ -1,0 +1,50 @@
+"""Turns exceptions and warnings into single lines on standard error, and chooses the exit code."""
+
+import os
+import sys
+import traceback
+import warnings
+from collections.abc import Callable
+
+DONE = 0
+FAILED = 1
+BAD_INPUT = 2
+INTERRUPTED = 130  # What a shell reports for Ctrl-C.
+
+_BAD_INPUT_ERRORS = (ValueError, FileNotFoundError, PermissionError, IsADirectoryError, NotADirectoryError)
+
+
+def _say(kind: str, message: object) -> None:
+    # One write, so that the lines of MPI ranks do not interleave.
+    sys.stderr.write(f"potmap: {kind}: {' '.join(str(message).splitlines())}\n")
+    sys.stderr.flush()
+
+
+def _describe(error: BaseException) -> str:
+    if isinstance(error, OSError) and error.filename is not None:
+        return f"{error.filename}: {error.strerror}"
+    if isinstance(error, MemoryError):
+        return "out of memory; a coarser or smaller grid needs less"
+    return str(error) or type(error).__name__
+
+
+def report(error: BaseException) -> int:
+    """Print the error's line and return its exit code. POTMAP_TRACEBACK=1 adds the traceback."""
+    if os.environ.get("POTMAP_TRACEBACK") == "1":
+        traceback.print_exception(error)
+    if isinstance(error, KeyboardInterrupt):
+        _say("interrupted", str(error) or "nothing was written")
+        return INTERRUPTED
+    _say("error", _describe(error))
+    return BAD_INPUT if isinstance(error, _BAD_INPUT_ERRORS) else FAILED
+
+
+def run_reporting(command: Callable[[], object]) -> int:
+    """Run a subcommand. ValueError and a path that cannot be used are bad input; any other exception is a failure."""
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: _say("warning", message)
+        try:
+            command()
+        except (Exception, KeyboardInterrupt) as error:
+            return report(error)
+    return DONE

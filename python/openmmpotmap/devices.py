@@ -1,0 +1,95 @@
+"""The devices that OpenMM can compute on, and the choice among them."""
+
+import ctypes
+import ctypes.util
+from dataclasses import dataclass
+
+import openmm
+
+_GPU_PLATFORMS = ("CUDA", "HIP", "OpenCL")
+_PLATFORMS = (*_GPU_PLATFORMS, "CPU", "Reference")
+_CL_DEVICE_TYPE_CPU = 2
+_CL_DEVICE_TYPE_GPU = 4
+
+
+@dataclass(frozen=True)
+class Device:
+    """One place to compute. ``index`` counts the devices of one platform; ``properties`` select it in a Context."""
+
+    platform: str
+    index: int
+    name: str
+    is_gpu: bool
+    properties: dict[str, str]
+
+    def __str__(self) -> str:
+        return f"{self.platform} {self.index} ({self.name})" if self.name else self.platform
+
+
+def _is_opencl_gpu(platform_index: int, device_index: int) -> bool:
+    """Ask OpenCL itself, since OpenMM does not tell a device's type."""
+    try:
+        opencl = ctypes.CDLL("libOpenCL.so.1")
+    except OSError:
+        opencl = ctypes.CDLL(ctypes.util.find_library("OpenCL"))
+    platforms = (ctypes.c_void_p * (platform_index + 1))()
+    opencl.clGetPlatformIDs(len(platforms), platforms, None)
+
+    def devices_of(kinds: int) -> list[int | None]:
+        found = (ctypes.c_void_p * (device_index + 1))()
+        opencl.clGetDeviceIDs(ctypes.c_void_p(platforms[-1]), ctypes.c_uint64(kinds), len(found), found, None)
+        return list(found)
+
+    return devices_of(_CL_DEVICE_TYPE_CPU | _CL_DEVICE_TYPE_GPU)[-1] in devices_of(_CL_DEVICE_TYPE_GPU)
+
+
+def platform_devices(platform: str) -> list[Device]:
+    """The devices of one platform; none if the platform is not installed or has no driver."""
+    try:
+        entries = [dict(entry) for entry in openmm.Platform.getPlatformByName(platform).getDevices()]
+    except Exception:  # OpenCL raises its own error, not OpenMMException, when no driver is installed.
+        return []
+    devices = []
+    for index, entry in enumerate(entries):
+        properties = {key: value for key, value in entry.items() if key.endswith("Index")}
+        is_gpu = platform in _GPU_PLATFORMS
+        if platform == "OpenCL":
+            is_gpu = _is_opencl_gpu(int(entry["OpenCLPlatformIndex"]), int(entry["DeviceIndex"]))
+        devices.append(Device(platform, index, entry.get("DeviceName", "").strip(), is_gpu, properties))
+    return devices
+
+
+def list_devices() -> list[Device]:
+    """Every device of every platform."""
+    return [device for platform in _PLATFORMS for device in platform_devices(platform)]
+
+
+def _fastest_platform_name() -> str:
+    for platform in _GPU_PLATFORMS:
+        if any(device.is_gpu for device in platform_devices(platform)):
+            return platform
+    return "CPU" if platform_devices("CPU") else "Reference"
+
+
+def fastest_platform() -> openmm.Platform:
+    """The first of CUDA, HIP and OpenCL that has a GPU; else CPU; else Reference.
+
+    OpenMM's own default differs in one case: it prefers OpenCL on a processor to the CPU platform, which is faster.
+    """
+    return openmm.Platform.getPlatformByName(_fastest_platform_name())
+
+
+def choose_device(platform: str | None = None, index: int | None = None, local_rank: int = 0) -> Device:
+    """The device asked for. Without an index, the processes of one machine take its GPUs in turn by ``local_rank``."""
+    name = {known.lower(): known for known in _PLATFORMS}.get((platform or _fastest_platform_name()).lower())
+    if name is None:
+        raise ValueError(f"unknown platform '{platform}'; choose from {', '.join(_PLATFORMS)}")
+    devices = platform_devices(name)
+    if not devices:
+        raise ValueError(f"the {name} platform has no device here; 'potmap devices' lists those that do")
+    if index is None:
+        candidates = [device for device in devices if device.is_gpu] or devices
+        return candidates[local_rank % len(candidates)]
+    if not 0 <= index < len(devices):
+        raise ValueError(f"the {name} platform has no device {index}; its devices are 0 to {len(devices) - 1}")
+    return devices[index]
