@@ -21,6 +21,10 @@ if(TARGET OpenMM::CUDA)
     add_subdirectory(platforms/cuda/utilities)
 endif()
 
+if(SKBUILD)
+    add_subdirectory(python)
+endif()
+
 if(POTMAP_BUILD_TESTS)
     enable_testing()
     add_subdirectory(tests/cpp)

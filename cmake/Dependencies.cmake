@@ -15,6 +15,15 @@ add_library(OpenMM::OpenMM SHARED IMPORTED)
 set_target_properties(OpenMM::OpenMM PROPERTIES
     IMPORTED_LOCATION ${OPENMM_DIR}/lib/libOpenMM.so INTERFACE_INCLUDE_DIRECTORIES ${OPENMM_DIR}/include)
 
+# OpenMM's headers do not state its version, so ask the library.
+if(NOT OPENMM_VERSION)
+    try_run(exit_code compiled ${PROJECT_BINARY_DIR}/openmm-version ${CMAKE_CURRENT_LIST_DIR}/PrintOpenMMVersion.cpp
+        LINK_LIBRARIES OpenMM::OpenMM COMPILE_OUTPUT_VARIABLE log RUN_OUTPUT_VARIABLE OPENMM_VERSION)
+    if(NOT compiled OR NOT exit_code EQUAL 0)
+        message(FATAL_ERROR "No usable OpenMM in ${OPENMM_DIR}; set OPENMM_DIR to its prefix.\n${log}${OPENMM_VERSION}")
+    endif()
+endif()
+
 function(import_openmm_platform name)
     string(TOLOWER ${name} folder)
     add_library(OpenMM::${name} SHARED IMPORTED)

@@ -1,1 +1,36 @@
 """Time-averaged electrostatic potential maps for OpenMM."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from openmmpotmap import _build, _loader
+from openmmpotmap._loader import load_failures as load_failures
+
+__version__ = _build.VERSION
+
+# The module of each public name. It is imported at first use, since NumPy and OpenMM are slow to import.
+_LAZY_NAMES = {
+    "CutoffPotentialMap": "force",
+    "PotentialMap": "map",
+    "PotentialMapReporter": "reporter",
+    "read_pqr": "pqr",
+}
+
+if TYPE_CHECKING:
+    from openmmpotmap.force import CutoffPotentialMap as CutoffPotentialMap
+    from openmmpotmap.map import PotentialMap as PotentialMap
+    from openmmpotmap.pqr import read_pqr as read_pqr
+    from openmmpotmap.reporter import PotentialMapReporter as PotentialMapReporter
+else:
+    __all__ = ["load_failures", *_LAZY_NAMES]
+
+    def __getattr__(name):
+        if name not in _LAZY_NAMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f"{__name__}.{_LAZY_NAMES[name]}"), name)
+
+    def __dir__():
+        return sorted({*globals(), *_LAZY_NAMES})
+
+
+_loader.load_with_openmm()

@@ -1,0 +1,7 @@
+#include <cstdio>
+
+#include "openmm/Platform.h"
+
+int main() {
+    std::fputs(OpenMM::Platform::getOpenMMVersion().c_str(), stdout);
+}
