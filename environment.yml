@@ -5,37 +5,42 @@ channels:
 dependencies:
   - python=3.12
   - openmm=8.6.1
-  - cuda-version=13.0
-  - numpy=2
+  - numpy=2.5
+  # Building. A newer CUDA than the driver's fails at run time.
   - gxx_linux-64=14
-  - cmake=4
-  - ninja
-  - pip
-  - scikit-build-core
+  - sysroot_linux-64=2.34
+  - cmake=4.4
+  - ninja=1.13
+  - pip=26
+  - scikit-build-core=1.1
   - swig=4.4
   - libhwy=1.3
   - fftw=3.3
-  - zlib
-  - cuda-nvrtc-dev
-  - cuda-cudart-dev
-  - cuda-driver-dev
-  - cuda-crt-dev_linux-64
-  - libcufft-dev
-  - ocl-icd
-  - opencl-headers
-  - pocl-cpu
-  - mdanalysis
-  - mrcfile
-  - matplotlib-base
-  - scipy
-  - tqdm
-  - mpi4py
-  - mpich
-  - gtest
-  - pytest
-  - hypothesis
-  - gemmi
-  - ruff
-  - mypy
+  - zlib=1.3
+  - cuda-version=13.0
+  - cuda-nvrtc-dev=13.0
+  - cuda-cudart-dev=13.0
+  - cuda-driver-dev=13.0
+  - cuda-crt-dev_linux-64=13.0
+  - libcufft-dev=12.0
+  - ocl-icd=2.3
+  - opencl-headers=2025.06
+  # Trajectories, map files, plots and MPI
+  - mdanalysis=2.10
+  - mrcfile=1.5
+  - matplotlib-base=3.11
+  - scipy=1.18
+  - tqdm=4.70
+  - mpi4py=4.1
+  - mpich=5.0
+  # Tests. PoCL runs the GPU kernels on a CPU.
+  - pocl-cpu=7.1
+  - gtest=1.18
+  - pytest=9.1
+  - hypothesis=6
+  - gemmi=0.7
+  # Linters. clang-tidy needs the headers of the matching clang.
+  - ruff=0.16
+  - mypy=1.20
   - clang-tools=21
   - clang=21
