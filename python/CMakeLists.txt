@@ -24,6 +24,8 @@ function(add_swig_module name interface)
     install(FILES ${stem}.py DESTINATION .)
 endfunction()
 
+add_swig_module(_core core.i OpenMMPotMap)
+
 # The loader reads this before it opens any library that was linked against OpenMM.
 set(platforms)
 foreach(name Reference CPU OpenCL CUDA HIP)

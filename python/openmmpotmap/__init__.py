@@ -13,12 +13,14 @@ _LAZY_NAMES = {
     "CutoffPotentialMap": "force",
     "PotentialMap": "map",
     "PotentialMapReporter": "reporter",
+    "PotentialMapWarning": "map",
     "read_pqr": "pqr",
 }
 
 if TYPE_CHECKING:
     from openmmpotmap.force import CutoffPotentialMap as CutoffPotentialMap
     from openmmpotmap.map import PotentialMap as PotentialMap
+    from openmmpotmap.map import PotentialMapWarning as PotentialMapWarning
     from openmmpotmap.pqr import read_pqr as read_pqr
     from openmmpotmap.reporter import PotentialMapReporter as PotentialMapReporter
 else:

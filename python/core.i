@@ -1,0 +1,118 @@
+// The C++ CutoffPotentialMap as plain calls. force.py builds the public class on it.
+%module(package="openmmpotmap") _core
+
+%{
+#include <sstream>
+
+#include "Conversions.h"
+
+using namespace PotMap;
+using namespace PotMap::Python;
+%}
+
+%include <std_string.i>
+
+// SWIG modules share their types by name, so these are the very classes that OpenMM's own module wraps.
+namespace OpenMM {
+class Context;
+class Force;
+}
+
+%exception {
+    try {
+        $action
+    } catch (const std::exception& error) {
+        setOpenMMException(error.what());
+        SWIG_fail;
+    }
+}
+
+// A call on a Context can be long, and can wait for a thread that is stepping and needs the GIL.
+%define %without_gil(method)
+%exception PotMap::CutoffPotentialMap::method {
+    try {
+        const ReleasedGil released;
+        $action
+    } catch (const std::exception& error) {
+        setOpenMMException(error.what());
+        SWIG_fail;
+    }
+}
+%enddef
+%without_gil(addSample)
+%without_gil(getNumSamples)
+%without_gil(getMap)
+%without_gil(resetMap)
+%without_gil(defineGrid)
+%without_gil(getBackend)
+%without_gil(updateParametersInContext)
+%without_gil(createCheckpoint)
+%without_gil(loadCheckpoint)
+%without_gil(timeSamples)
+
+%typemap(in) const OpenMM::Vec3& (OpenMM::Vec3 vector) {
+    if (!PyArg_Parse($input, "(ddd)", &vector[0], &vector[1], &vector[2])) SWIG_fail;
+    $1 = &vector;
+}
+%typemap(in) const std::vector<int>& ($*1_ltype items), const std::vector<double>& ($*1_ltype items),
+             const std::vector<OpenMM::Vec3>& ($*1_ltype items) {
+    if (!fromBuffer($input, items)) SWIG_fail;
+    $1 = &items;
+}
+%typemap(in) std::istream& (std::istringstream stream) {
+    char* bytes = nullptr;
+    Py_ssize_t size = 0;
+    if (PyBytes_AsStringAndSize($input, &bytes, &size) != 0) SWIG_fail;
+    try {
+        stream.str(std::string(bytes, size));
+    } catch (const std::bad_alloc&) {
+        PyErr_NoMemory();
+        SWIG_fail;
+    }
+    $1 = &stream;
+}
+%typemap(in, numinputs=0) std::ostream& (std::ostringstream stream) "$1 = &stream;"
+%typemap(argout) std::ostream& {
+    Py_CLEAR($result);
+    try {
+        const std::string bytes = stream$argnum.str();
+        $result = PyBytes_FromStringAndSize(bytes.data(), bytes.size());
+    } catch (const std::bad_alloc&) {
+        PyErr_NoMemory();
+    }
+}
+
+%define %returns(convert, type...)
+%feature("novaluewrapper") type;
+%typemap(out) type "$result = convert(static_cast<$1_ltype&>($1));"
+%enddef
+%returns(toPython, std::optional<OpenMM::Vec3>)
+%returns(toPython, std::optional<Index3>)
+%returns(toPython, std::optional<Grid>)
+%returns(toPython, std::vector<OpenMM::Vec3>)
+%returns(toPython, Grid)
+%returns(toPython, PotMap::SampleTimings)
+%returns(moveToPython, PotentialMap)
+%typemap(out) const std::vector<int>&, const std::vector<double>& "$result = toPython(*$1);"
+%typemap(out) std::int64_t "$result = PyLong_FromLongLong($1);"
+
+// Python owns each object as an OpenMM::Force, which is how OpenMM hands it back. This class is only a view of it.
+%ignore PotMap::SampleTimings;
+%ignore PotMap::CutoffPotentialMap::CutoffPotentialMap;
+%ignore PotMap::CutoffPotentialMap::operator=;
+%ignore PotMap::CutoffPotentialMap::usesPeriodicBoundaryConditions;
+%nodefaultdtor PotMap::CutoffPotentialMap;
+%warnfilter(401, 402) PotMap::CutoffPotentialMap;
+%feature("compactdefaultargs");
+%include "potmap/CutoffPotentialMap.h"
+
+%newobject create;
+%inline %{
+OpenMM::Force* create() {
+    return new PotMap::CutoffPotentialMap();
+}
+
+PotMap::CutoffPotentialMap* view(OpenMM::Force& force) {
+    return dynamic_cast<PotMap::CutoffPotentialMap*>(&force);
+}
+%}

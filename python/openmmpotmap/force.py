@@ -1,0 +1,392 @@
+"""The Force that averages the potential while a simulation runs."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple, Self, SupportsIndex, TypeAlias
+
+import numpy as np
+import numpy.typing as npt
+import openmm
+from openmm.unit import Quantity, elementary_charge, nanometer
+
+from openmmpotmap import _loader
+from openmmpotmap._arguments import (
+    to_axes,
+    to_charges,
+    to_context,
+    to_indices,
+    to_integer,
+    to_positions,
+    to_real,
+    to_vector,
+)
+from openmmpotmap._types import Array
+from openmmpotmap.blocks import BlockStatistics, Moments
+from openmmpotmap.map import PotentialMap, PotentialMapWarning
+
+if TYPE_CHECKING:
+    from typing_extensions import Buffer
+
+# This checks OpenMM's version, which must come before the extension is linked to it.
+_loader.load()
+from openmmpotmap import _core  # noqa: E402
+
+Number: TypeAlias = "float | np.floating | np.integer | Quantity"
+Numbers: TypeAlias = "npt.ArrayLike | Quantity"
+
+
+class Grid(NamedTuple):
+    """An orthogonal lattice, in the order of `setGrid`'s arguments. The origin is the position of point (0, 0, 0)."""
+
+    origin: Quantity
+    spacing: Quantity
+    nx: int
+    ny: int
+    nz: int
+
+
+class SampleTimings(NamedTuple):
+    """What `timeSamples` measured.
+
+    Attributes:
+        total: Seconds a sample. Convolutions that Mesh defers until the map is read are not in it.
+        binning: The part of `total` spent placing the sources and sorting them into bins.
+        evaluatedPairs: Pairs of a source and a grid point that Direct evaluated in one sample, in range or not.
+        memory: The bytes of working memory that the kernel holds: on the device for a GPU, else on the host.
+    """
+
+    total: float
+    binning: float
+    evaluatedPairs: float
+    memory: int
+
+
+class CutoffPotentialMap(openmm.Force):  # type: ignore[misc]
+    """Averages the electrostatic potential on a 3D grid while a simulation runs. It adds no energy and no force.
+
+    Add it to a System before creating the Context, which copies the settings. Plain numbers are in nm and e. Each
+    setter checks its own value; combinations are checked at the first step or sample. A bad value raises
+    OpenMMException, a wrong type or dimension TypeError, and a wrong shape ValueError.
+    """
+
+    AutomaticBoundary = _core.CutoffPotentialMap.AutomaticBoundary
+    Open = _core.CutoffPotentialMap.Open
+    Periodic = _core.CutoffPotentialMap.Periodic
+    ShortRange = _core.CutoffPotentialMap.ShortRange
+    FullRange = _core.CutoffPotentialMap.FullRange
+    AutomaticAlgorithm = _core.CutoffPotentialMap.AutomaticAlgorithm
+    Direct = _core.CutoffPotentialMap.Direct
+    Mesh = _core.CutoffPotentialMap.Mesh
+
+    def __init__(self) -> None:
+        # The same pointer that a plain Force holds, so that OpenMM's own copying and pickling apply.
+        self.this = _core.create().this
+
+    @property
+    def _cpp(self) -> _core.CutoffPotentialMap:
+        view = _core.view(self)
+        if view is None:
+            raise TypeError(f"this {self.getName()} is not a CutoffPotentialMap")
+        return view
+
+    @staticmethod
+    def isinstance(force: object) -> bool:
+        """Whether a Force, such as the plain one that `System.getForce` returns, is a CutoffPotentialMap."""
+        return isinstance(force, openmm.Force) and _core.view(force) is not None
+
+    @classmethod
+    def cast(cls, force: openmm.Force) -> Self:
+        """The same Force as a CutoffPotentialMap. The two objects share its ownership."""
+        if not cls.isinstance(force):
+            raise TypeError(f"this {type(force).__name__} is not a CutoffPotentialMap")
+        result = cls.__new__(cls)
+        result.this = force.this
+        return result
+
+    def setCutoffDistance(self, distance: Number) -> None:
+        """Set the cutoff of ShortRange. The default is 1.2 nm."""
+        self._cpp.setCutoffDistance(to_real(distance, "the cutoff distance"))
+
+    def getCutoffDistance(self) -> Quantity:
+        """Get the cutoff of ShortRange."""
+        return self._cpp.getCutoffDistance() * nanometer
+
+    def setGridSpacing(self, spacing: Number) -> None:
+        """Set the spacing of an automatic grid; a periodic one rounds it down to fit. The default is 0.05 nm."""
+        self._cpp.setGridSpacing(to_real(spacing, "the grid spacing"))
+
+    def getGridSpacing(self) -> Quantity:
+        """Get the spacing asked of an automatic grid."""
+        return self._cpp.getGridSpacing() * nanometer
+
+    def setGridPadding(self, padding: Number) -> None:
+        """Set the margin around the atoms of an automatic open or aligned grid. The default is 0.5 nm."""
+        self._cpp.setGridPadding(to_real(padding, "the grid padding"))
+
+    def getGridPadding(self) -> Quantity:
+        """Get the margin around the atoms of an automatic open or aligned grid."""
+        return self._cpp.getGridPadding() * nanometer
+
+    def setGridCenter(self, center: Numbers) -> None:
+        """Set the centre of an automatic grid. It is rounded so that the origin is a whole number of steps."""
+        self._cpp.setGridCenter(to_vector(center, "the grid center"))
+
+    def getGridCenter(self) -> Quantity | None:
+        """Get the centre given to `setGridCenter`, or None."""
+        center = self._cpp.getGridCenter()
+        return None if center is None else _vec3(center)
+
+    def setGridSize(self, nx: SupportsIndex, ny: SupportsIndex, nz: SupportsIndex) -> None:
+        """Set the number of points of an automatic grid along each axis."""
+        self._cpp.setGridSize(to_integer(nx, "nx"), to_integer(ny, "ny"), to_integer(nz, "nz"))
+
+    def getGridSize(self) -> tuple[int, int, int] | None:
+        """Get the numbers of points given to `setGridSize`, or None."""
+        return self._cpp.getGridSize()
+
+    def setGrid(
+        self, origin: Numbers, spacing: Numbers, nx: SupportsIndex, ny: SupportsIndex, nz: SupportsIndex
+    ) -> None:
+        """Replace the automatic grid by one fixed in space. Atoms outside it still count.
+
+        Args:
+            origin: The position of point (0, 0, 0).
+            spacing: One length for each axis, or one for all.
+            nx, ny, nz: The numbers of points.
+        """
+        self._cpp.setGrid(
+            to_vector(origin, "the grid origin"),
+            to_vector(spacing, "the grid spacing", or_scalar=True),
+            to_integer(nx, "nx"),
+            to_integer(ny, "ny"),
+            to_integer(nz, "nz"),
+        )
+
+    def getGrid(self) -> Grid | None:
+        """Get the arguments given to `setGrid`, or None if the grid is automatic."""
+        grid = self._cpp.getGrid()
+        return None if grid is None else _grid(*grid)
+
+    def setBoundary(self, boundary: SupportsIndex) -> None:
+        """Set Open (unwrapped, no images), Periodic (every image) or AutomaticBoundary (as the System; the default)."""
+        self._cpp.setBoundary(to_integer(boundary, "the boundary"))
+
+    def getBoundary(self) -> int:
+        """Get AutomaticBoundary, Open or Periodic."""
+        return self._cpp.getBoundary()
+
+    def setSampleInterval(self, steps: SupportsIndex) -> None:
+        """Set the steps between samples; 0 leaves sampling to `addSample`. The default is 100."""
+        self._cpp.setSampleInterval(to_integer(steps, "the sample interval"))
+
+    def getSampleInterval(self) -> int:
+        """Get the steps between samples."""
+        return self._cpp.getSampleInterval()
+
+    def setCharges(self, charges: Numbers) -> None:
+        """Set one charge per particle. An empty list, the default, means the charges of the NonbondedForce."""
+        self._cpp.setCharges(to_charges(charges))
+
+    def getCharges(self) -> Quantity:
+        """Get the charges given to `setCharges`."""
+        return Quantity(self._cpp.getCharges(), elementary_charge)
+
+    def setSourceParticles(self, indices: Iterable[SupportsIndex]) -> None:
+        """Set the particles whose charges count, each named once. An empty list, the default, means all."""
+        self._cpp.setSourceParticles(to_indices(indices))
+
+    def getSourceParticles(self) -> list[int]:
+        """Get the particles given to `setSourceParticles`."""
+        return self._cpp.getSourceParticles()
+
+    def setExclusionRadius(self, radius: Number) -> None:
+        """In each sample, make a point 0 if it is closer than this to a charged source. Needs Direct. Default 0."""
+        self._cpp.setExclusionRadius(to_real(radius, "the exclusion radius"))
+
+    def getExclusionRadius(self) -> Quantity:
+        """Get the distance from a charged source within which a point is 0."""
+        return self._cpp.getExclusionRadius() * nanometer
+
+    def setRange(self, range: SupportsIndex) -> None:
+        """Set ShortRange (switched off at the cutoff; the default) or FullRange (the Ewald sum if periodic)."""
+        self._cpp.setRange(to_integer(range, "the range"))
+
+    def getRange(self) -> int:
+        """Get ShortRange or FullRange."""
+        return self._cpp.getRange()
+
+    def setSmearing(self, sigma: Number) -> None:
+        """Spread each charge into a Gaussian with this standard deviation. The default, 0, means point charges."""
+        self._cpp.setSmearing(to_real(sigma, "the smearing"))
+
+    def getSmearing(self) -> Quantity:
+        """Get the standard deviation of each Gaussian charge."""
+        return self._cpp.getSmearing() * nanometer
+
+    def setAlgorithm(self, algorithm: SupportsIndex) -> None:
+        """Set Direct (exact), Mesh (within the tolerance) or AutomaticAlgorithm (Mesh only for FullRange; default)."""
+        self._cpp.setAlgorithm(to_integer(algorithm, "the algorithm"))
+
+    def getAlgorithm(self) -> int:
+        """Get AutomaticAlgorithm, Direct or Mesh."""
+        return self._cpp.getAlgorithm()
+
+    def setErrorTolerance(self, tolerance: Number) -> None:
+        """Set the relative L2 error that Mesh may make. The default is 1e-3."""
+        self._cpp.setErrorTolerance(to_real(tolerance, "the error tolerance", "dimensionless"))
+
+    def getErrorTolerance(self) -> float:
+        """Get the relative L2 error that Mesh may make."""
+        return self._cpp.getErrorTolerance()
+
+    def setAlignment(self, indices: Iterable[SupportsIndex], referencePositions: Numbers) -> None:
+        """Average in the frame of a solute: each sample moves the lattice by the best fit of these particles.
+
+        Args:
+            indices: At least three particles, not on one line.
+            referencePositions: One position per particle of the System, with the solute in one piece.
+        """
+        self._cpp.setAlignment(to_indices(indices), to_positions(referencePositions, "the reference positions"))
+
+    def getAlignment(self) -> tuple[list[int], Quantity]:
+        """Get the arguments given to `setAlignment`; both are empty if there is no alignment."""
+        return self.getAlignmentParticles(), self.getAlignmentReference()
+
+    def getAlignmentParticles(self) -> list[int]:
+        """Get the particles that are fitted."""
+        return self._cpp.getAlignmentParticles()
+
+    def getAlignmentReference(self) -> Quantity:
+        """Get the reference positions, as a list of Vec3."""
+        return Quantity([openmm.Vec3(*position) for position in self._cpp.getAlignmentReference()], nanometer)
+
+    def setCentering(self, indices: Iterable[SupportsIndex], axes: str | int | Iterable[int] = "xyz") -> None:
+        """Follow the centroid of these particles without rotating.
+
+        Args:
+            indices: The particles, such as those of a membrane.
+            axes: Letters ("z"), indices (2 or [0, 1]), or three booleans.
+        """
+        self._cpp.setCentering(to_indices(indices), to_axes(axes))
+
+    def getCentering(self) -> tuple[list[int], str]:
+        """Get the arguments given to `setCentering`; both are empty if there is no centring."""
+        return self.getCenteringParticles(), self.getCenteringAxes()
+
+    def getCenteringParticles(self) -> list[int]:
+        """Get the particles whose centroid is followed."""
+        return self._cpp.getCenteringParticles()
+
+    def getCenteringAxes(self) -> str:
+        """Get the letters of the axes along which the centroid is followed."""
+        return self._cpp.getCenteringAxes()
+
+    def setCenteringTarget(self, target: Numbers) -> None:
+        """Set where centring holds the centroid. By default it stays where the first sample found it."""
+        self._cpp.setCenteringTarget(to_vector(target, "the centering target"))
+
+    def getCenteringTarget(self) -> Quantity | None:
+        """Get the point given to `setCenteringTarget`, or None."""
+        target = self._cpp.getCenteringTarget()
+        return None if target is None else _vec3(target)
+
+    def setSamplesPerBlock(self, samples: SupportsIndex) -> None:
+        """Set the length of the blocks that standard errors come from. The default, 0, keeps no error estimate."""
+        self._cpp.setSamplesPerBlock(to_integer(samples, "the samples per block"))
+
+    def getSamplesPerBlock(self) -> int:
+        """Get the length of the blocks that standard errors come from."""
+        return self._cpp.getSamplesPerBlock()
+
+    def addSample(self, context: openmm.Context) -> None:
+        """Add the current positions to the average. If one is not finite, this raises and adds nothing."""
+        self._cpp.addSample(to_context(context))
+
+    def getNumSamples(self, context: openmm.Context) -> int:
+        """Get the samples in the average. Like every read, this first takes a sample that is due at this step."""
+        return self._cpp.getNumSamples(to_context(context))
+
+    def getMap(self, context: openmm.Context) -> PotentialMap:
+        """Get the average so far as an independent value; sampling goes on undisturbed.
+
+        This raises if there is no sample, and gives a PotentialMapWarning for each of the map's `warnings`.
+        """
+        result = _potential_map(self._cpp.getMap(to_context(context)))
+        for message in result.warnings:
+            warnings.warn(message, PotentialMapWarning, stacklevel=2)
+        return result
+
+    def resetMap(self, context: openmm.Context) -> None:
+        """Discard the average. The next sample chooses the automatic grid afresh."""
+        self._cpp.resetMap(to_context(context))
+
+    def defineGrid(self, context: openmm.Context) -> Grid:
+        """Choose the automatic grid and the centring target now, as the first sample would, and return the grid.
+
+        Once they are chosen this changes nothing. It lets several Contexts share one grid.
+        """
+        return _grid(*self._cpp.defineGrid(to_context(context)))
+
+    def getBackend(self, context: openmm.Context) -> str:
+        """Get "CUDA", "OpenCL", "HIP", "CPU" or "Reference": the kernel that computes this Context's samples."""
+        return self._cpp.getBackend(to_context(context))
+
+    def updateParametersInContext(self, context: openmm.Context) -> None:
+        """Use the current charges, this Force's or the NonbondedForce's, from now on. No other setting is updated."""
+        self._cpp.updateParametersInContext(to_context(context))
+
+    def createCheckpoint(self, context: openmm.Context) -> bytes:
+        """Get the state of the average, in a form that any platform can load. OpenMM's checkpoints leave it out."""
+        return self._cpp.createCheckpoint(to_context(context))
+
+    def loadCheckpoint(self, context: openmm.Context, data: bytes | bytearray | memoryview) -> None:
+        """Replace the average by a checkpoint's. If this raises, the average is untouched.
+
+        Restore the Context first: the step counts must agree, and so must the settings.
+        """
+        if not isinstance(data, bytes | bytearray | memoryview):
+            raise TypeError(f"a checkpoint is the bytes that createCheckpoint returned, not a {type(data).__name__}")
+        self._cpp.loadCheckpoint(to_context(context), bytes(data))
+
+    def timeSamples(self, context: openmm.Context, count: SupportsIndex) -> SampleTimings:
+        """Add `count` samples of the current positions, each computed from scratch, and time them."""
+        return SampleTimings(*self._cpp.timeSamples(to_context(context), to_integer(count, "the count")))
+
+
+def _vec3(components: Iterable[float]) -> Quantity:
+    return Quantity(openmm.Vec3(*components), nanometer)
+
+
+def _grid(origin: Iterable[float], spacing: Iterable[float], size: tuple[int, int, int]) -> Grid:
+    return Grid(_vec3(origin), _vec3(spacing), *size)
+
+
+def _potential_map(fields: _core.MapFields) -> PotentialMap:
+    origin, spacing, size = fields["grid"]
+
+    def array(buffer: Buffer, shape: tuple[int, ...] = (-1,)) -> Array:
+        return np.frombuffer(memoryview(buffer)).reshape(shape)
+
+    blocks = None
+    if fields["num_blocks"] > 0:
+        blocks = BlockStatistics(
+            num_blocks=fields["num_blocks"],
+            points=Moments(*(array(buffer, size) for buffer in fields["points"])),
+            profiles=tuple(Moments(*map(array, moments)) for moments in fields["profiles"]),
+            squared_steps=tuple(map(array, fields["squared_steps"])),
+        )
+    return PotentialMap(
+        values=array(fields["values"], size),
+        origin=origin,
+        spacing=spacing,
+        num_samples=fields["num_samples"],
+        num_skipped=fields["num_skipped"],
+        is_cell=fields["is_cell"],
+        box=fields["box"],
+        centering_target=fields["centering_target"],
+        blocks=blocks,
+        settings=fields["settings"],
+        warnings=fields["warnings"],
+    )
