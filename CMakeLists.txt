@@ -21,6 +21,7 @@ add_subdirectory(serialization)
 if(TARGET OpenMM::CUDA)
     add_subdirectory(platforms/cuda/utilities)
 endif()
+add_subdirectory(ep)
 
 if(SKBUILD)
     add_subdirectory(python)
