@@ -41,3 +41,5 @@ OPENMM_VERSION = "@OPENMM_VERSION@"
 PLATFORMS = [@platforms@]
 ]] @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/_build.py DESTINATION .)
+
+add_swig_module(_io io.i potmap_io)

@@ -14,13 +14,17 @@ _LAZY_NAMES = {
     "PotentialMap": "map",
     "PotentialMapReporter": "reporter",
     "PotentialMapWarning": "map",
+    "PQRFile": "pqr",
+    "fastest_platform": "devices",
     "read_pqr": "pqr",
 }
 
 if TYPE_CHECKING:
+    from openmmpotmap.devices import fastest_platform as fastest_platform
     from openmmpotmap.force import CutoffPotentialMap as CutoffPotentialMap
     from openmmpotmap.map import PotentialMap as PotentialMap
     from openmmpotmap.map import PotentialMapWarning as PotentialMapWarning
+    from openmmpotmap.pqr import PQRFile as PQRFile
     from openmmpotmap.pqr import read_pqr as read_pqr
     from openmmpotmap.reporter import PotentialMapReporter as PotentialMapReporter
 else:

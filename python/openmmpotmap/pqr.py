@@ -1,0 +1,97 @@
+"""PQR files: positions, charges and radii. The parser itself is C++."""
+
+import contextlib
+import os
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from openmmpotmap import _io
+from openmmpotmap._cell import reduced_box
+from openmmpotmap._types import Array, PathLike
+from openmmpotmap.map import PotentialMapWarning
+from openmmpotmap.units import ANGSTROMS_PER_NM
+
+_NET_CHARGE_TOLERANCE = 0.05  # e
+
+
+@dataclass(frozen=True, eq=False)
+class PQRFile:
+    """The contents of a PQR file. Each model is a frame."""
+
+    positions: Array
+    """Indexed [frame, atom, axis], in nm."""
+    charges: Array
+    """One per atom, in e."""
+    radii: Array
+    """One per atom, in nm."""
+    box: Array | None
+    """The first frame's box vectors as rows, in nm and OpenMM's reduced form; None without a box."""
+
+
+def read_pqr(path: PathLike) -> PQRFile:
+    """Read a PQR file of any dialect, gzipped or not.
+
+    Raises ValueError, naming the file, the line and the cause, if it is unreadable, truncated or ambiguous. Warns if
+    the charges look rounded.
+    """
+    reader = _ModelReader(path)
+    positions, boxes = zip(*reader, strict=True)
+    reader.warn_of_doubts()
+    return PQRFile(np.stack(positions), reader.charges(), reader.radii(), boxes[0])
+
+
+class _ModelReader:
+    """Yields the positions and the box of each model. What the models share is known after the first."""
+
+    def __init__(self, path: PathLike) -> None:
+        self._path = os.fspath(path)
+        with self._naming_file():
+            self._models = _io.PqrModels(os.fsencode(path))
+
+    def __iter__(self) -> Iterator[tuple[Array, Array | None]]:
+        with self._naming_file():
+            while self._models.read_model():
+                cell = self._models.cell()
+                box = reduced_box(np.frombuffer(cell)) if cell else None
+                yield np.frombuffer(self._models.positions()).reshape(-1, 3) / ANGSTROMS_PER_NM, box
+
+    def charges(self) -> Array:
+        return np.frombuffer(self._models.charges()).copy()
+
+    def radii(self) -> Array:
+        return np.frombuffer(self._models.radii()) / ANGSTROMS_PER_NM
+
+    def labels(self) -> bytes:
+        """A line per atom, with tabs between its name, residue name, chain, residue number and insertion code."""
+        return self._models.labels()
+
+    def warn_of_doubts(self) -> None:
+        """To be called after the last model."""
+        doubts = [_doubt_about(self.charges())]
+        if self._models.has_unmarked_models():
+            doubts.append("the parts between END records are read as frames; if they are one structure, remove those")
+        for doubt in filter(None, doubts):
+            warnings.warn(f"{self._path}: {doubt}", PotentialMapWarning, stacklevel=3)
+
+    @contextlib.contextmanager
+    def _naming_file(self) -> Iterator[None]:
+        try:
+            yield
+        except ValueError as error:
+            raise ValueError(f"{self._path}: {error}") from None
+
+
+def _doubt_about(charges: Array) -> str | None:
+    net = float(charges.sum())
+    is_whole = abs(net - round(net, 0)) <= _NET_CHARGE_TOLERANCE
+    doubt = f"the net charge is {net:+.2f} e" + ("" if is_whole else ", far from a whole number")
+    if np.array_equal(charges, charges.round(2)):
+        # The rounding errors of many waters can add up to a whole number by chance.
+        oxygen, first, second = charges[:-2], charges[1:-1], charges[2:]
+        is_charged_water = (oxygen < -0.6) & (first == second) & np.isclose(abs(oxygen + first + second), 0.01)
+        if not is_whole or np.count_nonzero(is_charged_water) >= 10:
+            return f"{doubt}; the charges look rounded to two decimals, as GROMACS does, so prefer the topology"
+    return None if is_whole else doubt

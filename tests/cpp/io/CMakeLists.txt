@@ -1,0 +1,3 @@
+add_executable(TestPqrReader TestPqrReader.cpp)
+target_link_libraries(TestPqrReader PRIVATE potmap_io GTest::gtest_main)
+add_test(NAME PqrReader COMMAND TestPqrReader)
