@@ -1,2 +1,41 @@
 find_package(GTest REQUIRED)
 add_subdirectory(io)
+
+# The oracle is a library of its own so that it cannot include the product's headers.
+add_library(potmap_oracle STATIC Frames.cpp Oracle.cpp)
+target_link_libraries(potmap_oracle PUBLIC OpenMM::OpenMM)
+embed_text(potmap_oracle TestData.h Testing::Data ../data/water.txt)
+
+if(TARGET OpenMMPotMapReference)
+add_executable(potmap-tests Harness.cpp TestAlignment.cpp TestAverage.cpp TestDirect.cpp TestMesh.cpp)
+target_link_libraries(potmap-tests PRIVATE potmap_oracle OpenMMPotMap GTest::gtest_main)
+target_compile_options(potmap-tests PRIVATE -O1)  # compiles in half the time; the work is in the libraries
+target_compile_definitions(potmap-tests PRIVATE
+    BUILT_OPENMM_PLUGIN_DIR="${OPENMM_DIR}/lib/plugins" BUILT_POTMAP_PLUGIN_DIR="${PROJECT_BINARY_DIR}/lib/plugins")
+
+# The program carries its data, so that it can be copied to a machine with a GPU.
+file(READ ../data/checkpoint-v1.bin hex HEX)
+string(REGEX REPLACE "(..)" "\\\\x\\1" escaped "${hex}")
+file(CONFIGURE OUTPUT generated/StoredCheckpoint.h CONTENT [[
+#pragma once
+#include <string_view>
+namespace Testing::Data {
+using namespace std::string_view_literals;
+inline constexpr auto checkpointVersion1 = "@escaped@"sv;
+}
+]] @ONLY)
+target_include_directories(potmap-tests SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+
+# add_common_tests(<name> <GoogleTest filter>)
+function(add_common_tests name filter)
+    add_test(NAME ${name} COMMAND potmap-tests --gtest_brief=1 --gtest_filter=${filter})
+    set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "PASSED  . 0 tests.*SKIPPED . [0-9]+ tests?\\.\n$")
+endfunction()
+
+add_common_tests(Host "-*/*")
+add_common_tests(Reference "*/Reference")
+add_common_tests(CPU "*/CPU")
+add_common_tests(CUDA "*/CUDA_*")
+# PoCL takes seconds to compile each kernel. Run potmap-tests itself for every case.
+add_common_tests(OpenCL "Smoke*/OpenCL_mixed")
+endif()
