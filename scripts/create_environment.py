@@ -1,24 +1,28 @@
-"""Create a conda environment with py-rattler, for machines that have no conda client.
+"""Install the packages of environment.yml with py-rattler, which needs no conda client."""
 
-usage: create_environment.py ENVIRONMENT.yml PREFIX
-"""
-
+import argparse
 import asyncio
 import sys
+from fnmatch import fnmatch
 from pathlib import Path
 
 import rattler
 import yaml
 
 
-async def create(description: Path, prefix: Path) -> None:
-    environment = yaml.safe_load(description.read_text())
+async def create(prefix: Path, patterns: list[str]) -> None:
+    environment = yaml.safe_load((Path(__file__).parents[1] / "environment.yml").read_text())
     channels = [channel for channel in environment["channels"] if channel != "nodefaults"]
     packages = await rattler.solve(
         channels, environment["dependencies"], virtual_packages=rattler.VirtualPackage.detect()
     )
-    await rattler.install(packages, prefix, show_progress=sys.stderr.isatty())
+    chosen = [package for package in packages if any(fnmatch(package.name.normalized, name) for name in patterns)]
+    await rattler.install(chosen, prefix, show_progress=sys.stderr.isatty())
 
 
 if __name__ == "__main__":
-    asyncio.run(create(Path(sys.argv[1]), Path(sys.argv[2])))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("prefix", type=Path)
+    parser.add_argument("patterns", nargs="*", default=["*"], help="install only the packages with these names")
+    arguments = parser.parse_args()
+    asyncio.run(create(arguments.prefix, arguments.patterns))
