@@ -1,19 +1,31 @@
-# Finds OpenMM and the optional GPU toolkits.
+# Finds OpenMM, the other libraries, and the optional GPU toolkits.
 #
-# Targets: OpenMM::OpenMM, and OpenMM::CUDA and OpenMM::OpenCL where OpenMM has the platform and its toolkit is present.
+# Targets: OpenMM::OpenMM, hwy::hwy, FFTW::double, FFTW::float and ZLIB::ZLIB; OpenMM::CUDA, OpenMM::OpenCL and
+# OpenMM::HIP for each platform that is built.
+
+if(POTMAP_FETCH_DEPENDENCIES)
+    include(FetchDependencies)
+endif()
 
 if(NOT OPENMM_DIR)
-    find_package(Python REQUIRED COMPONENTS Interpreter)
+    find_package(Python COMPONENTS Interpreter)
     execute_process(
         COMMAND ${Python_EXECUTABLE} -c "import openmm.version as v; print(v.openmm_library_path)"
-        OUTPUT_VARIABLE library_dir OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+        OUTPUT_VARIABLE library_dir OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+    if(NOT library_dir)
+        message(FATAL_ERROR "Python cannot import openmm. Install it, or set OPENMM_DIR to OpenMM's prefix.")
+    endif()
     cmake_path(GET library_dir PARENT_PATH prefix)
     set(OPENMM_DIR ${prefix} CACHE PATH "The prefix that OpenMM is installed in")
 endif()
+list(APPEND CMAKE_PREFIX_PATH ${OPENMM_DIR})
 
+# OpenMM may have been built with a newer C++ library than the compiler's own; it finds that one at run time.
 add_library(OpenMM::OpenMM SHARED IMPORTED)
 set_target_properties(OpenMM::OpenMM PROPERTIES
-    IMPORTED_LOCATION ${OPENMM_DIR}/lib/libOpenMM.so INTERFACE_INCLUDE_DIRECTORIES ${OPENMM_DIR}/include)
+    IMPORTED_LOCATION ${OPENMM_DIR}/lib/libOpenMM.so
+    INTERFACE_INCLUDE_DIRECTORIES ${OPENMM_DIR}/include
+    INTERFACE_LINK_OPTIONS LINKER:--allow-shlib-undefined)
 
 # OpenMM's headers do not state its version, so ask the library.
 if(NOT OPENMM_VERSION)
@@ -23,28 +35,77 @@ if(NOT OPENMM_VERSION)
         message(FATAL_ERROR "No usable OpenMM in ${OPENMM_DIR}; set OPENMM_DIR to its prefix.\n${log}${OPENMM_VERSION}")
     endif()
 endif()
+if(NOT OPENMM_VERSION MATCHES "^8\\.6(\\.|$)")
+    message(FATAL_ERROR "${OPENMM_DIR} holds OpenMM ${OPENMM_VERSION}. Set OPENMM_DIR to the prefix of OpenMM 8.6.")
+endif()
 
+find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(hwy 1.3 CONFIG REQUIRED)
+
+# FFTW's own CMake files are missing or broken in most packages of it.
+find_path(FFTW_INCLUDE_DIR fftw3.h REQUIRED)
+find_library(FFTW_double_LIBRARY fftw3 REQUIRED)
+find_library(FFTW_float_LIBRARY fftw3f REQUIRED)
+foreach(precision double float)
+    add_library(FFTW::${precision} UNKNOWN IMPORTED)
+    set_target_properties(FFTW::${precision} PROPERTIES
+        IMPORTED_LOCATION ${FFTW_${precision}_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${FFTW_INCLUDE_DIR})
+endforeach()
+
+# import_openmm_platform(<name> <variables>...)
+# Defines OpenMM::<name> if the option POTMAP_BUILD_<NAME> allows it and all the variables hold something found.
 function(import_openmm_platform name)
+    string(TOUPPER POTMAP_BUILD_${name} option)
     string(TOLOWER ${name} folder)
-    add_library(OpenMM::${name} SHARED IMPORTED)
-    set_target_properties(OpenMM::${name} PROPERTIES
-        IMPORTED_LOCATION ${OPENMM_DIR}/lib/plugins/libOpenMM${name}.so
-        INTERFACE_INCLUDE_DIRECTORIES ${OPENMM_DIR}/include/openmm/${folder})
-    target_link_libraries(OpenMM::${name} INTERFACE OpenMM::OpenMM ${ARGN})
+    set(library ${OPENMM_DIR}/lib/plugins/libOpenMM${name}.so)
+    set(missing)
+    foreach(variable IN LISTS ARGN)
+        if(NOT ${variable})
+            list(APPEND missing ${variable})
+        endif()
+    endforeach()
+    if(NOT EXISTS ${library})
+        list(APPEND missing ${library})
+    endif()
+    list(JOIN missing ", " missing)
+
+    if(NOT ${option})
+        message(STATUS "Building without ${name}: ${option} is off")
+    elseif(missing AND ${option} STREQUAL "AUTO")
+        message(STATUS "Building without ${name}: could not find ${missing}")
+    elseif(missing)
+        message(FATAL_ERROR "${option} is on, but these were not found: ${missing}")
+    else()
+        message(STATUS "Building with ${name}")
+        add_library(OpenMM::${name} SHARED IMPORTED)
+        set_target_properties(OpenMM::${name} PROPERTIES
+            IMPORTED_LOCATION ${library} INTERFACE_INCLUDE_DIRECTORIES ${OPENMM_DIR}/include/openmm/${folder})
+        target_link_libraries(OpenMM::${name} INTERFACE OpenMM::OpenMM)
+    endif()
 endfunction()
 
-# Kernels are compiled at run time, so headers and the driver's stub are enough: nvcc is not needed.
-set(cuda_hints ${OPENMM_DIR}/targets/${CMAKE_SYSTEM_PROCESSOR}-linux ${CUDAToolkit_ROOT} ENV CUDA_HOME /usr/local/cuda)
+# Kernels are compiled at run time, so headers and the driver's stub are enough: nvcc and hipcc are not needed.
+set(cuda_hints ${CUDAToolkit_ROOT} ${OPENMM_DIR}/targets/${CMAKE_SYSTEM_PROCESSOR}-linux ENV CUDA_HOME /usr/local/cuda)
 find_path(CUDA_INCLUDE_DIR cuda.h HINTS ${cuda_hints} PATH_SUFFIXES include)
 find_library(CUDA_DRIVER_LIBRARY cuda HINTS ${cuda_hints} PATH_SUFFIXES lib/stubs lib64/stubs)
 find_library(CUDA_NVRTC_LIBRARY nvrtc HINTS ${cuda_hints} PATH_SUFFIXES lib lib64)
-if(CUDA_INCLUDE_DIR AND CUDA_DRIVER_LIBRARY AND EXISTS ${OPENMM_DIR}/lib/plugins/libOpenMMCUDA.so)
-    import_openmm_platform(CUDA ${CUDA_DRIVER_LIBRARY})
+import_openmm_platform(CUDA CUDA_INCLUDE_DIR CUDA_DRIVER_LIBRARY)
+if(TARGET OpenMM::CUDA)
     target_include_directories(OpenMM::CUDA INTERFACE ${CUDA_INCLUDE_DIR})
+    target_link_libraries(OpenMM::CUDA INTERFACE ${CUDA_DRIVER_LIBRARY})
 endif()
 
 find_package(OpenCL QUIET)
-if(OpenCL_FOUND AND EXISTS ${OPENMM_DIR}/lib/plugins/libOpenMMOpenCL.so)
-    import_openmm_platform(OpenCL OpenCL::OpenCL)
+import_openmm_platform(OpenCL OpenCL_INCLUDE_DIR OpenCL_LIBRARY)
+if(TARGET OpenMM::OpenCL)
     target_compile_definitions(OpenMM::OpenCL INTERFACE CL_TARGET_OPENCL_VERSION=120)
+    target_link_libraries(OpenMM::OpenCL INTERFACE OpenCL::OpenCL)
+endif()
+
+find_path(HIP_INCLUDE_DIR hip/hip_runtime.h HINTS ${HIP_ROOT} ENV ROCM_PATH /opt/rocm PATH_SUFFIXES include)
+import_openmm_platform(HIP HIP_INCLUDE_DIR)
+if(TARGET OpenMM::HIP)
+    target_include_directories(OpenMM::HIP INTERFACE ${HIP_INCLUDE_DIR})
+    target_compile_definitions(OpenMM::HIP INTERFACE __HIP_PLATFORM_AMD__)
 endif()

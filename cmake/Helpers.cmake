@@ -1,12 +1,31 @@
+# install_binary(<target> <folder>)
+# Installs a program or library that finds all others by relative paths, so that the installation can be moved.
+function(install_binary target folder)
+    set(library_folders lib)
+    if(SKBUILD)
+        # From site-packages/openmmpotmap to OpenMM in a conda environment, and to OpenMM from PyPI.
+        list(APPEND library_folders ../../.. ../OpenMM.libs/lib)
+    endif()
+    file(RELATIVE_PATH root /root/${folder} /root)
+    set(paths)
+    foreach(path IN LISTS library_folders)
+        list(APPEND paths $ORIGIN/${root}${path} $ORIGIN/${root}${path}/plugins)
+    endforeach()
+    set_target_properties(${target} PROPERTIES INSTALL_RPATH "${paths}")
+    install(TARGETS ${target} DESTINATION ${folder})
+    # Conda's compilers append the build environment, which INSTALL_REMOVE_ENVIRONMENT_RPATH leaves in place.
+    list(JOIN paths ":" paths)
+    set(installed "\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/${folder}/$<TARGET_FILE_NAME:${target}>")
+    install(CODE "file(RPATH_SET FILE \"${installed}\" NEW_RPATH [[${paths}]])")
+endfunction()
+
 # add_platform_library(<name> <sources>...)
 # A library that OpenMM loads as a plugin. The build tree keeps them together, as the installation does.
 function(add_platform_library name)
     add_library(${name} MODULE ${ARGN})
     target_link_libraries(${name} PRIVATE OpenMMPotMap)
-    set_target_properties(${name} PROPERTIES
-        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/plugins
-        INSTALL_RPATH "$ORIGIN;$ORIGIN/..")
-    install(TARGETS ${name} LIBRARY DESTINATION lib/plugins)
+    set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/plugins)
+    install_binary(${name} lib/plugins)
 endfunction()
 
 # embed_text(<target> <header> <namespace> <files>...)

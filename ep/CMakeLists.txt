@@ -1,5 +1,3 @@
-find_package(Threads REQUIRED)
-find_package(hwy CONFIG REQUIRED)
 set(cuda_module potmap-ep-cuda)
 
 add_library(potmap_ep STATIC
@@ -22,9 +20,8 @@ target_link_libraries(potmap_ep PUBLIC hwy::hwy PRIVATE Threads::Threads ${CMAKE
 # The program finds its module at ../lib, in the build tree as in an installation.
 add_executable(potmap-ep main.cpp)
 target_link_libraries(potmap-ep PRIVATE potmap_ep)
-set_target_properties(potmap-ep PROPERTIES
-    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin INSTALL_RPATH "$ORIGIN/../lib")
-install(TARGETS potmap-ep RUNTIME DESTINATION bin)
+set_target_properties(potmap-ep PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+install_binary(potmap-ep bin)
 
 if(TARGET potmap_cuda_utilities)
     add_library(potmap_ep_cuda_program STATIC cuda/CudaProgram.cpp)
@@ -35,7 +32,6 @@ if(TARGET potmap_cuda_utilities)
     # Only this module needs the driver. It is no OpenMM plugin, so it stays out of lib/plugins.
     add_library(${cuda_module} MODULE cuda/CudaBackend.cpp)
     target_link_libraries(${cuda_module} PRIVATE potmap_ep_cuda_program)
-    set_target_properties(${cuda_module} PROPERTIES
-        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib INSTALL_RPATH "$ORIGIN;$ORIGIN/plugins")
-    install(TARGETS ${cuda_module} LIBRARY DESTINATION lib)
+    set_target_properties(${cuda_module} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+    install_binary(${cuda_module} lib)
 endif()

@@ -1,5 +1,3 @@
-find_package(ZLIB REQUIRED)
-
 add_library(potmap_io STATIC
     src/AtomParser.cpp
     src/Fields.cpp

@@ -5,6 +5,6 @@ target_include_directories(OpenMMPotMap PUBLIC
     $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
     $<BUILD_INTERFACE:$<TARGET_PROPERTY:potmap_core,INTERFACE_INCLUDE_DIRECTORIES>>)
 target_link_libraries(OpenMMPotMap PUBLIC OpenMM::OpenMM)
-set_target_properties(OpenMMPotMap PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib INSTALL_RPATH "$ORIGIN")
-install(TARGETS OpenMMPotMap LIBRARY DESTINATION lib)
+set_target_properties(OpenMMPotMap PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+install_binary(OpenMMPotMap lib)
 install(DIRECTORY include/ DESTINATION include)

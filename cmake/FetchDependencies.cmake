@@ -1,0 +1,22 @@
+# Takes the headers and libraries that the build needs from conda-forge, at the versions in environment.yml.
+#
+# pip builds in an isolated environment that holds only PyPI's packages, and PyPI has no Highway, FFTW or CUDA driver
+# stub. This way such a build needs only a compiler, and gives a wheel with all platforms on any machine.
+
+find_package(Python REQUIRED COMPONENTS Interpreter)
+set(fetched ${PROJECT_BINARY_DIR}/dependencies)
+if(NOT OPENMM_DIR)
+    message(STATUS "Fetching headers and libraries from conda-forge")
+    execute_process(
+        COMMAND ${Python_EXECUTABLE} ${PROJECT_SOURCE_DIR}/scripts/create_environment.py ${fetched}
+                openmm libhwy fftw zlib libzlib libstdcxx libgcc ocl-icd opencl-headers cuda-*-dev* libcufft-dev
+        RESULT_VARIABLE failed ERROR_VARIABLE log)
+    if(failed)
+        message(WARNING "Could not fetch from conda-forge; looking for the libraries on this machine.\n${log}")
+    else()
+        set(OPENMM_DIR ${fetched} CACHE PATH "The prefix that OpenMM is installed in")
+    endif()
+endif()
+if(OPENMM_DIR STREQUAL fetched)
+    list(PREPEND CMAKE_PREFIX_PATH ${fetched})
+endif()
