@@ -2,9 +2,11 @@
 
 import contextlib
 import errno
+import glob
 import os
 import secrets
 import stat
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -43,6 +45,13 @@ def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
         yield file
 
 
+def remove_leftovers(path: PathLike) -> None:
+    """Delete the temporary files that killed writers of `path` left. No other process may be writing `path`."""
+    target = Path(os.path.realpath(path))
+    for leftover in target.parent.glob(glob.escape(_temporary_prefix(target)) + "*.tmp"):
+        leftover.unlink(missing_ok=True)
+
+
 def _target(path: PathLike) -> Path:
     """The file to replace. A symbolic link stays a link."""
     target = Path(os.path.realpath(path))
@@ -57,9 +66,14 @@ def _target(path: PathLike) -> Path:
     return target
 
 
+def _temporary_prefix(target: Path) -> str:
+    """Short enough to fit wherever the target's name does, yet that target's alone."""
+    return f".{target.name[:40]}.{zlib.crc32(os.fsencode(target.name)):08x}."
+
+
 def _create_temporary(target: Path) -> Path:
-    # Unlike the tempfile module, this respects the umask. The name is cut so that it fits wherever the target's does.
-    temporary = target.with_name(f".{target.name[:48]}.{secrets.token_hex(4)}.tmp")
+    # Unlike the tempfile module, this respects the umask.
+    temporary = target.with_name(f"{_temporary_prefix(target)}{secrets.token_hex(4)}.tmp")
     temporary.touch(exist_ok=False)
     return temporary
 

@@ -1,0 +1,90 @@
+"""Scripts that colour a molecular surface by a map in PyMOL, VMD and ChimeraX.
+
+The folder holds copies of both inputs under fixed names. It can then go from a cluster to a laptop, and no path of the
+user's needs quoting in three script languages.
+"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from string import Template
+from typing import TYPE_CHECKING, Any
+
+from openmmpotmap._files import atomic_write
+from openmmpotmap._plots import check_limit
+from openmmpotmap._types import PathLike
+from openmmpotmap.units import unit_label, unit_size
+
+if TYPE_CHECKING:
+    from openmmpotmap.map import PotentialMap
+
+_PYMOL = """\
+# In this folder, run: pymol surface.pml
+# Red is -$limit and blue is +$limit $units, read 1.4 A outside the surface.
+load $structure, molecule
+load surface.dx, potential
+select solute, polymer
+if cmd.count_atoms("solute") == 0: cmd.select("solute", "not solvent")
+remove not solute
+delete solute
+hide everything, molecule
+ramp_new scale, potential, [-$limit, 0, $limit], [red, white, blue]
+set surface_ramp_above_mode, 1
+set surface_color, scale, molecule
+show surface, molecule
+bg_color white
+orient molecule
+zoom molecule, 2, complete=1
+"""
+
+_VMD = """\
+# In this folder, run: vmd -e surface.tcl
+# Red is -$limit and blue is +$limit $units, read on the surface.
+mol new $structure waitfor all
+mol addfile surface.dx type dx waitfor all
+set solute "protein or nucleic"
+if {[[atomselect top $$solute] num] == 0} {set solute "not water"}
+mol modselect 0 top $$solute
+mol modstyle 0 top QuickSurf 1.0 0.5 0.5 3
+mol modcolor 0 top Volume 0
+mol scaleminmax top 0 -$limit $limit
+color scale method RWB
+color Display Background white
+display depthcue off
+axes location off
+display resetview
+"""
+
+_CHIMERAX = """\
+# Run: chimerax surface.cxc
+# Red is -$limit and blue is +$limit $units, read 1.4 A outside the surface.
+open $structure
+open surface.dx
+volume #2 hide
+hide #1 atoms
+surface #1
+color sample #1 map #2 palette -$limit,red:0,white:$limit,blue offset 1.4 key true
+set bgColor white
+view
+"""
+
+
+def write_scripts(
+    source: PotentialMap, folder: PathLike, structure: PathLike, units: str, temperature: Any, limit: float
+) -> None:
+    """See `PotentialMap.save_viewer_scripts`."""
+    check_limit(limit)
+    unit_size(units, temperature)
+    suffix = Path(structure).suffix.lower()
+    if suffix not in (".pdb", ".pqr"):
+        raise ValueError(f"{structure}: the structure must be a .pdb or .pqr file, which all three viewers read")
+    files = {f"surface{suffix}": Path(structure).read_bytes()}
+    words = {"structure": f"surface{suffix}", "limit": f"{limit:g}", "units": unit_label(units, temperature)}
+    for name, script in (("surface.pml", _PYMOL), ("surface.tcl", _VMD), ("surface.cxc", _CHIMERAX)):
+        files[name] = Template(script).substitute(words).encode("ascii")
+
+    Path(folder).mkdir(exist_ok=True)
+    source.save(Path(folder, "surface.dx"), units, temperature)
+    for name, contents in files.items():
+        with atomic_write(Path(folder, name)) as file:
+            file.write(contents)

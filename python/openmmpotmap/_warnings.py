@@ -1,0 +1,5 @@
+"""The package's warning category."""
+
+
+class PotentialMapWarning(UserWarning):
+    """Something to know before trusting a map."""
