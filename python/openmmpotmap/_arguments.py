@@ -11,7 +11,7 @@ import numpy.typing as npt
 import openmm
 
 from openmmpotmap._types import Array
-from openmmpotmap.units import _plain as strip_units
+from openmmpotmap.units import strip_units
 
 _INT_LIMIT = int(np.iinfo(np.intc).max)
 

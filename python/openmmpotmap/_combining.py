@@ -135,6 +135,9 @@ def _grid_mismatch(first: PotentialMap, second: PotentialMap) -> str:
 def _target_mismatch(first: PotentialMap, second: PotentialMap) -> str:
     if first.centering_target is None or second.centering_target is None:
         return ""
+    asked = first.settings.get("setCenteringTarget", "first sample")
+    if asked != "first sample" and asked == second.settings.get("setCenteringTarget"):
+        return ""  # A brick scales even an explicit target with each run's own first box, and no setting can help that.
     if first.is_cell:
         offset = first.centering_target / first.spacing - second.centering_target / second.spacing
     else:

@@ -13,6 +13,7 @@ from openmmpotmap._files import atomic_write, check_writable
 from openmmpotmap._interpolation import interpolate, lattice_planes, to_steps
 from openmmpotmap._optional import require
 from openmmpotmap._profiles import Profile, axis_index
+from openmmpotmap._transforms import STANDARD_ERROR
 from openmmpotmap._types import Array, PathLike
 from openmmpotmap.units import ANGSTROMS_PER_NM, to_nanometers, unit_label, unit_size
 
@@ -64,8 +65,9 @@ def plot_slice(
     low = (source.origin - source.spacing / 2)[across] * ANGSTROMS_PER_NM
     high = low + (source.shape * source.spacing)[across] * ANGSTROMS_PER_NM
     extent = (low[0], high[0], low[1], high[1])
-    image = ax.imshow(values.T, "RdBu", origin="lower", extent=extent, vmin=-limit, vmax=limit, interpolation="bilinear")
-    ax.figure.colorbar(image, ax=ax, extend="both", label=_quantity(source, units, temperature))
+    colors, lowest, beyond = ("Blues", 0.0, "max") if _holds_errors(source) else ("RdBu", -limit, "both")
+    image = ax.imshow(values.T, colors, origin="lower", extent=extent, vmin=lowest, vmax=limit, interpolation="bilinear")
+    ax.figure.colorbar(image, ax=ax, extend=beyond, label=_quantity(source, units, temperature))
     ax.set(xlabel=f"{'xyz'[across[0]]} (Å)", ylabel=f"{'xyz'[across[1]]} (Å)")
     ax.set_title(f"{'xyz'[normal]} = {height * ANGSTROMS_PER_NM:.1f} Å{_samples(source)}")
     return _finish(ax, path)
@@ -102,8 +104,12 @@ def _slice(source: PotentialMap, normal: int, position: Any) -> tuple[float, Arr
     return point[normal], values.reshape(np.delete(source.shape, normal))
 
 
+def _holds_errors(source: PotentialMap) -> bool:
+    return source.history[-1:] == (STANDARD_ERROR,)
+
+
 def _quantity(source: PotentialMap, units: str, temperature: Any) -> str:
-    name = "Standard error" if "standard error" in source.history else "Potential"
+    name = "Standard error" if _holds_errors(source) else "Potential"
     return f"{name} ({unit_label(units, temperature).replace('e/A', 'e/Å')})"
 
 

@@ -14,6 +14,8 @@ from openmmpotmap.units import to_field, to_nanometers
 if TYPE_CHECKING:
     from openmmpotmap.map import PotentialMap
 
+STANDARD_ERROR = "standard error"
+
 
 def zeroed(source: PotentialMap, mask: npt.ArrayLike | None, ranges: Sequence[Any]) -> PotentialMap:
     """See `PotentialMap.zeroed`."""
@@ -92,4 +94,4 @@ def error_map(source: PotentialMap) -> PotentialMap:
     errors = source.standard_error
     if errors is None:
         raise ValueError("the map has no errors: they need setSamplesPerBlock and two whole blocks, and an .npz file")
-    return source._replace(values=errors, blocks=None, applied_field=None, history=(*source.history, "standard error"))
+    return source._replace(values=errors, blocks=None, applied_field=None, history=(*source.history, STANDARD_ERROR))

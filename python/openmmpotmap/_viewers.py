@@ -70,11 +70,13 @@ view
 
 
 def write_scripts(
-    source: PotentialMap, folder: PathLike, structure: PathLike, units: str, temperature: Any, limit: float
+    source: PotentialMap, folder: PathLike, structure: PathLike, units: str, temperature: Any, limit: float | None
 ) -> None:
     """See `PotentialMap.save_viewer_scripts`."""
+    size = unit_size(units, temperature)
+    if limit is None:
+        limit = 5 * unit_size("kT/e", temperature) / size
     check_limit(limit)
-    unit_size(units, temperature)
     suffix = Path(structure).suffix.lower()
     if suffix not in (".pdb", ".pqr"):
         raise ValueError(f"{structure}: the structure must be a .pdb or .pqr file, which all three viewers read")

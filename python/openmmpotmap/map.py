@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 import numpy as np
 import numpy.typing as npt
@@ -224,7 +224,7 @@ class PotentialMap:
 
     def save_profile(
         self,
-        path: PathLike,
+        path: PathLike | TextIO,
         axis: str | int = "z",
         *,
         radius: Any = None,
@@ -232,7 +232,7 @@ class PotentialMap:
         units: str = "kT/e",
         temperature: Any = 300,
     ) -> None:
-        """Write `profile` and its errors as CSV, in Å and `units`."""
+        """Write `profile` and its errors as CSV, in Å and `units`, to a path or an open text file."""
         write_profile(Profile.of(self, axis, radius, center), path, units, temperature)
 
     # Pictures
@@ -275,7 +275,7 @@ class PotentialMap:
         return _plots.plot_profile(Profile.of(self, axis, radius, center), path, units, temperature, ax)
 
     def save_viewer_scripts(
-        self, folder: PathLike, structure: PathLike, *, units: str = "kT/e", temperature: Any = 300, limit: float = 5
+        self, folder: PathLike, structure: PathLike, *, units: str = "kT/e", temperature: Any = 300, limit: float | None = None
     ) -> None:
         """Fill `folder` with all that PyMOL, VMD and ChimeraX need to colour a molecular surface by this map.
 
@@ -283,7 +283,7 @@ class PotentialMap:
             folder: Gets surface.pml, surface.tcl and surface.cxc, the map as surface.dx, and a copy of the structure.
             structure: A PDB or PQR file in the map's frame; for an aligned map, the reference.
             units, temperature: As for `save`.
-            limit: The colours run from -limit (red) to limit (blue), in `units`.
+            limit: The colours run from -limit (red) to limit (blue), in `units`. By default 5 kT/e.
         """
         _viewers.write_scripts(self, folder, structure, units, temperature, limit)
 

@@ -42,7 +42,7 @@ def unit_label(units: str, temperature: Any = 300) -> str:
 
 def to_kelvins(temperature: Any) -> float:
     """A number in K, or a Quantity, as a checked number."""
-    kelvins = float(_plain(temperature, "temperature", "temperature"))
+    kelvins = float(strip_units(temperature, "temperature", "kelvin"))
     if not 0 < kelvins < math.inf:
         raise ValueError(f"the temperature must be above 0 K and finite, not {kelvins:g}")
     return kelvins
@@ -50,7 +50,7 @@ def to_kelvins(temperature: Any) -> float:
 
 def to_nanometers(lengths: Any, name: str) -> Array:
     """Numbers in nm, or Quantities, as a new array of finite numbers. Errors call the argument `name`."""
-    array = np.array(_plain(lengths, name, "length"), dtype=np.float64)
+    array = np.array(strip_units(lengths, name, "nanometer"), dtype=np.float64)
     if not np.isfinite(array).all():
         raise ValueError(f"{name} must be finite")
     return array
@@ -58,34 +58,43 @@ def to_nanometers(lengths: Any, name: str) -> Array:
 
 def to_potential(potential: Any, name: str) -> float:
     """A number in kJ/mol/e, or a Quantity in such units or in volts, as a number."""
-    return float(_plain(potential, name, "potential"))
+    return float(_strip_potential(potential, name, per_length=False))
 
 
 def to_field(field: Any) -> Array:
     """A vector in kJ/mol/nm/e, or a Quantity in such units or in volts per length, as three finite numbers."""
-    vector = np.array(_plain(field, "field", "field"), dtype=np.float64)
+    vector = np.array(_strip_potential(field, "the field", per_length=True), dtype=np.float64)
     if vector.shape != (3,) or not np.isfinite(vector).all():
         raise ValueError(f"the field must be three finite numbers, not {vector.tolist()}")
     return vector
 
 
-def _plain(value: Any, name: str, dimension: str) -> Any:
-    """`value` with every Quantity in it replaced by its number in OpenMM's units."""
+def strip_units(value: Any, name: str, unit_name: str) -> Any:
+    """`value` with every Quantity in it replaced by its number in the unit `openmm.unit.<unit_name>`."""
     if isinstance(value, list | tuple):
-        return [_plain(item, name, dimension) for item in value]
+        return [strip_units(item, name, unit_name) for item in value]
     if not hasattr(value, "value_in_unit"):
         return value
-    from openmm import unit  # Already loaded if there is a Quantity; reading and drawing maps does without it.
+    import openmm.unit  # Already loaded if there is a Quantity; reading and drawing maps does without it.
 
-    molar_potential = unit.kilojoule_per_mole / unit.elementary_charge
+    return _in_unit(value, name, getattr(openmm.unit, unit_name))
+
+
+def _strip_potential(value: Any, name: str, per_length: bool) -> Any:
+    if isinstance(value, list | tuple):
+        return [_strip_potential(item, name, per_length) for item in value]
+    if not hasattr(value, "value_in_unit"):
+        return value
+    from openmm import unit
+
+    length = unit.nanometer if per_length else unit.dimensionless
     # OpenMM counts the mole as a dimension, so volts need a conversion of their own.
-    accepted = {
-        "temperature": [(unit.kelvin, 1.0)],
-        "length": [(unit.nanometer, 1.0)],
-        "potential": [(molar_potential, 1.0), (unit.volt, _FARADAY)],
-        "field": [(molar_potential / unit.nanometer, 1.0), (unit.volt / unit.nanometer, _FARADAY)],
-    }
-    for known, factor in accepted[dimension]:
-        if value.unit.is_compatible(known):
-            return np.asarray(value.value_in_unit(known), dtype=np.float64) * factor
-    raise TypeError(f"{name} must be a {dimension}, but its unit is {value.unit}")
+    if value.unit.is_compatible(unit.volt / length):
+        return np.multiply(value.value_in_unit(unit.volt / length), _FARADAY)
+    return _in_unit(value, name, unit.kilojoule_per_mole / unit.elementary_charge / length)
+
+
+def _in_unit(quantity: Any, name: str, unit: Any) -> Any:
+    if not quantity.unit.is_compatible(unit):
+        raise TypeError(f"{name} is in {quantity.unit}, which does not convert to {unit}")
+    return quantity.value_in_unit(unit)

@@ -15,6 +15,8 @@ from . import errors
 
 _SUBCOMMANDS: tuple[str, ...] = (
     # One a line, in the order that --help lists them.
+    "plot",
+    "profile",
 )
 
 

@@ -1,6 +1,7 @@
 """Profiles as CSV. The one header row carries the units, so that any CSV reader takes the file as it is."""
 
-from typing import Any
+import os
+from typing import Any, TextIO
 
 from openmmpotmap._files import atomic_write
 from openmmpotmap._profiles import Profile
@@ -8,7 +9,7 @@ from openmmpotmap._types import PathLike
 from openmmpotmap.units import ANGSTROMS_PER_NM, unit_label, unit_size
 
 
-def format_profile(profile: Profile, units: str, temperature: Any) -> str:
+def _format(profile: Profile, units: str, temperature: Any) -> str:
     """The whole file. The column of errors is absent below two blocks."""
     size, label = unit_size(units, temperature), unit_label(units, temperature)
     positions, means = profile.means()
@@ -19,8 +20,11 @@ def format_profile(profile: Profile, units: str, temperature: Any) -> str:
     return "\n".join([",".join(columns), *rows, ""])
 
 
-def write_profile(profile: Profile, path: PathLike, units: str, temperature: Any) -> None:
+def write_profile(profile: Profile, path: PathLike | TextIO, units: str, temperature: Any) -> None:
     """See `PotentialMap.save_profile`."""
-    contents = format_profile(profile, units, temperature)
-    with atomic_write(path) as file:
-        file.write(contents.encode("ascii"))
+    contents = _format(profile, units, temperature)
+    if isinstance(path, str | os.PathLike):
+        with atomic_write(path) as file:
+            file.write(contents.encode("ascii"))
+    else:
+        path.write(contents)
