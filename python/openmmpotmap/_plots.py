@@ -63,10 +63,12 @@ def plot_slice(
     ax = _axes(path, ax, (6.4, 5.2))
     # A grid point is the middle of its pixel.
     low = (source.origin - source.spacing / 2)[across] * ANGSTROMS_PER_NM
-    high = low + (source.shape * source.spacing)[across] * ANGSTROMS_PER_NM
+    high = low + (source.spacing * source.shape)[across] * ANGSTROMS_PER_NM
     extent = (low[0], high[0], low[1], high[1])
     colors, lowest, beyond = ("Blues", 0.0, "max") if _holds_errors(source) else ("RdBu", -limit, "both")
-    image = ax.imshow(values.T, colors, origin="lower", extent=extent, vmin=lowest, vmax=limit, interpolation="bilinear")
+    image = ax.imshow(
+        values.T, colors, origin="lower", extent=extent, vmin=lowest, vmax=limit, interpolation="bilinear"
+    )
     ax.figure.colorbar(image, ax=ax, extend=beyond, label=_quantity(source, units, temperature))
     ax.set(xlabel=f"{'xyz'[across[0]]} (Å)", ylabel=f"{'xyz'[across[1]]} (Å)")
     ax.set_title(f"{'xyz'[normal]} = {height * ANGSTROMS_PER_NM:.1f} Å{_samples(source)}")

@@ -132,6 +132,6 @@ def _largest_radius(source: PotentialMap, axis: int, center: Array) -> float:
     if not source.is_cell:
         return float((np.minimum(center, np.array(source.shape) - 1 - center) * source.spacing)[across].min())
     if axis != RADIAL or source.box is None:
-        return float((source.shape * source.spacing)[across].min() / 2)
+        return float((source.spacing * source.shape)[across].min() / 2)
     images = np.array([image for image in itertools.product((-1, 0, 1), repeat=3) if any(image)])
     return float(np.linalg.norm(images @ source.box, axis=1).min() / 2)

@@ -52,7 +52,9 @@ class Convergence:
         return math.ceil(self.num_samples * (self.typical_error / self.target_error) ** 2)
 
     def __str__(self) -> str:
-        profiles = ", ".join(f"{error:.2g} along {axis}" for axis, error in zip("xyz", self.profile_errors, strict=True))
+        profiles = ", ".join(
+            f"{error:.2g} along {axis}" for axis, error in zip("xyz", self.profile_errors, strict=True)
+        )
         lines = [
             f"{self.num_samples} samples, {self.num_blocks} blocks.",
             f"Typical error of a point: {self.typical_error:.2g} kJ/mol/e "
@@ -63,8 +65,8 @@ class Convergence:
             lines.append(f"More sampling is needed: errors from fewer than {_ENOUGH_BLOCKS} blocks are unreliable.")
         if self.blocks_too_short:
             lines.append(
-                f"More sampling is needed, in longer blocks: successive blocks correlate by {self.block_correlation:.2f}"
-                ", so the errors are too small. A system that still drifts, or replicas that disagree, look the same."
+                f"More sampling is needed, in longer blocks: neighbours correlate by {self.block_correlation:.2f}, "
+                "so the errors are too small. A system that still drifts, or replicas that disagree, look the same."
             )
         if self.typical_error > self.target_error:
             lines.append(

@@ -275,7 +275,13 @@ class PotentialMap:
         return _plots.plot_profile(Profile.of(self, axis, radius, center), path, units, temperature, ax)
 
     def save_viewer_scripts(
-        self, folder: PathLike, structure: PathLike, *, units: str = "kT/e", temperature: Any = 300, limit: float | None = None
+        self,
+        folder: PathLike,
+        structure: PathLike,
+        *,
+        units: str = "kT/e",
+        temperature: Any = 300,
+        limit: float | None = None,
     ) -> None:
         """Fill `folder` with all that PyMOL, VMD and ChimeraX need to colour a molecular surface by this map.
 

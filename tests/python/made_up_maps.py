@@ -1,7 +1,6 @@
 """Maps with known contents, made without a simulation."""
 
 import numpy as np
-
 from openmmpotmap import PotentialMap
 from openmmpotmap.blocks import BlockStatistics, Moments
 
@@ -38,7 +37,7 @@ def plane_means(blocks):
     return [blocks.mean(axis=others) for others in ((2, 3), (1, 3), (1, 2))]
 
 
-def from_blocks(blocks, samples_per_block=5, **fields):
+def from_blocks(blocks, /, samples_per_block=5, **fields):
     """The map of a run whose block means are `blocks`, indexed [block, x, y, z]."""
 
     def moments(series):

@@ -17,7 +17,6 @@ import numpy as np
 import pytest
 from made_up_maps import from_blocks, grid_points, tabulate, with_everything
 from numpy.testing import assert_allclose, assert_array_equal
-
 from openmmpotmap import PotentialMap, PotentialMapWarning
 from openmmpotmap.formats import EXTENSIONS, check_output
 
@@ -135,18 +134,203 @@ def test_cube_obeys_coulombs_law(tmp_path):
 def test_vmd_finds_the_charge(tmp_path):
     cases = [(origin, extension) for origin in ORIGINS.values() for extension in ("dx", "mrc", "cube")]
     cases.append((ORIGINS["on the lattice"], "ccp4"))
-    script = []
+    shape, probes = np.array([13, 10, 8]), np.array([[1, 2, 1], [10, 7, 5], [4, 6, 2]])
+    script, expected = [], []
     for index, (origin, extension) in enumerate(cases):
-        one_charge(origin).save(tmp_path / f"{index}.{extension}", "e/A", comment="long " * 1000)
-        # An atom at each of two opposite grid points reads the map where VMD has placed it.
-        points = 10 * grid_points(origin, (0.05, 0.07, 0.11), (13, 10, 8))[[1, 10], [2, 7], [1, 5]]
+        source = one_charge(origin)
+        source.save(tmp_path / f"{index}.{extension}", "e/A", comment="long " * 1000)
+        expected.append(0.1 / np.linalg.norm(source.origin + probes * source.spacing - CHARGE, axis=1))
+        # VMD stretches every cube file by half a step at each end.
+        steps = probes * shape / (shape - 1) - 0.5 if extension == "cube" else probes
+        atoms = " ".join("{{{} {} {}}}".format(*point) for point in 10 * (source.origin + steps * source.spacing))
         script += [
-            "mol new atoms 2; animate dup top; set all [atomselect top all]",
-            "$all set {x y z} {" + " ".join("{{{} {} {}}}".format(*point) for point in points) + "}",
-            f"set probe [molinfo top]; mol addfile {index}.{extension} waitfor all",
+            f"mol new atoms 3; animate dup top; set all [atomselect top all]; $all set {{x y z}} {{{atoms}}}",
+            f"mol addfile {index}.{extension} waitfor all",
+            'puts "READ [$all get interpvol0]"',
         ]
-        script.append('puts "READ [$all get interpvol0]"')
     (tmp_path / "read.tcl").write_text("\n".join([*script, "quit", ""]))
     command = ["vmd", "-dispdev", "text", "-e", "read.tcl"]
     output = subprocess.run(command, cwd=tmp_path, input="", capture_output=True, text=True, timeout=120).stdout
-    print(output)
+    read = [line.split()[1:] for line in output.splitlines() if line.startswith("READ")]
+    assert_allclose(np.array(read, float), expected, rtol=1e-4)
+
+
+def test_dx_layout_and_comment(tmp_path):
+    source = one_charge()
+    source.values[0, 0, 0] = 1e-60
+    source.save(tmp_path / "map.dx", comment="two\nlines\r; units=V \u2028 Å \udcff")
+    lines = (tmp_path / "map.dx").read_text("ascii").splitlines()
+    body = [line for line in lines if not line.startswith("#")]
+    assert lines[-len(body) :] == body
+    assert body[0] == "object 1 class gridpositions counts 13 10 8"
+    assert body[6] == "object 3 class array type double rank 0 items 1040 data follows"
+    assert [len(line.split(" ")) for line in body[7:-5]] == [3] * 346 + [2]
+    assert_allclose(PotentialMap.load(tmp_path / "map.dx").values, source.values, rtol=1e-6, atol=1e-50)
+    assert float(body[7].split()[0]) == 0
+
+
+@pytest.mark.parametrize("extension", [".dx", ".cube"])
+def test_text_in_several_chunks(tmp_path, extension):
+    source = tabulate(lambda points: np.sin(points @ [3, 50, 700]), shape=(70, 61, 65))
+    source.save(tmp_path / f"map{extension}")
+    assert_allclose(PotentialMap.load(tmp_path / f"map{extension}").values, source.values, rtol=1e-6)
+
+
+@pytest.mark.parametrize("extension", [".mrc", ".cube"])
+def test_long_notes_are_cut_but_settings_are_not(tmp_path, extension):
+    source = with_everything()
+    source.warnings, source.history = ("w" * 2000,), ("h" * 2000,)
+    source.save(tmp_path / f"map{extension}")
+    loaded = PotentialMap.load(tmp_path / f"map{extension}")
+    assert loaded.settings == source.settings
+    assert loaded.history[0].startswith("hhh")
+
+
+def foreign_dx(comment, data_type="double", gap=" "):
+    return f"""{comment}
+object 1 class gridpositions counts 1 2 2
+origin -1.0e+01 2 3.5
+delta 0.5 0 0
+delta 0 1 0
+delta 0.000000e+00 0.000000e+00 2.000000e+00
+object 2 class gridconnections counts 1 2 2
+object 3 class array type {data_type} rank 0 items 4 data follows
+1{gap}2.0e+00{gap}-3{gap}
+4
+"""
+
+
+APBS = foreign_dx("# Data from APBS 3.4.1\n# \n# POTENTIAL (kT/e)\n# ") + 'attribute "dep" string "positions"\n'
+
+
+@pytest.mark.parametrize(
+    ("contents", "temperature"),
+    [
+        (APBS.encode(), 300),
+        (b"\xef\xbb\xbf" + APBS.replace("\n", "\r\n").encode(), 300),
+        (APBS.replace("\n", "\r").encode(), 300),
+        (gzip.compress(APBS.encode()), 300),
+        (foreign_dx("# PME potential (kT/e, T=310K)", '"double"', "\t").encode() + b'\nobject "x" class field', 310),
+    ],
+    ids=["APBS", "Windows", "old Mac", "gzipped without the extension", "VMD"],
+)
+def test_dx_from_other_programs(tmp_path, contents, temperature):
+    (tmp_path / "map.dx").write_bytes(contents)
+    loaded = PotentialMap.load(tmp_path / "map.dx")
+    assert_allclose(loaded.values, np.array([[[1, 2], [-3, 4]]]) * KT * temperature / 300)
+    assert_allclose([loaded.origin, loaded.spacing], [[-1, 0.2, 0.35], [0.05, 0.1, 0.2]])
+
+
+def test_unstated_unit(tmp_path):
+    (tmp_path / "map.dx").write_text(foreign_dx("# no word of units"))
+    with pytest.warns(PotentialMapWarning, match="assuming kT/e at 300 K"):
+        assert PotentialMap.load(tmp_path / "map.dx").values[0, 0, 0] == pytest.approx(KT)
+    assert PotentialMap.load(tmp_path / "map.dx", "kcal/mol/e").values[0, 0, 0] == pytest.approx(4.184)
+
+
+def test_mrc_with_permuted_axes(tmp_path):
+    source = one_charge()
+    with mrcfile.new(tmp_path / "map.ccp4", source.values.transpose(0, 2, 1).astype(np.float32)) as file:
+        head = file.header
+        head.mapc, head.mapr, head.maps = 2, 3, 1
+        head.nxstart, head.nystart, head.nzstart = -6, 7, 2
+        head.mx, head.my, head.mz, head.cella = 20, 20, 20, (10, 14, 22)
+    loaded = PotentialMap.load(tmp_path / "map.ccp4", "kJ/mol/e")
+    assert_shows_charge(loaded.values / 1389.35457644, 10 * loaded.origin, 10 * loaded.spacing)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("\n4\n", "\n", "truncated: it has 3 values"),
+        ("\n4\n", "\n4 5\n", "it has 5 values"),
+        ("\n4\n", "\n4,5\n", "line 13: '4,5' is not a number"),
+        ("\n4\n", "\nnan\n", "not finite"),
+        ("delta 0 1 0", "delta 0.2 1 0", "orthogonal"),
+        ("delta 0 1 0", "delta 0 -1 0", "spacing must be positive"),
+        ("delta 0 1 0\n", "", "three 'delta' lines"),
+        ("2 3.5", "2", "line 6: 'origin'"),
+        ("positions counts 1 2 2", "positions counts 9999 9999 9999", "outside the limits"),
+        ("data follows", "binary data follows", "as text"),
+        ("# Data from", "# openmm-potmap=2\n#", "version 2"),
+        ("# Data from", "# openmm-potmap=1\n#", "header is damaged"),
+    ],
+)
+def test_bad_dx_is_refused(tmp_path, old, new, cause):
+    (tmp_path / "bad.dx").write_text(APBS.replace(old, new))
+    with pytest.raises(ValueError, match=f"bad.dx: .*{cause}"):
+        PotentialMap.load(tmp_path / "bad.dx")
+
+
+@pytest.mark.parametrize("extension", [".dx", ".dx.gz", ".mrc", ".cube", ".npz"])
+def test_no_truncation_gives_another_map(tmp_path, extension):
+    path = tmp_path / f"cut{extension}"
+    with_everything().save(path)
+    contents = path.read_bytes()
+    for length in [*range(0, len(contents), 37), *range(len(contents) - 180, len(contents))]:
+        path.write_bytes(contents[:length])
+        try:
+            loaded = PotentialMap.load(path)
+        except ValueError as error:
+            assert str(error).startswith(str(path))
+        else:
+            assert extension == ".dx"
+            assert_same_map(loaded, with_everything())
+
+
+def test_foreign_newer_and_damaged_npz(tmp_path):
+    path = tmp_path / "map.npz"
+    np.savez(path, values=np.zeros((2, 2, 2)))
+    with pytest.raises(ValueError, match="not written by"):
+        PotentialMap.load(path)
+    np.savez(path, description=json.dumps({"format": "openmm-potmap", "version": 2}))
+    with pytest.raises(ValueError, match="version 2"):
+        PotentialMap.load(path)
+    one_charge().save(path)
+    contents = bytearray(path.read_bytes())
+    contents[len(contents) // 2] ^= 1
+    path.write_bytes(contents)
+    with pytest.raises(ValueError, match="damaged"):
+        PotentialMap.load(path)
+
+
+@pytest.mark.parametrize("extension", [".dx", ".dx.gz", ".mrc", ".cube", ".npz"])
+def test_a_write_that_runs_out_of_room_leaves_the_old_file(tmp_path, extension):
+    path, source = tmp_path / f"map{extension}", one_charge()
+    path.write_text("old")
+    limits, handler = resource.getrlimit(resource.RLIMIT_FSIZE), signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2000, limits[1]))
+    try:
+        with pytest.raises(OSError) as raised:
+            source.save(path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        signal.signal(signal.SIGXFSZ, handler)
+    assert (raised.value.errno, raised.value.filename) == (errno.EFBIG, str(path))
+    assert path.read_text() == "old"
+    assert os.listdir(tmp_path) == [path.name]
+
+
+def test_saving_keeps_links_and_permissions(tmp_path):
+    (tmp_path / "real.dx").touch(0o640)
+    (tmp_path / "link.dx").symlink_to("real.dx")
+    one_charge().save(tmp_path / "link.dx")
+    assert (tmp_path / "link.dx").is_symlink()
+    assert (tmp_path / "real.dx").stat().st_mode & 0o777 == 0o640
+    assert PotentialMap.load(tmp_path / "real.dx").shape == (13, 10, 8)
+
+
+@pytest.mark.parametrize("action", [check_output, one_charge().save], ids=["check", "save"])
+def test_bad_outputs(tmp_path, action):
+    (tmp_path / "folder.dx").mkdir()
+    with pytest.raises(ValueError, match=r"map\.xyz: unknown extension.*\.dx"):
+        action(tmp_path / "map.xyz")
+    with pytest.raises(ValueError, match="unknown unit 'volts'"):
+        action(tmp_path / "map.dx", "volts")
+    with pytest.raises(ValueError, match="temperature"):
+        action(tmp_path / "map.dx", "kT/e", 0)
+    with pytest.raises(FileNotFoundError, match=r"absent/map\.dx"):
+        action(tmp_path / "absent" / "map.dx")
+    with pytest.raises(IsADirectoryError):
+        action(tmp_path / "folder.dx")
+    assert os.listdir(tmp_path) == ["folder.dx"]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 import numpy as np
 
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
 # VMD misreads the file if the second line does not fit its buffer.
 _HEADER_LENGTH = 1000
-_LONGEST_LINE = 1 << 16
 
 
 def write(source: PotentialMap, path: PathLike, scale: float, description: header.Header) -> None:
@@ -30,7 +29,7 @@ def write(source: PotentialMap, path: PathLike, scale: float, description: heade
         description.line(_HEADER_LENGTH),
         f"{1:5d}{vector(source.origin)}",
         *(f"{count:5d}{vector(row)}" for count, row in zip(source.shape, np.diag(source.spacing), strict=True)),
-        # Some readers fail on a file without atoms, so a dummy sits at the origin.
+        # VMD and PyMOL refuse a file without atoms, so a dummy sits at the origin.
         f"{0:5d} {0:11.6f}{vector(source.origin)}",
     ]
     with atomic_write(path) as file:
@@ -40,8 +39,8 @@ def write(source: PotentialMap, path: PathLike, scale: float, description: heade
 
 def read(path: PathLike) -> dict[str, Any]:
     """The map's fields, with values in the file's unit."""
-    with open(path, "rb") as file:
-        fields = header.parse(file.readline(_LONGEST_LINE).decode("utf-8", "replace") for _ in range(2))
+    with text.open_text(path) as file:
+        fields = header.parse(file.readline(text.LONGEST_LINE) for _ in range(2))
         counts, vectors = zip(*(_read_row(file, number) for number in range(3, 7)), strict=True)
         num_atoms, shape = counts[0], [abs(count) for count in counts[1:]]
         text.check_shape(shape)
@@ -56,8 +55,8 @@ def read(path: PathLike) -> dict[str, Any]:
     return fields
 
 
-def _read_row(file: BinaryIO, number: int) -> tuple[int, list[float]]:
-    line = file.readline(_LONGEST_LINE)
+def _read_row(file: TextIO, number: int) -> tuple[int, list[float]]:
+    line = file.readline(text.LONGEST_LINE)
     if not line:
         raise ValueError(f"the file is empty or truncated: line {number} of its header is missing")
     try:

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import codecs
 import gzip
-import io
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 import numpy as np
 
@@ -25,7 +23,6 @@ component "positions" value 1
 component "connections" value 2
 component "data" value 3
 """
-_LONGEST_LINE = 1 << 16
 
 
 def write(source: PotentialMap, path: PathLike, scale: float, description: header.Header) -> None:
@@ -60,15 +57,12 @@ def _chunks(source: PotentialMap, scale: float, description: header.Header) -> I
 
 
 def read(path: PathLike) -> dict[str, Any]:
-    """The map's fields, with values in the file's unit. Compression is recognised by content."""
-    with open(path, "rb") as file:
-        if file.peek(2).startswith(b"\x1f\x8b"):
-            with gzip.GzipFile(fileobj=file) as decompressed:
-                return _read(decompressed)
+    """The map's fields, with values in the file's unit."""
+    with text.open_text(path) as file:
         return _read(file)
 
 
-def _read(file: io.BufferedIOBase) -> dict[str, Any]:
+def _read(file: TextIO) -> dict[str, Any]:
     comments, geometry, num_lines = _read_header(file)
     if [len(rows) for rows in geometry.values()] != [1, 1, 3]:
         raise ValueError("a DX header needs one 'gridpositions counts' line, one 'origin' and three 'delta' lines")
@@ -81,12 +75,12 @@ def _read(file: io.BufferedIOBase) -> dict[str, Any]:
     return fields
 
 
-def _read_header(file: io.BufferedIOBase) -> tuple[list[str], dict[str, list[list[float]]], int]:
+def _read_header(file: TextIO) -> tuple[list[str], dict[str, list[list[float]]], int]:
     """The comments, the numbers of each line of geometry, and the count of lines up to the first value."""
     comments = []
     geometry: dict[str, list[list[float]]] = {"counts": [], "origin": [], "delta": []}
-    for number, raw in enumerate(iter(lambda: file.readline(_LONGEST_LINE), b""), 1):
-        line = raw.removeprefix(codecs.BOM_UTF8).decode("utf-8", "replace").strip()
+    for number, raw in enumerate(iter(lambda: file.readline(text.LONGEST_LINE), ""), 1):
+        line = raw.strip()
         words = line.lower().split()
         if line.startswith("#"):
             comments.append(line[1:])
@@ -106,8 +100,8 @@ def _read_header(file: io.BufferedIOBase) -> tuple[list[str], dict[str, list[lis
     raise ValueError("the file is empty or truncated: its header does not end in 'data follows'")
 
 
-def _without_trailer(body: bytes) -> bytes:
+def _without_trailer(body: str) -> str:
     # The trailer is a few short lines, so only the end is searched.
-    trailer = re.compile(rb"^[ \t]*(attribute|object|component|end|#)", re.MULTILINE | re.IGNORECASE)
-    found = trailer.search(body, max(len(body) - _LONGEST_LINE, 0))
+    trailer = re.compile(r"^[ \t]*(attribute|object|component|end|#)", re.MULTILINE | re.IGNORECASE)
+    found = trailer.search(body, max(len(body) - text.LONGEST_LINE, 0))
     return body if found is None else body[: found.start()]

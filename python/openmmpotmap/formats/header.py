@@ -51,7 +51,9 @@ class Header:
         needed = "; ".join(self._needed())
         # A derived map must stay recognisable, so that it is not merged.
         if len(needed) + (len("; history=...") if self.source.history else 0) > length:
-            raise ValueError(f"the settings do not fit the {length} characters of this format's header; use .dx or .npz")
+            raise ValueError(
+                f"the settings do not fit the {length} characters of this format's header; use .dx or .npz"
+            )
         return _cut("; ".join(self.entries()), length, keep=len(needed))
 
     def _needed(self) -> list[str]:

@@ -1,14 +1,17 @@
 """The lists of numbers that DX and cube files share."""
 
+import gzip
 import math
 import re
 from collections.abc import Iterator, Sequence
+from typing import TextIO
 
 import numpy as np
 
-from openmmpotmap._types import Array
+from openmmpotmap._types import Array, PathLike
 
 MAX_POINTS = 10**9
+LONGEST_LINE = 1 << 16
 _VALUES_PER_CHUNK = 1 << 18
 
 
@@ -23,13 +26,22 @@ def format_values(values: Array, scale: float, per_line: int, row_length: int = 
         yield _io.format_values(flat[start : start + size], scale, per_line, row_length)
 
 
+def open_text(path: PathLike) -> TextIO:
+    """Open a file with any line ends, with or without a byte-order mark, gzipped or not."""
+    with open(path, "rb") as file:
+        start = file.read(2)
+    if start == b"\x1f\x8b":
+        return gzip.open(path, "rt", encoding="utf-8-sig", errors="replace")
+    return open(path, encoding="utf-16" if start in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors="replace")
+
+
 def check_shape(shape: Sequence[int]) -> None:
     """Refuse a header's point counts before any value is read."""
     if min(shape) < 1 or math.prod(shape) > MAX_POINTS:
         raise ValueError(f"a grid of {'×'.join(map(str, shape))} points is outside the limits, 1 to {MAX_POINTS:,}")
 
 
-def parse_values(text: bytes, shape: Sequence[int], first_line: int) -> Array:
+def parse_values(text: str, shape: Sequence[int], first_line: int) -> Array:
     """The numbers in `text`, z fastest. `text` starts on line `first_line` of its file."""
     try:
         # NumPy reads blank text as one value.
@@ -44,14 +56,14 @@ def parse_values(text: bytes, shape: Sequence[int], first_line: int) -> Array:
     return values.reshape(shape)
 
 
-def _describe_bad_value(text: bytes, first_line: int) -> str:
-    for word in re.finditer(rb"\S+", text):
+def _describe_bad_value(text: str, first_line: int) -> str:
+    for word in re.finditer(r"\S+", text):
         try:
             float(word[0])
         except ValueError:
-            line = first_line + text.count(b"\n", 0, word.start())
+            line = first_line + text.count("\n", 0, word.start())
             cause = "; the file is truncated" if word.end() == len(text) else ""
-            return f"line {line}: {word[0][:40].decode('ascii', 'replace')!r} is not a number{cause}"
+            return f"line {line}: {word[0][:40]!r} is not a number{cause}"
     return "the values are not all plain numbers"
 
 
