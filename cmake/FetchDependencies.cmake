@@ -8,7 +8,8 @@ set(fetched ${PROJECT_BINARY_DIR}/dependencies)
 if(NOT OPENMM_DIR)
     message(STATUS "Fetching headers and libraries from conda-forge")
     execute_process(
-        COMMAND ${Python_EXECUTABLE} ${PROJECT_SOURCE_DIR}/scripts/create_environment.py ${fetched}
+        COMMAND ${Python_EXECUTABLE} ${PROJECT_SOURCE_DIR}/scripts/rattler_install.py
+                ${PROJECT_SOURCE_DIR}/environment.yml ${fetched}
                 openmm libhwy fftw zlib libzlib libstdcxx libgcc ocl-icd opencl-headers cuda-*-dev* libcufft-dev
         RESULT_VARIABLE failed ERROR_VARIABLE log)
     if(failed)

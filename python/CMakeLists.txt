@@ -15,11 +15,13 @@ function(add_swig_module name interface)
         DEPENDS ${interface}
         DEPFILE ${stem}.d
         COMMAND_EXPAND_LISTS VERBATIM)
-    Python_add_library(${target} MODULE WITH_SOABI ${stem}.cxx)
+    # Python's stable ABI lets one wheel serve every version from 3.11 on.
+    Python_add_library(${target} MODULE ${stem}.cxx)
+    target_compile_definitions(${target} PRIVATE Py_LIMITED_API=0x030B0000)
     target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
     target_link_libraries(${target} PRIVATE ${ARGN})
     target_compile_options(${target} PRIVATE -Wno-unused-parameter -Wno-missing-field-initializers)
-    set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden)
+    set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden SUFFIX .abi3.so)
     install_binary(${target} .)
     install(FILES ${stem}.py DESTINATION .)
 endfunction()

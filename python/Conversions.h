@@ -85,7 +85,7 @@ private:
     static void destroy(PyObject* object) {
         PyTypeObject* type = Py_TYPE(object);
         of(object).~vector();
-        type->tp_free(object);
+        PyObject_Free(object);
         Py_DECREF(type);
     }
 };
@@ -125,7 +125,7 @@ PyObject* toPython(const std::vector<T>& items) {
     PyObject* list = PyList_New(static_cast<Py_ssize_t>(items.size()));
     for (std::size_t i = 0; list != nullptr && i < items.size(); i++) {
         if (PyObject* item = toPython(items[i])) {
-            PyList_SET_ITEM(list, i, item);
+            PyList_SetItem(list, static_cast<Py_ssize_t>(i), item);
         } else {
             Py_CLEAR(list);
         }

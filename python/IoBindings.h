@@ -27,10 +27,10 @@ PyObject* toBytes(const Container& items) {
 }
 
 inline std::string fromBytes(PyObject* bytes) {
-    if (!PyBytes_Check(bytes) || strlen(PyBytes_AS_STRING(bytes)) != static_cast<size_t>(PyBytes_GET_SIZE(bytes))) {
+    if (!PyBytes_Check(bytes) || strlen(PyBytes_AsString(bytes)) != static_cast<size_t>(PyBytes_Size(bytes))) {
         throw std::invalid_argument("a path must be bytes without a null");
     }
-    return PyBytes_AS_STRING(bytes);
+    return PyBytes_AsString(bytes);
 }
 #endif
 
@@ -44,18 +44,14 @@ inline PyObject* formatValues(PyObject* values, double scale, size_t per_line, s
         throw std::invalid_argument("the values must be float64");
     }
     const size_t count = view.len / sizeof(double);
-    PyObject* text = PyBytes_FromStringAndSize(nullptr, static_cast<Py_ssize_t>(count * MaxFormattedWidth));
-    if (text == nullptr) {
-        return nullptr;
-    }
+    const std::unique_ptr<char[]> text(new char[count * MaxFormattedWidth]);  // Left uninitialised for speed.
     size_t size = 0;
     {
         const auto released = releaseGil();
-        size = PotMap::formatValues(static_cast<const double*>(view.buf), count, scale, per_line, row_length,
-                                    PyBytes_AS_STRING(text));
+        size =
+            PotMap::formatValues(static_cast<const double*>(view.buf), count, scale, per_line, row_length, text.get());
     }
-    _PyBytes_Resize(&text, static_cast<Py_ssize_t>(size));
-    return text;
+    return PyBytes_FromStringAndSize(text.get(), static_cast<Py_ssize_t>(size));
 }
 
 /** PotMap::PqrReader, with each array as the bytes of its doubles. */

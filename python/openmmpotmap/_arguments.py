@@ -51,7 +51,7 @@ def to_charges(value: Any) -> Array:
 
 def to_positions(value: Any, name: str) -> Array:
     array = _reals(value, name, "nanometer")
-    if array.size > 0 and array.shape[1:] != (3,):
+    if array.shape[1:] != (3,):
         raise ValueError(f"{name} must have shape (particles, 3), not {array.shape}")
     return array
 

@@ -186,19 +186,19 @@ class CutoffPotentialMap(openmm.Force):  # type: ignore[misc]
         return self._cpp.getSampleInterval()
 
     def setCharges(self, charges: Numbers) -> None:
-        """Set one charge per particle. An empty list, the default, means the charges of the NonbondedForce."""
+        """Set one charge per particle. By default the charges are those of the NonbondedForce."""
         self._cpp.setCharges(to_charges(charges))
 
     def getCharges(self) -> Quantity:
-        """Get the charges given to `setCharges`."""
+        """Get the charges given to `setCharges`; empty by default."""
         return Quantity(self._cpp.getCharges(), elementary_charge)
 
     def setSourceParticles(self, indices: Iterable[SupportsIndex]) -> None:
-        """Set the particles whose charges count, each named once. An empty list, the default, means all."""
+        """Set the particles whose charges count, each named once. By default all count."""
         self._cpp.setSourceParticles(to_indices(indices))
 
     def getSourceParticles(self) -> list[int]:
-        """Get the particles given to `setSourceParticles`."""
+        """Get the particles given to `setSourceParticles`; empty by default."""
         return self._cpp.getSourceParticles()
 
     def setExclusionRadius(self, radius: Number) -> None:

@@ -1,4 +1,4 @@
-"""Install the packages of environment.yml with py-rattler, which needs no conda client."""
+"""Install the packages of a conda environment with py-rattler, which needs no conda client."""
 
 import argparse
 import asyncio
@@ -7,11 +7,11 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 import rattler
-import yaml
+import yaml  # type: ignore[import-untyped]
 
 
-async def create(prefix: Path, patterns: list[str]) -> None:
-    environment = yaml.safe_load((Path(__file__).parents[1] / "environment.yml").read_text())
+async def install(description: Path, prefix: Path, patterns: list[str]) -> None:
+    environment = yaml.safe_load(description.read_text())
     channels = [channel for channel in environment["channels"] if channel != "nodefaults"]
     packages = await rattler.solve(
         channels, environment["dependencies"], virtual_packages=rattler.VirtualPackage.detect()
@@ -22,7 +22,8 @@ async def create(prefix: Path, patterns: list[str]) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("description", type=Path, help="such as environment.yml")
     parser.add_argument("prefix", type=Path)
     parser.add_argument("patterns", nargs="*", default=["*"], help="install only the packages with these names")
     arguments = parser.parse_args()
-    asyncio.run(create(arguments.prefix, arguments.patterns))
+    asyncio.run(install(arguments.description, arguments.prefix, arguments.patterns))

@@ -1,0 +1,60 @@
+"""Use an installed openmm-potmap as a newcomer would. Any fault ends this with an error."""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import openmm
+
+import openmmpotmap
+from openmmpotmap import CutoffPotentialMap, PotentialMap
+
+# A unit charge 0.5 nm away, with the default cutoff, in kJ/mol/e.
+EXPECTED = 138.935457644 / 0.5 * (1 - (0.5 / 1.2) ** 2) ** 2
+
+
+def value_beside_the_charge(potential_map: PotentialMap) -> float:
+    index = np.rint((np.array([0.5, 0, 0]) - potential_map.origin) / potential_map.spacing).astype(int)
+    return float(potential_map.values[tuple(index)])
+
+
+def simulate(platform: str) -> None:
+    system = openmm.System()
+    system.addParticle(1)
+    potential = CutoffPotentialMap()
+    potential.setCharges([1])
+    potential.setSampleInterval(5)
+    system.addForce(potential)
+    integrator = openmm.VerletIntegrator(0.001)
+    context = openmm.Context(system, integrator, openmm.Platform.getPlatformByName(platform))
+    context.setPositions([openmm.Vec3(0, 0, 0)])
+    integrator.step(10)
+    assert potential.getBackend(context) == platform, openmmpotmap.load_failures()
+    assert potential.getNumSamples(context) == 2
+    np.testing.assert_allclose(value_beside_the_charge(potential.getMap(context)), EXPECTED, rtol=1e-4)
+
+
+def run_programs(folder: Path) -> None:
+    programs = Path(sys.executable).parent
+    (folder / "ion.pqr").write_text("ATOM      1  NA  ION     1       0.000   0.000   0.000  1.0000 1.0000\n")
+    subprocess.run([programs / "potmap", "map", "ion.pqr", "-o", "ion.dx"], cwd=folder, check=True)
+    np.testing.assert_allclose(value_beside_the_charge(PotentialMap.load(folder / "ion.dx")), EXPECTED, rtol=1e-4)
+    subprocess.run([programs / "potmap-ep", "S"], check=True, stdout=subprocess.DEVNULL)
+
+
+def check_libraries() -> None:
+    """No library may come from the environment that built the package, which is still on this machine."""
+    project = str(Path(__file__).resolve().parents[1])
+    borrowed = [line for line in Path("/proc/self/maps").read_text().splitlines() if f"{project}/.env/" in line]
+    assert not borrowed, borrowed[0]
+
+
+if __name__ == "__main__":
+    simulate("Reference")
+    simulate("CPU")
+    with tempfile.TemporaryDirectory() as scratch:
+        run_programs(Path(scratch))
+    check_libraries()
+    print(f"Python {sys.version.split()[0]}, built with {', '.join(openmmpotmap._build.PLATFORMS)}: works")
