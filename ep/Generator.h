@@ -30,6 +30,10 @@ constexpr std::uint64_t Streams = 1 << 20;
 constexpr std::uint64_t StepFactor = power(Multiplier, 2 * Streams) - 1;
 static_assert(StepFactor % (1 << Bits / 2) == 0);
 
+constexpr std::uint64_t stepsFor(int log2Pairs) {
+    return (1ULL << log2Pairs) / Streams;
+}
+
 /** The state of x at a stream's step 0. That of y is Multiplier times it. */
 constexpr std::uint64_t firstState(std::uint64_t stream) {
     return ((Seed << (64 - Bits)) + (1ULL << 63)) * power(Multiplier, 2 * stream + 1);

@@ -134,7 +134,7 @@ Options parseOptions(std::vector<std::string> arguments) {
     }
     classes.insert(classes.end(), arguments.begin() + optind, arguments.end());  // Those after "--".
     for (const std::string& name : classes) {
-        options.problem = &findClass(name);
+        options.problem = &findClass(name.c_str());
     }
     if (classes.size() > 1) {
         throw UsageError("one class at a time; choose '" + classes[0] + "' or '" + classes[1] + "'");

@@ -23,7 +23,7 @@ struct ProblemClass {
 };
 
 /** Takes either name, in either case. Throws UsageError. */
-const ProblemClass& findClass(const std::string& name);
+const ProblemClass& findClass(const char* name);
 
 /** One line for each way in which a tally differs from the published one. None means verified. */
 std::vector<std::string> findMismatches(const ProblemClass& problem, bool absoluteSums, const Tally& tally);

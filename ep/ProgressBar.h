@@ -6,7 +6,8 @@
 
 namespace PotMap::EP {
 
-/** Appears once a run has lasted a while. A terminal gets one line, redrawn and then erased; a log, a line per tenth. */
+/** Appears once a run has lasted a while. A terminal gets one line, redrawn and then erased; a log, a line per tenth.
+ */
 class ProgressBar {
 public:
     ProgressBar(std::ostream& out, bool terminal, double quietSeconds = 1);

@@ -65,7 +65,7 @@ Result runInContext(CudaContext& context, const Job& job, int requestedBlocks, c
     context.clearBuffer(blockSums);
     context.clearBuffer(blockCounts);
 
-    const std::uint64_t steps = (1ULL << job.log2Pairs) / Generator::Streams;
+    const std::uint64_t steps = Generator::stepsFor(job.log2Pairs);
     const std::uint64_t stepsPerLaunch = std::min(steps, MaxStepsPerLaunch);
     const auto segments = static_cast<unsigned int>(stepsPerLaunch / CudaProgram::stepsPerSegment(job));
     CudaTimer timer(context);

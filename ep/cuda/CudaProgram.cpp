@@ -31,7 +31,7 @@ std::string literal(std::uint64_t value) {
 }  // namespace
 
 std::uint64_t stepsPerSegment(const Job& job) {
-    return std::min<std::uint64_t>(256, (1ULL << job.log2Pairs) / Generator::Streams);
+    return std::min<std::uint64_t>(256, Generator::stepsFor(job.log2Pairs));
 }
 
 std::string source() {

@@ -1,4 +1,5 @@
 find_package(GTest REQUIRED)
+add_subdirectory(ep)
 add_subdirectory(io)
 
 # The oracle is a library of its own so that it cannot include the product's headers.
