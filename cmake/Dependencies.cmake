@@ -42,6 +42,7 @@ endif()
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(hwy 1.3 CONFIG REQUIRED)
+target_link_options(hwy::hwy INTERFACE LINKER:--allow-shlib-undefined)  # As for OpenMM, but with libgcc.
 
 # FFTW's own CMake files are missing or broken in most packages of it.
 find_path(FFTW_INCLUDE_DIR fftw3.h REQUIRED)
