@@ -7,9 +7,10 @@ find_package(Python REQUIRED COMPONENTS Interpreter)
 set(fetched ${PROJECT_BINARY_DIR}/dependencies)
 if(NOT OPENMM_DIR)
     message(STATUS "Fetching headers and libraries from conda-forge")
+    file(STRINGS ${PROJECT_SOURCE_DIR}/environment.yml packages REGEX "^  - .*=")
+    list(TRANSFORM packages REPLACE "^  - " "")
     execute_process(
-        COMMAND ${Python_EXECUTABLE} ${PROJECT_SOURCE_DIR}/scripts/rattler_install.py
-                ${PROJECT_SOURCE_DIR}/environment.yml ${fetched}
+        COMMAND ${Python_EXECUTABLE} ${PROJECT_SOURCE_DIR}/scripts/rattler_install.py ${fetched} ${packages} --only
                 openmm libhwy fftw zlib libzlib libstdcxx libgcc ocl-icd opencl-headers cuda-*-dev* libcufft-dev
         RESULT_VARIABLE failed ERROR_VARIABLE log)
     if(failed)

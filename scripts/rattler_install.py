@@ -1,4 +1,4 @@
-"""Install the packages of a conda environment with py-rattler, which needs no conda client."""
+"""Install packages from conda-forge with py-rattler, which needs no conda client."""
 
 import argparse
 import asyncio
@@ -7,23 +7,18 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 import rattler
-import yaml  # type: ignore[import-untyped]
 
 
-async def install(description: Path, prefix: Path, patterns: list[str]) -> None:
-    environment = yaml.safe_load(description.read_text())
-    channels = [channel for channel in environment["channels"] if channel != "nodefaults"]
-    packages = await rattler.solve(
-        channels, environment["dependencies"], virtual_packages=rattler.VirtualPackage.detect()
-    )
+async def install(prefix: Path, specifications: list[str], patterns: list[str]) -> None:
+    packages = await rattler.solve(["conda-forge"], specifications, virtual_packages=rattler.VirtualPackage.detect())
     chosen = [package for package in packages if any(fnmatch(package.name.normalized, name) for name in patterns)]
     await rattler.install(chosen, prefix, show_progress=sys.stderr.isatty())
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("description", type=Path, help="such as environment.yml")
     parser.add_argument("prefix", type=Path)
-    parser.add_argument("patterns", nargs="*", default=["*"], help="install only the packages with these names")
+    parser.add_argument("packages", nargs="+", help="such as python=3.12")
+    parser.add_argument("--only", nargs="+", default=["*"], help="of the solution, install only these names")
     arguments = parser.parse_args()
-    asyncio.run(install(arguments.description, arguments.prefix, arguments.patterns))
+    asyncio.run(install(arguments.prefix, arguments.packages, arguments.only))
