@@ -44,8 +44,7 @@ std::array<std::vector<double>, 3> planeMeans(const Grid& grid, const std::vecto
 
 }  // namespace
 
-void BlockStatistics::addBlock(const Grid& grid, const std::vector<double>& sums, std::int64_t numSamples) {
-    const double scale = 1.0 / static_cast<double>(numSamples);
+void BlockStatistics::addBlock(const Grid& grid, const std::vector<double>& sums, double scale) {
     auto means = planeMeans(grid, sums, scale);
     if (numBlocks == 0) {
         BlockStatistics first;

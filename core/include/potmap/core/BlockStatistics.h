@@ -31,8 +31,8 @@ struct BlockStatistics {
      */
     std::array<std::vector<double>, 3> squaredSteps;
 
-    /** Add the block whose sums over `numSamples` samples are given. If this throws, nothing has changed. */
-    void addBlock(const Grid& grid, const std::vector<double>& sums, std::int64_t numSamples);
+    /** Add the block whose means are `scale * sums`. If this throws, nothing has changed. */
+    void addBlock(const Grid& grid, const std::vector<double>& sums, double scale);
 
     /** The standard error of each mean in `moments`; empty below two blocks. */
     std::vector<double> standardError(const Moments& moments) const;

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <cstddef>
+#include <vector>
 
 namespace PotMap {
 
@@ -10,6 +12,22 @@ using Index3 = std::array<int, 3>;
 
 /** Periodic box vectors a, b and c as rows, in nm. OpenMM's reduced form makes the matrix lower triangular. */
 using Box = std::array<Vector3, 3>;
+
+inline double length(const Vector3& v) {
+    return std::sqrt(v[0] * v[0] + v[1] * v[1] + v[2] * v[2]);
+}
+
+inline Vector3 difference(const Vector3& a, const Vector3& b) {
+    return {a[0] - b[0], a[1] - b[1], a[2] - b[2]};
+}
+
+inline bool isFinite(const Vector3& v) {
+    return std::isfinite(v[0]) && std::isfinite(v[1]) && std::isfinite(v[2]);
+}
+
+inline double volume(const Box& box) {
+    return box[0][0] * box[1][1] * box[2][2];
+}
 
 /** An orthogonal lattice of points. Arrays over it are indexed [x][y][z], z fastest. */
 struct Grid {
@@ -30,6 +48,7 @@ struct Region {
     Vector3 low{};
     Vector3 high{};
 
+    Vector3 extent() const { return difference(high, low); }
     Region padded(double margin) const {
         return {{low[0] - margin, low[1] - margin, low[2] - margin},
                 {high[0] + margin, high[1] + margin, high[2] + margin}};
@@ -39,5 +58,13 @@ struct Region {
                point[2] >= low[2] && point[2] <= high[2];
     }
 };
+
+/** The smallest region that holds the chosen positions, of which there is at least one. */
+Region boundingRegion(const std::vector<Vector3>& positions, const std::vector<int>& chosen);
+
+Vector3 centroid(const std::vector<Vector3>& positions, const std::vector<int>& chosen);
+
+/** 0, 1, ..., count - 1. */
+std::vector<int> allIndices(std::size_t count);
 
 }  // namespace PotMap

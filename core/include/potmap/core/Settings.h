@@ -43,6 +43,7 @@ struct Settings {
     bool usesMesh() const { return fullRange || algorithm == Algorithm::Mesh; }
     bool aligns() const { return !alignedParticles.empty(); }
     bool centers() const { return !centeredParticles.empty(); }
+    std::string centeredAxesText() const;
 
     /** Throw std::invalid_argument, naming the remedy, unless the settings fit together and fit the System. */
     void validate(int numParticles) const;

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "potmap/core/BlockStatistics.h"
+#include "potmap/core/GridLayout.h"
+#include "potmap/core/SamplePlan.h"
+
+namespace PotMap {
+
+/** 1/(4 pi epsilon_0) in kJ nm/mol/e^2: OpenMM's ONE_4PI_EPS0. */
+inline constexpr double CoulombConstant = 138.935457644;
+
+/** The state of one running average, apart from what a kernel still holds. */
+struct Average {
+    std::optional<GridLayout> layout;
+    /** The potential covers the samples since the last block ended; the box and the counts cover all. */
+    Sums sums;
+    BlockStatistics blocks;
+
+    bool isEmpty() const { return !layout && sums.numSkipped == 0; }
+
+    /** The samples that no finished block holds. */
+    std::int64_t numLooseSamples(int samplesPerBlock) const {
+        return sums.numSamples - blocks.numBlocks * samplesPerBlock;
+    }
+
+    /** Turn the loose samples into a block. */
+    void endBlock(const Grid& grid, int samplesPerBlock);
+
+    /** The mean potential over all samples, in kJ/mol/e. */
+    std::vector<double> mean(int samplesPerBlock) const;
+
+    Box meanBox() const;
+};
+
+}  // namespace PotMap

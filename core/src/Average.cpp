@@ -1,0 +1,32 @@
+#include "potmap/core/Average.h"
+
+#include <algorithm>
+
+namespace PotMap {
+
+void Average::endBlock(const Grid& grid, int samplesPerBlock) {
+    blocks.addBlock(grid, sums.potential, CoulombConstant / samplesPerBlock);
+    std::fill(sums.potential.begin(), sums.potential.end(), 0);
+}
+
+std::vector<double> Average::mean(int samplesPerBlock) const {
+    const auto count = static_cast<double>(sums.numSamples);
+    const double looseWeight = CoulombConstant / count;
+    const double blockWeight = static_cast<double>(blocks.numBlocks * samplesPerBlock) / count;
+    std::vector<double> values(sums.potential);
+    for (double& value : values)
+        value *= looseWeight;
+    for (std::size_t i = 0; i < blocks.points.mean.size(); i++)
+        values[i] += blockWeight * blocks.points.mean[i];
+    return values;
+}
+
+Box Average::meanBox() const {
+    Box box = sums.box;
+    for (Vector3& vector : box)
+        for (double& component : vector)
+            component /= static_cast<double>(sums.numSamples);
+    return box;
+}
+
+}  // namespace PotMap

@@ -1,0 +1,156 @@
+#include "potmap/core/GridLayout.h"
+
+#include <algorithm>
+#include <iomanip>
+#include <stdexcept>
+
+#include "potmap/core/FitPlan.h"
+#include "potmap/core/Text.h"
+
+namespace PotMap {
+namespace {
+
+/** A molecule with more atoms than this is taken for the solute. */
+constexpr std::size_t SoluteSize = 300;
+
+/** The noise, in steps, that a length has if it was once stored in single precision. It must not add a point. */
+double roundingNoise(double steps) {
+    return std::min(0.01, 1e-6 * std::max(1.0, std::abs(steps)));
+}
+
+double wholeStepsAbove(double steps) {
+    return std::ceil(steps - roundingNoise(steps));
+}
+
+Grid makeGrid(const Vector3& originInSteps, const Vector3& spacing, const Vector3& size) {
+    checkGridSize(size);
+    Grid grid;
+    for (int k = 0; k < 3; k++) {
+        grid.origin[k] = originInSteps[k] * spacing[k];
+        grid.spacing[k] = spacing[k];
+        grid.size[k] = static_cast<int>(size[k]);
+    }
+    return grid;
+}
+
+Vector3 defaultCenter(const FirstSample& sample) {
+    const auto largest = std::max_element(sample.molecules.begin(), sample.molecules.end(),
+                                          [](const auto& a, const auto& b) { return a.size() < b.size(); });
+    if (largest != sample.molecules.end() && largest->size() > SoluteSize)
+        return centroid(sample.positions, *largest);
+    return centroid(sample.positions, allIndices(sample.positions.size()));
+}
+
+Grid cellGrid(const Settings& settings, const FirstSample& sample) {
+    const Vector3 center = settings.gridCenter ? *settings.gridCenter : defaultCenter(sample);
+    Vector3 origin;
+    Vector3 spacing;
+    Vector3 size;
+    for (int k = 0; k < 3; k++) {
+        const double side = sample.box[k][k];
+        size[k] = settings.gridSize ? (*settings.gridSize)[k]
+                                    : std::max(1.0, wholeStepsAbove(side / settings.gridSpacing));
+        spacing[k] = side / size[k];
+        // A centre on a grid point and an odd count is a tie, which rounding noise must not decide.
+        const double start = center[k] / spacing[k] - size[k] / 2;
+        origin[k] = std::floor(start + 0.5 + roundingNoise(size[k]));
+    }
+    return makeGrid(origin, spacing, size);
+}
+
+Grid gridAround(const Settings& settings, const Region& atoms) {
+    const double step = settings.gridSpacing;
+    const Region region = atoms.padded(settings.gridPadding);
+    Vector3 origin;
+    Vector3 size;
+    for (int k = 0; k < 3; k++) {
+        const double center = settings.gridCenter ? (*settings.gridCenter)[k] : (region.low[k] + region.high[k]) / 2;
+        if (settings.gridSize) {
+            size[k] = (*settings.gridSize)[k];
+            origin[k] = std::floor(center / step - (size[k] - 1) / 2 + 0.5 + roundingNoise(size[k]));
+        } else {
+            const double halfWidth = std::max(center - region.low[k], region.high[k] - center);
+            origin[k] = -wholeStepsAbove((halfWidth - center) / step);
+            size[k] = wholeStepsAbove((center + halfWidth) / step) - origin[k] + 1;
+        }
+    }
+    return makeGrid(origin, {step, step, step}, size);
+}
+
+std::vector<int> moleculesHolding(const std::vector<int>& particles, const FirstSample& sample) {
+    std::vector<bool> isHeld(sample.positions.size());
+    for (const int i : particles)
+        isHeld[i] = true;
+    std::vector<int> atoms = particles;
+    for (const auto& molecule : sample.molecules)
+        if (std::any_of(molecule.begin(), molecule.end(), [&](int i) { return isHeld[i]; }))
+            atoms.insert(atoms.end(), molecule.begin(), molecule.end());
+    return atoms;
+}
+
+/** The centroid of the centred group, in the image that lies inside the grid if one does. */
+Vector3 firstCentroid(const Settings& settings, const FirstSample& sample, const Grid& grid) {
+    const Frame frame = fixedFrame(sample.box, {});
+    Vector3 result = groupCentroid(frame, sample.periodic, sample.positions, settings.centeredParticles);
+    if (sample.periodic) {
+        Vector3 middle;
+        for (int k = 0; k < 3; k++)
+            middle[k] = grid.origin[k] + grid.extent()[k] / 2;
+        Vector3 offset = difference(middle, result);
+        shortenDisplacement(&frame, offset.data());
+        result = difference(middle, offset);
+    }
+    return result;
+}
+
+}  // namespace
+
+SampleGeometry GridLayout::geometryIn(const Box& box) const {
+    SampleGeometry geometry = first;
+    geometry.box = box;
+    if (isCell)
+        for (int k = 0; k < 3; k++) {
+            const double stretch = box[k][k] / first.box[k][k];
+            geometry.grid.spacing[k] = box[k][k] / first.grid.size[k];
+            geometry.grid.origin[k] =
+                std::round(first.grid.origin[k] / first.grid.spacing[k]) * geometry.grid.spacing[k];
+            geometry.target[k] *= stretch;
+        }
+    return geometry;
+}
+
+GridLayout chooseLayout(const Settings& settings, const FirstSample& sample) {
+    const std::vector<int> sources = settings.sources.empty() ? allIndices(sample.positions.size()) : settings.sources;
+    const Region sourceRegion = boundingRegion(settings.aligns() ? settings.referencePositions : sample.positions, sources);
+    GridLayout layout;
+    layout.first.box = sample.box;
+    layout.isCell = !settings.grid && !settings.aligns() && sample.periodic;
+    Grid& grid = layout.first.grid;
+    if (settings.grid)
+        grid = *settings.grid;
+    else if (layout.isCell)
+        grid = cellGrid(settings, sample);
+    else if (settings.aligns())
+        grid = gridAround(settings, boundingRegion(settings.referencePositions,
+                                                   moleculesHolding(settings.alignedParticles, sample)));
+    else
+        grid = gridAround(settings, sourceRegion);
+    layout.sources = {difference(sourceRegion.low, grid.origin), difference(sourceRegion.high, grid.origin)};
+
+    if (settings.aligns())
+        layout.first.target = centroid(settings.referencePositions, settings.alignedParticles);
+    else if (settings.centers())
+        layout.first.target = settings.centeringTarget ? *settings.centeringTarget : firstCentroid(settings, sample, grid);
+    return layout;
+}
+
+void checkGridSize(const Vector3& size) {
+    const double points = size[0] * size[1] * size[2];
+    if (!(points <= MaxGridPoints))
+        throw std::invalid_argument(text(std::setprecision(10), "a grid of ", size[0], " x ", size[1], " x ", size[2],
+                                         " points would need ", memoryText(points * sizeof(double)),
+                                         " of memory, and the limit is ", MaxGridPoints,
+                                         " points; use a larger spacing, or choose a smaller region with setGrid"));
+}
+
+}  // namespace PotMap

@@ -1,0 +1,292 @@
+#include "potmap/core/MeshPlan.h"
+
+#include <algorithm>
+#include <functional>
+#include <limits>
+#include <stdexcept>
+
+#include "ErrorModel.h"
+#include "Transforms.h"
+#include "potmap/core/Text.h"
+
+namespace PotMap {
+namespace {
+
+/** Shares of the tolerance that the predicted errors may take. The rest covers the model, rounding and box growth. */
+constexpr double FineShare = 0.62;
+constexpr double CoarseShare = 0.3;
+constexpr double TailShare = 0.1;
+
+/** Steps and radii are tried in this ratio, from these sizes up (nm). */
+constexpr double SearchRatio = 1.09;
+constexpr double FinestStep = 0.01;
+constexpr double SmallestRadius = 0.03;
+
+/** With more nodes than this per grid point, a GPU needs over 80 bytes a point. */
+constexpr double LeanNodesPerPoint = 2.7;
+
+/** How far beyond the first sample's sources an open mesh reaches before an atom becomes a stray (nm). */
+constexpr double StrayMargin = 1.5;
+
+/** The next size, from `least` up, that FFT libraries are fast for. */
+double fftSize(double least) {
+    if (least > MaxGridPoints)
+        return least;
+    for (int size = std::max(MAX_SPLINE_ORDER, static_cast<int>(std::ceil(least)));; size++) {
+        int rest = size;
+        for (const int factor : {2, 3, 5, 7})
+            while (rest % factor == 0)
+                rest /= factor;
+        if (rest == 1 && size % 2 == 0)
+            return size;
+    }
+}
+
+std::vector<double> searchRange(double first, double last) {
+    std::vector<double> values{first};
+    while (values.back() * SearchRatio < last)
+        values.push_back(values.back() * SearchRatio);
+    return values;
+}
+
+/** A level before its tables are made. Sizes are real numbers, since a candidate can be absurdly large. */
+struct Shape {
+    Vector3 size{};
+    std::optional<MeshLevel::Window> window;
+    double step = 0;
+    /** The distance at which the level's part of K has ended, in nm; 0 if it never does. */
+    double range = 0;
+
+    double numNodes() const { return size[0] * size[1] * size[2]; }
+};
+
+struct Candidate {
+    int order = 4;
+    Remainder remainder;
+    std::optional<Shape> fine;
+    std::optional<Shape> coarse;
+    /** The coarse level carries Gaussian charges of this width, in nm. */
+    double coarseSigma = 0;
+
+    double numNodes() const { return (fine ? fine->numNodes() : 0) + (coarse ? coarse->numNodes() : 0); }
+};
+
+class Planner {
+public:
+    explicit Planner(const MeshRequest& request)
+        : request(request), grid(request.layout.first.grid), model(request.kernel, longestWave(request)) {}
+
+    MeshPlan plan() {
+        if (request.kernel.cutoff > 0)
+            consider({4, {request.kernel.cutoff, {0}}, {}, {}, 0});
+        for (const int order : {4, 6, 8})
+            search(order);
+        if (!best)
+            throw std::invalid_argument(text("no mesh can meet an error tolerance of ", request.tolerance,
+                                             " with these settings; raise it with setErrorTolerance"));
+        if (best->numNodes() > MaxGridPoints)
+            throw std::invalid_argument(text("the mesh would need ", memoryText(24 * best->numNodes()),
+                                             " of memory, and the limit is ", MaxGridPoints,
+                                             " nodes; raise the error tolerance or the smearing, or use a smaller grid"));
+        return finish(*best);
+    }
+
+private:
+    static double longestWave(const MeshRequest& request) {
+        if (const auto& box = request.box)
+            return std::max({(*box)[0][0], (*box)[1][1], (*box)[2][2]});
+        return std::max(20.0, 20 * request.kernel.smearing);
+    }
+
+    bool isOpenFullRange() const { return request.kernel.cutoff == 0 && !request.box; }
+    bool usesCell() const { return request.box && (request.kernel.cutoff == 0 || request.layout.isCell); }
+    std::vector<double> steps() const { return searchRange(FinestStep, std::max(0.6, request.kernel.smearing)); }
+
+    /** For each mesh step, the smallest remainder that is enough. It grows with the step. */
+    void search(int order) {
+        std::vector<double> radii = searchRange(SmallestRadius, request.kernel.cutoff > 0 ? request.kernel.cutoff : 3);
+        if (request.kernel.cutoff > 0 && request.kernel.cutoff <= SmallestRadius)
+            return;
+        if (request.kernel.smearing > 0)
+            radii.insert(radii.begin(), 0);
+        const std::vector<Candidate> coarseLevels = isOpenFullRange() ? findCoarseLevels(order) : std::vector<Candidate>();
+        auto radius = radii.begin();
+        for (const double step : steps()) {
+            ErrorModel::Split split = model.split(order, step, *radius);
+            while (!(split.error <= FineShare * request.tolerance)) {
+                if (++radius == radii.end())
+                    return;
+                split = model.split(order, step, *radius);
+            }
+            if (!isOpenFullRange())
+                consider({order, split.remainder, usesCell() ? cellShape(step) : windowShape(step, request.kernel.cutoff), {}, 0});
+            for (Candidate candidate : coarseLevels) {
+                const double range = model.screeningRadius(candidate.coarseSigma, TailShare * request.tolerance);
+                candidate.remainder = split.remainder;
+                candidate.fine = windowShape(step, std::max(range, *radius));
+                candidate.coarse = freeSpaceShape(candidate.coarse.value_or(Shape()).step, candidate.coarseSigma,
+                                                  candidate.fine->range);
+                consider(candidate);
+            }
+        }
+    }
+
+    /** The coarse levels that a fine one could be paired with. Charges smeared widely enough need no fine one. */
+    std::vector<Candidate> findCoarseLevels(int order) {
+        const double smearing = request.kernel.smearing;
+        if (const double step = smearing > 0 ? gaussianStep(order, smearing, FineShare) : 0; step > 0)
+            consider({order, {}, {}, freeSpaceShape(step, smearing, 0), smearing});
+        std::vector<Candidate> candidates;
+        for (const double sigma : {0.15, 0.2, 0.25, 0.3, 0.4, 0.55, 0.75, 1.0, 1.5})
+            if (const double step = gaussianStep(order, sigma, CoarseShare); sigma > smearing && step > 0)
+                candidates.push_back({order, {}, {}, Shape{{}, {}, step, 0}, sigma});
+        return candidates;
+    }
+
+    /** The largest step that carries Gaussian charges within this share of the tolerance; 0 if none does. */
+    double gaussianStep(int order, double sigma, double share) {
+        double largest = 0;
+        for (const double step : steps()) {
+            if (model.gaussianError(order, step, sigma) > share * request.tolerance)
+                break;
+            largest = step;
+        }
+        return largest;
+    }
+
+    Shape cellShape(double step) const {
+        Shape shape{{}, {}, step, request.kernel.cutoff};
+        const Box box = request.box.value_or(Box());
+        for (int k = 0; k < 3; k++)
+            shape.size[k] = fftSize(length(box[k]) / step);
+        return shape;
+    }
+
+    /** A mesh on which no source in the region has a second image within `range` of the grid. */
+    Shape paddedShape(double step, const Region& region, double range) const {
+        MeshLevel::Window window{{}, region};
+        Shape shape{{}, {}, step, range};
+        for (int k = 0; k < 3; k++) {
+            window.period[k] = std::max(region.high[k], grid.extent()[k] - region.low[k]) + range;
+            shape.size[k] = fftSize(window.period[k] / step);
+        }
+        shape.window = window;
+        return shape;
+    }
+
+    Shape windowShape(double step, double range) const {
+        return paddedShape(step, Region{{}, grid.extent()}.padded(range), range);
+    }
+
+    /** A mesh for 1/r cut off beyond every distance that occurs, which leaves the plain Coulomb sum. */
+    Shape freeSpaceShape(double step, double sigma, double fineRange) const {
+        const Vector3 extent = grid.extent();
+        Region region = Region{{}, extent}.padded(std::max(fineRange, StrayMargin));
+        const Region sources = request.layout.sources.padded(StrayMargin);
+        // An atom that is far away must not size the mesh.
+        const double farthest = std::max(10.0, length(extent));
+        Vector3 reach;
+        for (int k = 0; k < 3; k++) {
+            if (sources.low[k] > -farthest)
+                region.low[k] = std::min(region.low[k], sources.low[k]);
+            if (sources.high[k] < extent[k] + farthest)
+                region.high[k] = std::max(region.high[k], sources.high[k]);
+            reach[k] = std::max(region.high[k], extent[k] - region.low[k]);
+        }
+        return paddedShape(step, region, length(reach) + 2 * edgeWidth(sigma));
+    }
+
+    /** Half the distance over which the cut-off 1/r of Gaussian charges falls to zero. */
+    double edgeWidth(double sigma) const { return model.screeningRadius(sigma, TailShare * request.tolerance); }
+
+    /** The time of one sample, in units of adding to one point. */
+    double cost(const Candidate& candidate) const {
+        const auto points = static_cast<double>(grid.numPoints());
+        const double numLevels = (candidate.fine ? 1 : 0) + (candidate.coarse ? 1 : 0);
+        const double order = candidate.order;
+        double remainderPoints = candidate.remainder.radius > 0 ? Pi / 6 : 0;
+        for (int k = 0; k < 3; k++)
+            remainderPoints *= std::min(2 * candidate.remainder.radius / grid.spacing[k] + 1, 2.0 * grid.size[k]);
+        const double scatter = request.numSources * (remainderPoints + 1.5 * numLevels * order * order * order);
+        const double interpolation = request.rotates ? order * order * order / 12 : order * order / 6;
+        const double convolution = 15 * candidate.numNodes() + numLevels * points * (2 + interpolation);
+        const bool convolvesOften = usesCell() && (request.rotates || request.boxChanges);
+        const double total = scatter + 0.3 * candidate.numNodes() + convolution / (convolvesOften ? 1 : 50);
+        const bool isLean = candidate.numNodes() <= std::max(LeanNodesPerPoint * points, 1e6);
+        return total * (isLean ? 1 : 4) * (candidate.numNodes() > MaxGridPoints ? 1e6 : 1);
+    }
+
+    void consider(const Candidate& candidate) {
+        if (!best || cost(candidate) < cost(*best))
+            best = candidate;
+    }
+
+    /** `range` is the largest distance at which the function still has structure, which sets the table's step. */
+    MeshLevel makeLevel(const Shape& shape, int order, double range,
+                        const std::function<double(double)>& function) const {
+        MeshLevel level;
+        level.window = shape.window;
+        for (int k = 0; k < 3; k++) {
+            const int size = level.size[k] = static_cast<int>(shape.size[k]);
+            // The Nyquist frequency has no sign, so in a triclinic cell it has no one wave vector either.
+            for (int i = 0; i < size; i++)
+                level.sharpening[k].push_back(
+                    2 * i == size ? 0 : sharpeningFactor(order, static_cast<double>(signedFrequency(i, size)) / size));
+        }
+        RadialSpectrum& spectrum = level.spectrum;
+        spectrum.step = 0.5 * std::pow(request.tolerance, 0.25) / range;
+        const int count = static_cast<int>(2 * Pi / shape.step / spectrum.step) + 4;
+        for (int i = 0; i < count; i++)
+            spectrum.table.push_back(function(std::max<double>(std::abs(i - 1), 1e-6) * spectrum.step));
+        spectrum.zeroMode = spectrum.table[1];
+        return level;
+    }
+
+    MeshLevel makeFineLevel(const Candidate& choice, const Shape& shape) const {
+        const PairKernel& kernel = request.kernel;
+        const auto remainder = [&](double k) { return transform(kernel, choice.remainder, k); };
+        if (kernel.cutoff > 0)
+            return makeLevel(shape, choice.order, kernel.cutoff,
+                             [&](double k) { return transform(kernel, k) - remainder(k); });
+        if (choice.coarse) {
+            const double widening = (std::pow(choice.coarseSigma, 2) - std::pow(kernel.smearing, 2)) / 2;
+            return makeLevel(shape, choice.order, shape.range, [&](double k) {
+                return -std::expm1(-widening * k * k) * transform(kernel, k) - remainder(k);
+            });
+        }
+        MeshLevel level = makeLevel(shape, choice.order, std::max(choice.remainder.radius, 4 * kernel.smearing),
+                                    [&](double k) { return k * k * (transform(kernel, k) - remainder(k)); });
+        level.spectrum.isCoulombic = true;
+        level.spectrum.zeroMode = -remainder(0);  // The whole potential then has zero mean over the cell.
+        return level;
+    }
+
+    MeshLevel makeCoarseLevel(const Candidate& choice, const Shape& shape) const {
+        const double cutoff = shape.range - edgeWidth(choice.coarseSigma);
+        return makeLevel(shape, choice.order, shape.range, [&](double k) {
+            return 2 * std::pow(std::sin(k * cutoff / 2), 2) * transform(PairKernel{0, choice.coarseSigma}, k);
+        });
+    }
+
+    MeshPlan finish(const Candidate& choice) const {
+        MeshPlan plan{choice.order, choice.remainder, {}, choice.coarse.has_value()};
+        if (choice.fine)
+            plan.levels.push_back(makeFineLevel(choice, *choice.fine));
+        if (choice.coarse)
+            plan.levels.push_back(makeCoarseLevel(choice, *choice.coarse));
+        return plan;
+    }
+
+    const MeshRequest& request;
+    const Grid& grid;
+    ErrorModel model;
+    std::optional<Candidate> best;
+};
+
+}  // namespace
+
+MeshPlan planMesh(const MeshRequest& request) {
+    return Planner(request).plan();
+}
+
+}  // namespace PotMap

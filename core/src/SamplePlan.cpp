@@ -1,0 +1,28 @@
+#include "potmap/core/SamplePlan.h"
+
+#include <algorithm>
+
+namespace PotMap {
+
+Region SamplePlan::reach(const Grid& grid) const {
+    const Region points{{}, grid.extent()};
+    if (!mesh)
+        return points.padded(std::max(kernel.cutoff, exclusionRadius));
+    if (!mesh->levels.empty())
+        if (const auto& window = mesh->levels.back().window)
+            return window->region;
+    return points.padded(mesh->remainder.radius);
+}
+
+double SamplePlan::maxImages(const SampleGeometry& sample) const {
+    if (!periodic)
+        return 1;
+    // The box is triangular: only c moves an image along z, then only b along y, then only a along x.
+    const Vector3 extent = reach(sample.grid).extent();
+    double count = 1;
+    for (int k = 0; k < 3; k++)
+        count *= std::floor((fit.rotates() ? length(extent) : extent[k]) / sample.box[k][k] + 1e-6) + 1;
+    return count;
+}
+
+}  // namespace PotMap

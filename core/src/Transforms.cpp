@@ -1,0 +1,115 @@
+#include "Transforms.h"
+
+#include <algorithm>
+#include <array>
+
+namespace PotMap {
+namespace {
+
+double sinc(double x) {
+    return x == 0 ? 1 : std::sin(x) / x;
+}
+
+/** The shell from `inner` to `outer`, by 8-point Gauss-Legendre rules on panels of under one wavelength. */
+double transformShell(const PairKernel& kernel, double inner, double outer, double k) {
+    constexpr std::array nodes{0.1834346424956498, 0.5255324099163290, 0.7966664774136267, 0.9602898564975363};
+    constexpr std::array weights{0.3626837833783620, 0.3137066458778873, 0.2223810344533745, 0.1012285362903763};
+    const int numPanels = 3 + static_cast<int>(k * (outer - inner) / 6);
+    const double halfWidth = (outer - inner) / (2 * numPanels);
+    double sum = 0;
+    for (int panel = 0; panel < numPanels; panel++)
+        for (std::size_t i = 0; i < nodes.size(); i++)
+            for (const double side : {-1.0, 1.0}) {
+                const double r = inner + halfWidth * (2 * panel + 1 + side * nodes[i]);
+                // Not K itself, whose hole around a coincident charge is no part of the smooth function.
+                const double taper = 1 - r * r * kernel.inverseCutoff2();
+                const double screening = kernel.beta() > 0 && kernel.beta() * r < 6 ? std::erf(kernel.beta() * r) : 1;
+                sum += weights[i] * r * taper * taper * screening * sinc(k * r);
+            }
+    return 4 * Pi * halfWidth * sum;
+}
+
+/** j_n(x) / x^n for the spherical Bessel functions n = 0, ..., last. */
+std::vector<double> scaledBessels(int last, double x) {
+    std::vector<double> values(last + 1);
+    if (x > last + 1) {  // The upward recurrence is stable here.
+        values[0] = std::sin(x) / x;
+        values[1] = (values[0] - std::cos(x)) / (x * x);
+        for (int n = 1; n < last; n++)
+            values[n + 1] = ((2 * n + 1) * values[n] - values[n - 1]) / (x * x);
+        return values;
+    }
+    double leading = 1;
+    for (int n = 0; n <= last; n++) {
+        leading /= 2 * n + 1;
+        double term = leading;
+        for (int m = 1; std::abs(term) > 1e-18 * leading; m++) {
+            values[n] += term;
+            term *= -x * x / (2 * m * (2 * n + 2 * m + 1));
+        }
+    }
+    return values;
+}
+
+/** The power of a spline's transform at all aliases of a frequency, relative to the power at the frequency itself. */
+double aliasRatio(int order, double cycles) {
+    double sum = 0;
+    for (int m = 1; m <= 8 + static_cast<int>(cycles); m++)
+        for (const double alias : {cycles - m, cycles + m}) {
+            const double ratio2 = std::min(cycles * cycles / (alias * alias), 1e20);
+            double power = 1;
+            for (int i = 0; i < order; i++)
+                power *= ratio2;
+            sum += power;
+        }
+    return sum;
+}
+
+}  // namespace
+
+double transformInside(const PairKernel& kernel, double radius, double k) {
+    // A narrow Gaussian needs panels of its own.
+    const double core = std::min(radius, 7 * kernel.smearing);
+    return (core > 0 ? transformShell(kernel, 0, core, k) : 0) +
+           (core < radius ? transformShell(kernel, core, radius, k) : 0);
+}
+
+double transform(const PairKernel& kernel, double k) {
+    if (kernel.cutoff > 0)
+        return transformInside(kernel, kernel.cutoff, k);
+    return 4 * Pi * std::exp(-0.5 * k * k * kernel.smearing * kernel.smearing) / (k * k);
+}
+
+double transform(const PairKernel& kernel, const Remainder& remainder, double k) {
+    if (remainder.radius == 0)
+        return 0;
+    double result = transformInside(kernel, remainder.radius, k);
+    const auto powers = transformPowers(remainder.radius, static_cast<int>(remainder.polynomial.size()) - 1, k);
+    for (std::size_t j = 0; j < powers.size(); j++)
+        result -= remainder.polynomial[j] * powers[j];
+    return result;
+}
+
+std::vector<double> transformPowers(double radius, int degree, double k) {
+    const std::vector<double> bessels = scaledBessels(degree + 1, k * radius);
+    std::vector<double> result(degree + 1);
+    double factor = 4 * Pi * radius * radius * radius;
+    for (int j = 0; j <= degree; j++) {
+        result[j] = factor * bessels[j + 1];
+        factor *= 2 * (j + 1);
+    }
+    return result;
+}
+
+double aliasedShare(int order, double cycles) {
+    if (cycles >= 1)
+        return 1;
+    const double ratio = aliasRatio(order, cycles);
+    return ratio / (1 + ratio);
+}
+
+double sharpeningFactor(int order, double cycles) {
+    return std::pow(sinc(Pi * cycles), -2 * order) * std::pow(1 + aliasRatio(order, std::abs(cycles)), -2);
+}
+
+}  // namespace PotMap
