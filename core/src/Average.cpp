@@ -4,8 +4,8 @@
 
 namespace PotMap {
 
-void Average::endBlock(const Grid& grid, int samplesPerBlock) {
-    blocks.addBlock(grid, sums.potential, CoulombConstant / samplesPerBlock);
+void Average::endBlock(int samplesPerBlock) {
+    blocks.addBlock(layout.value_or(GridLayout()).first.grid, sums.potential, CoulombConstant / samplesPerBlock);
     std::fill(sums.potential.begin(), sums.potential.end(), 0);
 }
 

@@ -11,7 +11,8 @@ namespace {
 constexpr double WaveRatio = 1.015;
 constexpr double LargestWaveNumber = 1200;
 
-/** The spikes next to point charges would flatter the error, so the signal is taken as smeared by at least this (nm). */
+/** The spikes next to point charges would flatter the error, so the signal is taken as smeared by at least this (nm).
+ */
 constexpr double LeastSmearing = 0.015;
 
 /**
@@ -60,7 +61,8 @@ std::vector<double> solve(std::vector<std::vector<long double>> rows) {
 ErrorModel::ErrorModel(const PairKernel& kernel, double longestWave) : kernel(kernel) {
     const double extraSmearing2 = std::max(0.0, LeastSmearing * LeastSmearing - kernel.smearing * kernel.smearing);
     const double smallest = 1.6 * Pi / longestWave;
-    const int count = 50 + std::max(0, static_cast<int>(std::log(LargestWaveNumber / smallest) / std::log(WaveRatio)) - 50);
+    const int count =
+        50 + std::max(0, static_cast<int>(std::log(LargestWaveNumber / smallest) / std::log(WaveRatio)) - 50);
     for (int i = 0; i < count; i++) {
         const double k = smallest * std::pow(WaveRatio, i);
         waveNumbers.push_back(k);
@@ -87,8 +89,8 @@ const ErrorModel::Basis& ErrorModel::basis(double radius) {
     if (result.empty())
         for (std::size_t i = 0; i < waveNumbers.size(); i++) {
             result.push_back(transformPowers(radius, MAX_SPLINE_ORDER, waveNumbers[i]));
-            result[i][0] = spectrum[i] - transformInside(kernel, radius, waveNumbers[i]) +
-                           kernel(radius * radius) * result[i][0];
+            result[i][0] =
+                spectrum[i] - transformInside(kernel, radius, waveNumbers[i]) + kernel(radius * radius) * result[i][0];
         }
     return result;
 }

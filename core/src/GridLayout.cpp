@@ -48,8 +48,8 @@ Grid cellGrid(const Settings& settings, const FirstSample& sample) {
     Vector3 size;
     for (int k = 0; k < 3; k++) {
         const double side = sample.box[k][k];
-        size[k] = settings.gridSize ? (*settings.gridSize)[k]
-                                    : std::max(1.0, wholeStepsAbove(side / settings.gridSpacing));
+        size[k] =
+            settings.gridSize ? (*settings.gridSize)[k] : std::max(1.0, wholeStepsAbove(side / settings.gridSpacing));
         spacing[k] = side / size[k];
         // A centre on a grid point and an odd count is a tie, which rounding noise must not decide.
         const double start = center[k] / spacing[k] - size[k] / 2;
@@ -121,7 +121,8 @@ SampleGeometry GridLayout::geometryIn(const Box& box) const {
 
 GridLayout chooseLayout(const Settings& settings, const FirstSample& sample) {
     const std::vector<int> sources = settings.sources.empty() ? allIndices(sample.positions.size()) : settings.sources;
-    const Region sourceRegion = boundingRegion(settings.aligns() ? settings.referencePositions : sample.positions, sources);
+    const Region sourceRegion =
+        boundingRegion(settings.aligns() ? settings.referencePositions : sample.positions, sources);
     GridLayout layout;
     layout.first.box = sample.box;
     layout.isCell = !settings.grid && !settings.aligns() && sample.periodic;
@@ -131,8 +132,8 @@ GridLayout chooseLayout(const Settings& settings, const FirstSample& sample) {
     else if (layout.isCell)
         grid = cellGrid(settings, sample);
     else if (settings.aligns())
-        grid = gridAround(settings, boundingRegion(settings.referencePositions,
-                                                   moleculesHolding(settings.alignedParticles, sample)));
+        grid = gridAround(
+            settings, boundingRegion(settings.referencePositions, moleculesHolding(settings.alignedParticles, sample)));
     else
         grid = gridAround(settings, sourceRegion);
     layout.sources = {difference(sourceRegion.low, grid.origin), difference(sourceRegion.high, grid.origin)};
@@ -140,7 +141,8 @@ GridLayout chooseLayout(const Settings& settings, const FirstSample& sample) {
     if (settings.aligns())
         layout.first.target = centroid(settings.referencePositions, settings.alignedParticles);
     else if (settings.centers())
-        layout.first.target = settings.centeringTarget ? *settings.centeringTarget : firstCentroid(settings, sample, grid);
+        layout.first.target =
+            settings.centeringTarget ? *settings.centeringTarget : firstCentroid(settings, sample, grid);
     return layout;
 }
 

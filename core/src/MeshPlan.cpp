@@ -77,17 +77,20 @@ public:
         : request(request), grid(request.layout.first.grid), model(request.kernel, longestWave(request)) {}
 
     MeshPlan plan() {
-        if (request.kernel.cutoff > 0)
-            consider({4, {request.kernel.cutoff, {0}}, {}, {}, 0});
+        if (request.kernel.cutoff > 0) {
+            Candidate withoutMesh;
+            withoutMesh.remainder = {request.kernel.cutoff, {0}};
+            consider(withoutMesh);
+        }
         for (const int order : {4, 6, 8})
             search(order);
         if (!best)
             throw std::invalid_argument(text("no mesh can meet an error tolerance of ", request.tolerance,
                                              " with these settings; raise it with setErrorTolerance"));
         if (best->numNodes() > MaxGridPoints)
-            throw std::invalid_argument(text("the mesh would need ", memoryText(24 * best->numNodes()),
-                                             " of memory, and the limit is ", MaxGridPoints,
-                                             " nodes; raise the error tolerance or the smearing, or use a smaller grid"));
+            throw std::invalid_argument(
+                text("the mesh would need ", memoryText(24 * best->numNodes()), " of memory, and the limit is ",
+                     MaxGridPoints, " nodes; raise the error tolerance or the smearing, or use a smaller grid"));
         return finish(*best);
     }
 
@@ -109,7 +112,8 @@ private:
             return;
         if (request.kernel.smearing > 0)
             radii.insert(radii.begin(), 0);
-        const std::vector<Candidate> coarseLevels = isOpenFullRange() ? findCoarseLevels(order) : std::vector<Candidate>();
+        const std::vector<Candidate> coarseLevels =
+            isOpenFullRange() ? findCoarseLevels(order) : std::vector<Candidate>();
         auto radius = radii.begin();
         for (const double step : steps()) {
             ErrorModel::Split split = model.split(order, step, *radius);
@@ -119,7 +123,11 @@ private:
                 split = model.split(order, step, *radius);
             }
             if (!isOpenFullRange())
-                consider({order, split.remainder, usesCell() ? cellShape(step) : windowShape(step, request.kernel.cutoff), {}, 0});
+                consider({order,
+                          split.remainder,
+                          usesCell() ? cellShape(step) : windowShape(step, request.kernel.cutoff),
+                          {},
+                          0});
             for (Candidate candidate : coarseLevels) {
                 const double range = model.screeningRadius(candidate.coarseSigma, TailShare * request.tolerance);
                 candidate.remainder = split.remainder;

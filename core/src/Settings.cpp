@@ -118,7 +118,8 @@ std::string listDifferences(const Description& there, const Description& here) {
     std::string list;
     for (const auto& [key, unused] : keys)
         if (lookUp(there, key) != lookUp(here, key))
-            list += text(list.empty() ? "" : "; ", key, " (", lookUp(there, key), " there, ", lookUp(here, key), " here)");
+            list +=
+                text(list.empty() ? "" : "; ", key, " (", lookUp(there, key), " there, ", lookUp(here, key), " here)");
     return list;
 }
 

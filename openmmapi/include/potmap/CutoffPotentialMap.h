@@ -40,16 +40,16 @@ class CutoffPotentialMap : public OpenMM::Force {
 public:
     // Plain enums, as in OpenMM's own Forces. Their values are stored in XML.
     // NOLINTBEGIN(performance-enum-size)
-    enum Boundary {
+    enum Boundary : int {
         AutomaticBoundary = 0,  ///< periodic if the System is
         Open = 1,               ///< no images; positions are unwrapped
         Periodic = 2            ///< every image counts
     };
-    enum Range {
+    enum Range : int {
         ShortRange = 0,  ///< g(r) (1 - r^2/rc^2)^2 inside the cutoff
         FullRange = 1    ///< g(r) at any distance: the Ewald sum if periodic
     };
-    enum Algorithm {
+    enum Algorithm : int {
         AutomaticAlgorithm = 0,  ///< Direct for ShortRange, Mesh for FullRange
         Direct = 1,              ///< the exact binned sum
         Mesh = 2                 ///< a short remainder plus a convolution, within the error tolerance

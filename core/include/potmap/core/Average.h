@@ -11,7 +11,7 @@
 namespace PotMap {
 
 /** 1/(4 pi epsilon_0) in kJ nm/mol/e^2: OpenMM's ONE_4PI_EPS0. */
-inline constexpr double CoulombConstant = 138.935457644;
+inline constexpr double CoulombConstant = 138.93545764438198;
 
 /** The state of one running average, apart from what a kernel still holds. */
 struct Average {
@@ -20,15 +20,13 @@ struct Average {
     Sums sums;
     BlockStatistics blocks;
 
-    bool isEmpty() const { return !layout && sums.numSkipped == 0; }
-
     /** The samples that no finished block holds. */
     std::int64_t numLooseSamples(int samplesPerBlock) const {
         return sums.numSamples - blocks.numBlocks * samplesPerBlock;
     }
 
     /** Turn the loose samples into a block. */
-    void endBlock(const Grid& grid, int samplesPerBlock);
+    void endBlock(int samplesPerBlock);
 
     /** The mean potential over all samples, in kJ/mol/e. */
     std::vector<double> mean(int samplesPerBlock) const;

@@ -29,6 +29,9 @@ struct SamplePlan {
 
     /** Whether a mesh is the periodic cell, so that only samples with one cell can share a convolution. */
     bool hasCellMesh() const { return mesh && !mesh->levels.empty() && !mesh->levels[0].window; }
+
+    /** Whether a kernel must convolve after every sample, because the cell turns with the fit. */
+    bool convolvesEachSample() const { return hasCellMesh() && fit.rotates(); }
 };
 
 /** Sums over samples. */

@@ -8,7 +8,9 @@
 
 #define PORTABLE inline
 /** A function of the floating-point type `real`, which a device fixes and the host deduces. */
-#define PORTABLE_REAL template <class real> inline
+#define PORTABLE_REAL     \
+    template <class real> \
+    inline
 
 namespace PotMap {
 

@@ -28,10 +28,10 @@ PORTABLE double cofactor(const double* m, int row, int column) {
     const int c0 = column == 0 ? 1 : 0;
     const int c1 = column <= 1 ? 2 : 1;
     const int c2 = column <= 2 ? 3 : 2;
-    const double determinant = m[r0 + c0] * (m[r1 + c1] * m[r2 + c2] - m[r1 + c2] * m[r2 + c1]) -
-                               m[r0 + c1] * (m[r1 + c0] * m[r2 + c2] - m[r1 + c2] * m[r2 + c0]) +
-                               m[r0 + c2] * (m[r1 + c0] * m[r2 + c1] - m[r1 + c1] * m[r2 + c0]);
-    return (row + column) % 2 == 0 ? determinant : -determinant;
+    const double value = m[r0 + c0] * (m[r1 + c1] * m[r2 + c2] - m[r1 + c2] * m[r2 + c1]) -
+                         m[r0 + c1] * (m[r1 + c0] * m[r2 + c2] - m[r1 + c2] * m[r2 + c0]) +
+                         m[r0 + c2] * (m[r1 + c0] * m[r2 + c1] - m[r1 + c1] * m[r2 + c0]);
+    return (row + column) % 2 == 0 ? value : -value;
 }
 
 /**

@@ -31,6 +31,20 @@ PORTABLE int signedFrequency(int index, int size) {
     return 2 * index > size ? index - size : index;
 }
 
+/** k^2 of the wave with these frequencies on a mesh whose reciprocal vectors are the rows of a matrix. */
+PORTABLE_REAL real squaredWaveNumber(const real* reciprocal, int x, int y, int z) {
+    real sum = 0;
+    for (int k = 0; k < 3; k++) {
+        const real component = (real)x * reciprocal[k] + (real)y * reciprocal[3 + k] + (real)z * reciprocal[6 + k];
+        sum += component * component;
+    }
+    return (real)39.47841760435743 * sum;  // (2 pi)^2
+}
+
+PORTABLE_REAL real determinant(const real* m) {
+    return m[0] * (m[4] * m[8] - m[5] * m[7]) - m[1] * (m[3] * m[8] - m[5] * m[6]) + m[2] * (m[3] * m[7] - m[4] * m[6]);
+}
+
 /** The cubic through four evenly spaced values, between the second and the third. */
 PORTABLE_REAL real interpolateCubic(real t, real before, real first, real second, real after) {
     const real inner = t * (t - 1);

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <vector>
+
+#include "openmm/Vec3.h"
+#include "openmm/internal/ContextImpl.h"
+#include "potmap/core/Geometry.h"
+
+namespace PotMap {
+
+inline Vector3 toVector3(const OpenMM::Vec3& v) {
+    return {v[0], v[1], v[2]};
+}
+
+inline OpenMM::Vec3 toVec3(const Vector3& v) {
+    return {v[0], v[1], v[2]};
+}
+
+/** Copy the unwrapped positions to the host, and return whether all are finite. */
+bool readPositions(OpenMM::ContextImpl& context, std::vector<Vector3>& positions);
+
+Box readBox(OpenMM::ContextImpl& context);
+
+}  // namespace PotMap

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "openmm/KernelImpl.h"
+#include "openmm/Platform.h"
+#include "potmap/CutoffPotentialMap.h"
+#include "potmap/core/SamplePlan.h"
+
+namespace PotMap {
+
+/**
+ * What a platform implements: adding samples to sums. It never decides when to sample and computes no means.
+ *
+ * Every call that takes `sums` gets the same object, whose potential has one value per grid point. A kernel may add
+ * to it at once, or keep its part elsewhere until collect(). A call that throws has added nothing.
+ */
+class SampleKernel : public OpenMM::KernelImpl {
+public:
+    static std::string Name() { return "SamplePotentialMap"; }
+
+    explicit SampleKernel(const OpenMM::Platform& platform) : KernelImpl(Name(), platform) {}
+
+    virtual std::string getBackend() const = 0;
+
+    /** False if the device lacks something that the kernel needs, so that the host must compute instead. */
+    virtual bool canRun() const { return true; }
+
+    /** Whether the mesh is computed in double precision, which allows tighter tolerances. */
+    virtual bool usesDoublePrecision() const = 0;
+
+    /** Allocate for this plan, and forget whatever has not been collected. */
+    virtual void configure(const SamplePlan& plan) = 0;
+
+    /** One charge per particle, in e; 0 for a particle that is no source. It follows every configure(). */
+    virtual void setCharges(const std::vector<double>& charges) = 0;
+
+    /**
+     * Add the Context's current positions, or count them as skipped if one is not finite.
+     *
+     * @param report  whether the caller needs the result. If not, a device does not make the host wait.
+     * @return false if `report` is set and the sample was skipped
+     */
+    virtual bool addSample(const SampleGeometry& geometry, bool report, Sums& sums) = 0;
+
+    /** Turn the charge spread so far into potential, in the cell and frame of the latest sample. */
+    virtual void convolve(Sums& sums) = 0;
+
+    /** Bring the counts and the box in `sums` up to date. */
+    virtual void count(Sums& sums) = 0;
+
+    /** Bring all of `sums` up to date. The charge has been convolved. */
+    virtual void collect(Sums& sums) = 0;
+
+    /** Add `count` samples and time them. */
+    virtual SampleTimings timeSamples(const SampleGeometry& geometry, int count, Sums& sums) = 0;
+};
+
+/** FFTW's planner is not thread-safe, and every platform library that uses it must take the same lock. */
+std::mutex& fftPlannerMutex();
+
+/** Throw, naming the size, if `bytes` is more than the `available` bytes of `place`. */
+void requireMemory(double bytes, double available, const std::string& place);
+
+/** The same, for the host's physical memory. */
+void requireHostMemory(double bytes);
+
+}  // namespace PotMap

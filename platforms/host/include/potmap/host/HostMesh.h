@@ -1,0 +1,44 @@
+#pragma once
+
+#include <array>
+
+#include "potmap/core/MeshPlan.h"
+#include "potmap/host/HostKernel.h"
+#include "potmap/host/RealFft.h"
+
+namespace PotMap {
+
+/** One level of the mesh on the host, in plain loops. The level must outlive it. */
+template <class Real>
+class HostMesh {
+public:
+    HostMesh(const MeshLevel& level, int order) : level(level), order(order), fft(level.size) {}
+
+    /** The spread charge; after solve(), the potential's spline coefficients. Indexed [x][y][z]. */
+    Real* values() { return fft.values(); }
+    std::size_t memory() const { return fft.memory(); }
+
+    /** Row k times a position in the grid's frame is the position in periods of mesh axis k. */
+    std::array<double, 9> reciprocal(const Frame& frame) const;
+
+    void spread(const HostSample& sample);
+
+    /** Convolve the values with the level's part of K. */
+    void solve(const Frame& frame);
+
+    /** Add the potential at each grid point. */
+    void interpolate(const HostSample& sample, double* potential);
+
+    void clear();
+
+private:
+    /** Call visit(value, weight) for each node that the splines at this position, in periods, cover. */
+    template <class Visit>
+    void forEachNode(const Vector3& periods, Visit visit);
+
+    const MeshLevel& level;
+    int order;
+    RealFft<Real> fft;
+};
+
+}  // namespace PotMap

@@ -1,0 +1,2 @@
+add_platform_library(OpenMMPotMapReference ReferenceKernel.cpp)
+target_link_libraries(OpenMMPotMapReference PRIVATE potmap_host)

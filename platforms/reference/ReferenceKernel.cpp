@@ -1,0 +1,132 @@
+// The specification in plain double precision, with no thought of speed beyond skipping distant pairs.
+
+#include <algorithm>
+#include <vector>
+
+#include "potmap/host/HostKernel.h"
+#include "potmap/host/HostMesh.h"
+#include "potmap/internal/Registration.h"
+
+namespace PotMap {
+namespace {
+
+/** The indices from `first` up to, but not including, `end`. */
+struct Span {
+    int first;
+    int end;
+};
+
+/** The grid points along one axis that are within `radius` of a coordinate. */
+Span pointsNear(const Grid& grid, int axis, double coordinate, double radius) {
+    const auto clamp = [&](double index) { return static_cast<int>(std::clamp<double>(index, 0, grid.size[axis])); };
+    return {clamp(std::ceil((coordinate - radius) / grid.spacing[axis])),
+            clamp(std::floor((coordinate + radius) / grid.spacing[axis]) + 1)};
+}
+
+/** Call visit(y, z, r^2) for each point of the plane `x` that is closer than `radius` to the position. */
+template <class Visit>
+void forEachPointNear(const Grid& grid, int x, const Vector3& position, double radius, Visit visit) {
+    const double dx = x * grid.spacing[0] - position[0];
+    const Span rows = pointsNear(grid, 1, position[1], radius);
+    for (int y = rows.first; y < rows.end; y++) {
+        const double dy = y * grid.spacing[1] - position[1];
+        const double chord2 = radius * radius - dx * dx - dy * dy;
+        if (chord2 < 0)
+            continue;
+        const Span points = pointsNear(grid, 2, position[2], std::sqrt(chord2));
+        for (int z = points.first; z < points.end; z++) {
+            const double dz = z * grid.spacing[2] - position[2];
+            if (const double r2 = dx * dx + dy * dy + dz * dz; r2 < radius * radius)
+                visit(y, z, r2);
+        }
+    }
+}
+
+class ReferenceKernel : public HostKernel {
+public:
+    using HostKernel::HostKernel;
+
+    std::string getBackend() const override { return "Reference"; }
+    bool usesDoublePrecision() const override { return true; }
+
+private:
+    void allocate() override {
+        const Index3& size = getPlan().geometry.grid.size;
+        meshes.clear();
+        plane.resize(static_cast<std::size_t>(size[1]) * size[2]);
+        if (const auto& mesh = getPlan().mesh)
+            for (const MeshLevel& level : mesh->levels)
+                meshes.emplace_back(level, mesh->order);
+    }
+
+    /** Sorted along x, the sources near one plane of the grid form a bin: a run of the list. */
+    void bin(HostSample& sample) override {
+        std::sort(sample.images.begin(), sample.images.end(),
+                  [](const Source& a, const Source& b) { return a.position[0] < b.position[0]; });
+    }
+
+    double accumulate(const HostSample& sample, double* potential) override {
+        const SamplePlan& plan = getPlan();
+        if (!plan.mesh)
+            return addSum(sample, plan.kernel.cutoff, plan.kernel, potential);
+        const Remainder& remainder = plan.mesh->remainder;
+        addSum(
+            sample, remainder.radius, [&](double r2) { return plan.kernel(r2) - remainder.smoothPart(r2); }, potential);
+        for (HostMesh<double>& mesh : meshes)
+            mesh.spread(sample);
+        addStrays(sample, plan.kernel, potential);
+        return 0;
+    }
+
+    /** Add q f(r^2) for every source and point closer than `radius`, except at excluded points. */
+    template <class Function>
+    double addSum(const HostSample& sample, double radius, const Function& function, double* potential) {
+        const Grid& grid = sample.grid;
+        double numPairs = 0;
+        for (int x = 0; x < grid.size[0]; x++) {
+            const auto forEachPair = [&](double distance, auto update) {
+                const double coordinate = x * grid.spacing[0];
+                auto source = std::partition_point(sample.images.begin(), sample.images.end(), [&](const Source& s) {
+                    return s.position[0] <= coordinate - distance;
+                });
+                for (; source != sample.images.end() && source->position[0] < coordinate + distance; ++source)
+                    forEachPointNear(grid, x, source->position, distance, [&](int y, int z, double r2) {
+                        update(plane[grid.index(0, y, z)], source->charge, r2);
+                    });
+            };
+            std::fill(plane.begin(), plane.end(), 0);
+            forEachPair(radius, [&](double& value, double charge, double r2) {
+                value += charge * function(r2);
+                numPairs++;
+            });
+            forEachPair(getPlan().exclusionRadius, [](double& value, double /*charge*/, double /*r2*/) { value = 0; });
+            for (std::size_t i = 0; i < plane.size(); i++)
+                potential[grid.index(x, 0, 0) + i] += plane[i];
+        }
+        return numPairs;
+    }
+
+    void convolveMeshes(const HostSample& sample, double* potential) override {
+        for (HostMesh<double>& mesh : meshes) {
+            mesh.solve(sample.frame);
+            mesh.interpolate(sample, potential);
+            mesh.clear();
+        }
+    }
+
+    std::size_t ownMemory() const override {
+        std::size_t bytes = memoryOf(plane);
+        for (const HostMesh<double>& mesh : meshes)
+            bytes += mesh.memory();
+        return bytes;
+    }
+
+    /** One plane of this sample alone, so that exclusion does not touch earlier samples. */
+    std::vector<double> plane;
+    std::vector<HostMesh<double>> meshes;
+};
+
+}  // namespace
+}  // namespace PotMap
+
+POTMAP_PLATFORM_LIBRARY(PotMap::ReferenceKernel, "Reference")
