@@ -1,7 +1,7 @@
-# Lets a wheel built by GCC 13 or 14 load with the C++ library of GCC 11, which is all that OpenMM's wheels ask for.
-# The few newer functions that the compiler calls of its own accord are linked into each binary.
+# Lets a wheel built by GCC 12 to 14 load with the C++ library of GCC 11, which is all that OpenMM's wheels ask for.
+# The few newer functions that it calls are linked into each binary.
 
-if(SKBUILD AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+if(SKBUILD AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
     add_library(potmap_older_runtimes STATIC ${CMAKE_CURRENT_LIST_DIR}/OlderRuntimes.cpp)
     # A static library serves only what precedes it, so it must also end the link line, with libgcc's own helpers.
     string(APPEND CMAKE_CXX_STANDARD_LIBRARIES " ${PROJECT_BINARY_DIR}/libpotmap_older_runtimes.a -lgcc")

@@ -1,7 +1,9 @@
-// Two functions that libstdc++ gained in GCC 13 and 14. See OlderRuntimes.cmake.
+// Functions that libstdc++ has gained since GCC 11. See OlderRuntimes.cmake.
 
 #include <cxxabi.h>
+#include <pthread.h>
 
+#include <condition_variable>
 #include <exception>
 #include <ios>
 
@@ -17,4 +19,12 @@ void terminateFor(void* exception) noexcept {
         abi::__cxa_begin_catch(exception);
     }
     std::terminate();
+}
+
+// GCC 12 gave std::condition_variable::wait a new symbol version.
+__attribute__((visibility("hidden"))) void waitOn(
+    std::condition_variable& condition,
+    std::unique_lock<std::mutex>& lock) __asm__("_ZNSt18condition_variable4waitERSt11unique_lockISt5mutexE");
+void waitOn(std::condition_variable& condition, std::unique_lock<std::mutex>& lock) {
+    pthread_cond_wait(condition.native_handle(), lock.mutex()->native_handle());
 }

@@ -103,7 +103,7 @@ class Force;
 %ignore PotMap::CutoffPotentialMap::usesPeriodicBoundaryConditions;
 %nodefaultdtor PotMap::CutoffPotentialMap;
 %warnfilter(401, 402) PotMap::CutoffPotentialMap;
-%feature("compactdefaultargs");
+%feature("compactdefaultargs") PotMap::CutoffPotentialMap::setCentering;
 %include "potmap/CutoffPotentialMap.h"
 
 %newobject create;

@@ -52,8 +52,12 @@ def check_libraries() -> None:
 
 
 if __name__ == "__main__":
-    simulate("Reference")
-    simulate("CPU")
+    offered = {openmm.Platform.getPlatform(i).getName() for i in range(openmm.Platform.getNumPlatforms())}
+    usable = [name for name in openmmpotmap._build.PLATFORMS if name in offered]
+    assert "Reference" in usable and not set(usable) & set(openmmpotmap.load_failures()), openmmpotmap.load_failures()
+    # A GPU platform can load on a machine that has no device for it.
+    for name in {"Reference", "CPU", openmmpotmap.fastest_platform().getName()} & set(usable):
+        simulate(name)
     with tempfile.TemporaryDirectory() as scratch:
         run_programs(Path(scratch))
     check_libraries()

@@ -3,6 +3,7 @@
 OpenMM's own conversions would take any unit for a length, and refuse NumPy scalars.
 """
 
+import operator
 from collections.abc import Iterable
 from typing import Any
 
@@ -57,21 +58,20 @@ def to_positions(value: Any, name: str) -> Array:
 
 
 def to_integer(value: Any, name: str) -> int:
-    if isinstance(value, bool) or not hasattr(value, "__index__"):
+    # The type is asked, since a Quantity passes any attribute on to its value.
+    if isinstance(value, bool | np.bool_) or not hasattr(type(value), "__index__"):
         raise TypeError(f"{name} must be an integer, not {value!r:.60}")
-    integer: int = value.__index__()
+    integer = operator.index(value)
     if abs(integer) > _INT_LIMIT:
         raise openmm.OpenMMException(f"{name} is out of range: {integer} is beyond the limit of {_INT_LIMIT}")
     return integer
 
 
 def to_indices(values: Iterable[Any]) -> npt.NDArray[np.intc]:
-    array = np.asarray(values if isinstance(values, np.ndarray) else list(values))
-    if array.dtype == bool:
+    items = values.tolist() if isinstance(values, np.ndarray) else list(values)
+    if any(isinstance(item, bool | np.bool_) for item in items):
         raise TypeError("particle indices must be integers, not booleans; numpy.flatnonzero converts a mask")
-    if array.ndim != 1:
-        raise ValueError(f"particle indices must be a flat list, not shape {array.shape}")
-    return np.array([to_integer(index, "a particle index") for index in array.tolist()], dtype=np.intc)
+    return np.array([to_integer(item, "a particle index") for item in items], dtype=np.intc)
 
 
 def to_axes(axes: Any) -> str:

@@ -295,7 +295,7 @@ def test_checkpoints_are_bytes():
     "name",
     [
         name
-        for name, method in inspect.getmembers(_core.CutoffPotentialMap, inspect.isfunction)
+        for name, method in inspect.getmembers(CutoffPotentialMap, inspect.isfunction)
         if "context" in inspect.signature(method).parameters
     ],
 )
