@@ -1,0 +1,70 @@
+"""Simulate the villin headpiece in water, and write its average potential as a DX map and a picture."""
+
+import argparse
+import sys
+import time
+from pathlib import Path
+
+import openmm
+from openmm import app, unit
+
+from openmmpotmap import CutoffPotentialMap
+from openmmpotmap.devices import fastest_platform
+
+STEPS_BETWEEN_UPDATES = 50
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--output-dir", type=Path, default=Path("demo-output"), help="default: %(default)s")
+    parser.add_argument("--steps", type=int, default=50_000, help="steps of 4 fs (default: %(default)s)")
+    parser.add_argument("--seconds", type=float, default=45, help="stop sooner after this long (default: %(default)s)")
+    arguments = parser.parse_args()
+    if arguments.steps < 10:
+        parser.error("--steps must be at least 10, the interval between samples")
+    arguments.output_dir.mkdir(parents=True, exist_ok=True)
+
+    pdb = app.PDBFile(str(Path(app.__file__).parent / "data" / "test.pdb"))
+    system = app.ForceField("amber14-all.xml", "amber14/tip3p.xml").createSystem(
+        pdb.topology, app.PME, 0.9 * unit.nanometer, app.HBonds, hydrogenMass=1.5 * unit.amu
+    )
+
+    potential = CutoffPotentialMap()
+    potential.setRange(CutoffPotentialMap.FullRange)
+    potential.setSmearing(0.1 * unit.nanometer)
+    potential.setGridSpacing(0.1 * unit.nanometer)
+    potential.setSampleInterval(10)
+    potential.setCentering([atom.index for atom in pdb.topology.atoms() if atom.name == "CA"])
+    system.addForce(potential)
+
+    integrator = openmm.LangevinMiddleIntegrator(300 * unit.kelvin, 1 / unit.picosecond, 4 * unit.femtoseconds)
+    simulation = app.Simulation(pdb.topology, system, integrator, fastest_platform())
+    simulation.context.setPositions(pdb.positions)
+    simulation.context.setVelocitiesToTemperature(300 * unit.kelvin)
+    print(f"Villin in water: {system.getNumParticles():,} atoms on {simulation.context.getPlatform().getName()}")
+    run_with_progress(simulation, arguments.steps, arguments.seconds)
+
+    result = potential.getMap(simulation.context)
+    result.save(arguments.output_dir / "potential.dx")
+    result.plot(arguments.output_dir / "potential.png")
+    with open(arguments.output_dir / "villin.pdb", "w") as file:
+        app.PDBFile.writeFile(pdb.topology, pdb.positions, file)
+    print(f"Averaged {result.num_samples:,} samples on {'×'.join(map(str, result.shape))} points.")
+    print(f"In {arguments.output_dir}: potential.dx (kT/e), potential.png (a slice), villin.pdb (the structure)")
+
+
+def run_with_progress(simulation: app.Simulation, steps: int, seconds: float) -> None:
+    """Run until either limit is reached, so that the demo is short on any machine."""
+    start, done, shown = time.monotonic(), 0.0, -1
+    percent_a_line, line_end = (1, "\r") if sys.stderr.isatty() else (10, "\n")
+    while done < 1:
+        simulation.step(min(STEPS_BETWEEN_UPDATES, steps - simulation.currentStep))
+        done = min(max(simulation.currentStep / steps, (time.monotonic() - start) / max(seconds, 1e-9)), 1)
+        if (line := int(100 * done) // percent_a_line) > shown:
+            shown = line
+            picoseconds = simulation.context.getTime().value_in_unit(unit.picosecond)
+            print(f"{done:4.0%} {picoseconds:6.1f} ps", end=line_end if done < 1 else "\n", file=sys.stderr, flush=True)
+
+
+if __name__ == "__main__":
+    main()

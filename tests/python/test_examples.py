@@ -1,0 +1,52 @@
+"""The example scripts, shortened."""
+
+import runpy
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from openmmpotmap import PotentialMap
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    def run(name, options):
+        monkeypatch.setattr(sys, "argv", [name, "--output-dir", str(tmp_path), *options.split()])
+        runpy.run_path(str(EXAMPLES / name), run_name="__main__")
+        return capsys.readouterr()
+
+    return run
+
+
+def test_demo(run, tmp_path):
+    assert "100%" in run("demo.py", "--steps 20").err
+    result = PotentialMap.load(tmp_path / "potential.dx")
+    assert (result.num_samples, result.shape) == (2, (50, 46, 39))
+    assert (tmp_path / "potential.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_protein(run, tmp_path):
+    assert "3 samples, 3 blocks" in run("protein.py", "--steps 6 --equilibration 2 --sample-interval 2").out
+    surface = PotentialMap.load(tmp_path / "surface.dx")
+    assert surface.settings["setAlignment"] != "none"
+    assert abs(surface.values[0].mean()) < 1e-4
+    assert (tmp_path / "surface.pml").exists()
+
+
+def test_membrane_without_matplotlib(run, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    assert "potmap plot" in run("membrane.py", "--steps 2 --equilibration 0 --sample-interval 1").out
+    z, volts, errors = np.loadtxt(tmp_path / "profile.csv", delimiter=",", skiprows=1).T
+    assert 1.3 < np.interp(35.507, z, volts) < 1.8
+    assert (errors > 0).all()
+
+
+def test_restart(run, tmp_path):
+    run("restart.py", "--steps 25 --save-interval 20")
+    lines = run("restart.py", "--steps 40 --save-interval 20").out.splitlines()
+    assert lines == ["Starting at step 20 with 2 samples", "Finished at step 40 with 4 samples"]
+    assert PotentialMap.load(tmp_path / "water.dx").num_samples == 4
