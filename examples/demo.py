@@ -7,7 +7,6 @@ from pathlib import Path
 
 import openmm
 from openmm import app, unit
-
 from openmmpotmap import CutoffPotentialMap
 from openmmpotmap.devices import fastest_platform
 

@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 import openmm
 from openmm import app, unit
-
 from openmmpotmap import CutoffPotentialMap, PotentialMap, PotentialMapReporter
 from openmmpotmap.devices import fastest_platform
 from openmmpotmap.units import unit_size

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import openmm
 from openmm import app, unit
-
 from openmmpotmap import CutoffPotentialMap, PotentialMapReporter
 from openmmpotmap.devices import fastest_platform
 

@@ -89,8 +89,8 @@ class PotentialMap:
             blocks.check_shape(self.shape)
 
     def __repr__(self) -> str:
-        points = "×".join(map(str, self.shape))
-        spacing = "×".join(f"{step:.4g}" for step in self.spacing)
+        points = "x".join(map(str, self.shape))
+        spacing = "x".join(f"{step:.4g}" for step in self.spacing)
         return f"<PotentialMap: {points} points, spacing {spacing} nm, {self.num_samples} samples>"
 
     def _replace(self, **changes: Any) -> PotentialMap:

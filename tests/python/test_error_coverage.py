@@ -3,7 +3,6 @@
 import numpy as np
 import openmm
 import pytest
-
 from openmmpotmap import CutoffPotentialMap, PotentialMap
 
 BOX = np.diag([2.4, 2.4, 2.4])

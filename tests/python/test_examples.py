@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-
 from openmmpotmap import PotentialMap
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

@@ -274,7 +274,7 @@ def test_no_truncation_gives_another_map(tmp_path, extension):
         except ValueError as error:
             assert str(error).startswith(str(path))
         else:
-            assert extension == ".dx"
+            assert extension in (".dx", ".cube")  # Only the trailer or the last line end is missing.
             assert_same_map(loaded, with_everything())
 
 

@@ -13,7 +13,6 @@ import openmm
 import pytest
 from numpy.testing import assert_allclose
 from openmm import app
-
 from openmmpotmap import CutoffPotentialMap, PotentialMap, PotentialMapReporter, PotentialMapWarning
 
 SAMPLE = Path(__file__).parents[1] / "data" / "reporter" / "version1.zip"

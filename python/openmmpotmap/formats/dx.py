@@ -33,7 +33,7 @@ def write(source: PotentialMap, path: PathLike, scale: float, description: heade
 
 def write_gzipped(source: PotentialMap, path: PathLike, scale: float, description: header.Header) -> None:
     """Write `source.values * scale`, compressed."""
-    # Digits are nearly random: higher levels take several times as long and save about a tenth.
+    # Digits are nearly random: higher levels take longer and save little.
     with atomic_write(path) as file, gzip.GzipFile("", "wb", compresslevel=1, fileobj=file, mtime=0) as compressed:
         compressed.writelines(_chunks(source, scale, description))
 

@@ -51,7 +51,8 @@ def parse_values(text: str, shape: Sequence[int], first_line: int) -> Array:
     if len(values) != math.prod(shape):
         cause = "truncated" if len(values) < math.prod(shape) else "inconsistent"
         raise ValueError(f"the file is {cause}: it has {len(values)} values for {'×'.join(map(str, shape))} points")
-    if not text[-1:].isspace():
+    # A number that is cut off is still a number, unless it has its whole exponent.
+    if not re.search(r"(\s|[eE][-+]\d\d)\Z", text[-4:]):
         raise ValueError("the file may be truncated: no line end follows its last value")
     return values.reshape(shape)
 
