@@ -54,24 +54,25 @@ class PotentialMapReporter:
         self._temperature = temperature
         self._force = None if force is None else CutoffPotentialMap.cast(force)
         self._generations = Generations(folder)
-        self._resumed = False
-        self._started = False
+        self._resumed_at: int | None = None
+        self._started_at: int | None = None
 
     def describeNextReport(self, simulation: Simulation) -> dict[str, Any]:
         """Tell the Simulation when the next report is due. The first call writes the checkpoint of the start."""
-        if not self._started:
+        if self._started_at is None:
             self._start(simulation)
         return {"steps": self._next_step(simulation) - simulation.currentStep, "periodic": None, "include": []}
 
     def report(self, simulation: Simulation, state: openmm.State | None = None) -> None:
         """Write what is due at this step. The Simulation calls this."""
-        self._write_checkpoint(simulation)
-        if simulation.currentStep % self._interval == 0:
-            self._write_map(simulation)
+        if self._started_at is None or simulation.currentStep % self._interval == 0:
+            self.save(simulation)
+        else:
+            self._write_checkpoint(simulation)
 
     def save(self, simulation: Simulation) -> None:
         """Write the checkpoint and the map now, for a run that stops between reports."""
-        if not self._started:
+        if self._started_at is None:
             self._start(simulation)
         else:
             self._write_checkpoint(simulation)
@@ -105,7 +106,7 @@ class PotentialMapReporter:
         self._generations.keep_only([kept for kept in self._generations.steps() if kept <= generation.step])
         remove_leftovers(self._file)
         self._write_map(simulation)
-        self._resumed, self._started = True, False
+        self._resumed_at, self._started_at = generation.step, None
 
     def _go_back(self, simulation: Simulation, generation: Generation) -> None:
         step, context = simulation.currentStep, simulation.context
@@ -120,13 +121,19 @@ class PotentialMapReporter:
         warnings.warn(message, PotentialMapWarning, stacklevel=3)
 
     def _start(self, simulation: Simulation) -> None:
-        if not self._resumed:
+        step = simulation.currentStep
+        if self._resumed_at is None:
             self._refuse_to_discard(simulation)
             self._generations.keep_only(())
             remove_leftovers(self._file)
+        elif step < self._resumed_at:
+            # Another map's reporter has gone back since. Going on would count those steps twice.
+            if step not in self._generations.steps():
+                raise ValueError(f"the Simulation went back to step {step}, which {self._generations.folder} lacks")
+            self.resume(simulation)
         # OpenMM's next checkpoint may come before this reporter's. Only now are all the reporters' intervals known.
+        self._started_at = step
         self._write_checkpoint(simulation)
-        self._started = True
 
     def _refuse_to_discard(self, simulation: Simulation) -> None:
         """A restored Simulation with an empty average means that the script forgot `resume`."""
@@ -146,9 +153,10 @@ class PotentialMapReporter:
         self._generations.write(
             Generation(step, self._next_step(simulation), num_samples, average, context.createCheckpoint())
         )
-        # Whichever reporter comes first, OpenMM's checkpoint on disk is from one of its last two report steps.
+        # Whichever reporter comes first, OpenMM's checkpoint on disk is from one of its last two report steps, or
+        # from the start if those came before it.
         needed = [(step // interval - back) * interval for interval in self._intervals(simulation) for back in (0, 1)]
-        first = self._generations.steps()[0]
+        first = step if self._started_at is None else min(self._started_at, step)
         self._generations.keep_only([self._generations.latest(max(mark, first)) for mark in (step, *needed)])
 
     def _write_map(self, simulation: Simulation) -> None:

@@ -1,5 +1,6 @@
 """PotentialMapReporter: a resumed run must equal an unbroken one."""
 
+import copy
 import multiprocessing
 import os
 import random
@@ -38,7 +39,7 @@ class Killer:
 class Run:
     """A small gas of charges under a Langevin thermostat, and the script that a user would write for it."""
 
-    def __init__(self, folder, ours_first=True, intervals=(20, 20), cutoff=0.9, write_state=False):
+    def __init__(self, folder, ours_first=True, intervals=(20, 20), cutoff=0.9, write_state=False, second_map=False):
         system = openmm.System()
         system.setDefaultPeriodicBoxVectors((2, 0, 0), (0, 2, 0), (0, 0, 2))
         self.potential = CutoffPotentialMap()
@@ -48,7 +49,8 @@ class Run:
         self.potential.setGridSpacing(0.4)
         self.potential.setSampleInterval(4)
         self.potential.setSamplesPerBlock(3)
-        system.addForce(self.potential)
+        for force in [self.potential, copy.copy(self.potential)][: 1 + second_map]:
+            system.addForce(force)
         integrator = openmm.LangevinMiddleIntegrator(300, 10, 0.01)
         integrator.setRandomNumberSeed(7)
         self.simulation = app.Simulation(app.Topology(), system, integrator, openmm.Platform.getPlatform("Reference"))
@@ -141,6 +143,31 @@ def test_twenty_kills_at_random_moments(tmp_path, ours_first):
     assert_same(run.file, unbroken(tmp_path, steps))
     assert run.num_samples() == steps // 4
     assert not list(tmp_path.rglob(".*.tmp"))
+
+
+@pytest.mark.filterwarnings("ignore:the map was last saved")
+def test_one_map_going_back_takes_the_other_along(tmp_path):
+    def start():
+        run = Run(tmp_path, second_map=True)
+        forces = run.simulation.system.getForces()
+        ours = [PotentialMapReporter(tmp_path / f"{index}.npz", 20, force) for index, force in enumerate(forces)]
+        run.simulation.reporters = [run.simulation.reporters[1], *ours]
+        return run, ours
+
+    start()[0].die_at(60, place=2)
+    run, ours = start()
+    run.load(str(run.checkpoint))
+    for reporter in ours:
+        reporter.resume(run.simulation)
+    run.simulation.step(80 - run.simulation.currentStep)
+    for index in range(2):
+        assert_same(tmp_path / f"{index}.npz", unbroken(tmp_path, 80))
+
+
+def test_new_intervals_keep_the_checkpoint_resumed_from(tmp_path):
+    Run(tmp_path).go_to(60)
+    Run(tmp_path, intervals=(4, 50)).die_at(90, place=0)
+    assert_same(Run(tmp_path).go_to(120).file, unbroken(tmp_path, 120))
 
 
 def test_forgetting_to_resume_loses_nothing(tmp_path):
