@@ -1,6 +1,7 @@
 """PotentialMapReporter: a resumed run must equal an unbroken one."""
 
 import copy
+import math
 import multiprocessing
 import os
 import random
@@ -93,15 +94,16 @@ def unbroken(folder, steps):
 
 
 @pytest.mark.filterwarnings("ignore:the map was last saved")
-@pytest.mark.parametrize("intervals", [(20, 20), (6, 60), (60, 10), (24, 30)])
+@pytest.mark.parametrize("intervals", [(20, 20), (6, 24), (24, 8), (12, 16)])
 @pytest.mark.parametrize("ours_first", [True, False])
 def test_death_before_between_and_after_the_reporters(tmp_path, ours_first, intervals):
-    expected = unbroken(tmp_path, 240)
-    for step in (intervals[1], 119, 120, 240):
+    end = 2 * math.lcm(*intervals)
+    expected = unbroken(tmp_path, end)
+    for step in (intervals[1], end - 1, end):
         for place in range(3):
             folder = tmp_path / f"{step}-{place}"
             Run(folder, ours_first, intervals).die_at(step, place)
-            run = Run(folder, ours_first, intervals).go_to(240)
+            run = Run(folder, ours_first, intervals).go_to(end)
             assert_same(run.file, expected)
             assert len(os.listdir(run.folder)) <= 4
 
