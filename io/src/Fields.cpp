@@ -50,7 +50,7 @@ std::size_t readNumber(std::string_view text, Number& number) {
         return 0;
     }
     const bool hasExponent = isExponentLetter(at(end));
-    number = {0, text.data(), static_cast<std::int32_t>(decimals), !hasPoint && !hasExponent, false};
+    number = {0, &text.front(), static_cast<std::int32_t>(decimals), !hasPoint && !hasExponent, false};
     if (hasExponent) {
         end += isSign(at(end + 1)) ? 2 : 1;
         readDigits();

@@ -16,6 +16,8 @@ _LAZY_NAMES = {
     "PotentialMapWarning": "map",
     "PQRFile": "pqr",
     "fastest_platform": "devices",
+    "MapOptions": "trajectory",
+    "map_trajectory": "trajectory",
     "read_pqr": "pqr",
 }
 
@@ -27,6 +29,8 @@ if TYPE_CHECKING:
     from openmmpotmap.pqr import PQRFile as PQRFile
     from openmmpotmap.pqr import read_pqr as read_pqr
     from openmmpotmap.reporter import PotentialMapReporter as PotentialMapReporter
+    from openmmpotmap.trajectory import MapOptions as MapOptions
+    from openmmpotmap.trajectory import map_trajectory as map_trajectory
 else:
     __all__ = ["load_failures", *_LAZY_NAMES]
 

@@ -29,7 +29,14 @@ def reduced_box(cell: npt.ArrayLike) -> Array | None:
     if not cos_z_squared > 0:
         raise ValueError("the box is flat")
     rows = [[a, 0, 0], [b * cos_gamma, b * sin_gamma, 0], [c * cos_beta, c * cos_y, c * math.sqrt(cos_z_squared)]]
-    box = np.array(rows) / ANGSTROMS_PER_NM
+    return reduce_vectors(np.array(rows) / ANGSTROMS_PER_NM)
+
+
+def reduce_vectors(vectors: npt.ArrayLike) -> Array:
+    """The same lattice in OpenMM's reduced form."""
+    box = np.array(vectors, dtype=np.float64)
+    if not np.isfinite(box).all() or np.triu(box, 1).any() or (np.diag(box) <= 0).any():
+        raise ValueError(f"the box vectors {box.tolist()} are not lower triangular with a positive diagonal")
     for row, axis in (2, 1), (2, 0), (1, 0):
         side = box[axis, axis]
         if abs(box[row, axis]) > (0.5 + _TILT_TOLERANCE) * side:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import openmm
 
 _GPU_PLATFORMS = ("CUDA", "HIP", "OpenCL")
-_PLATFORMS = (*_GPU_PLATFORMS, "CPU", "Reference")
+PLATFORMS = (*_GPU_PLATFORMS, "CPU", "Reference")
 _CL_DEVICE_TYPE_CPU = 2
 _CL_DEVICE_TYPE_GPU = 4
 
@@ -61,7 +61,7 @@ def platform_devices(platform: str) -> list[Device]:
 
 def list_devices() -> list[Device]:
     """Every device of every platform."""
-    return [device for platform in _PLATFORMS for device in platform_devices(platform)]
+    return [device for platform in PLATFORMS for device in platform_devices(platform)]
 
 
 def _fastest_platform_name() -> str:
@@ -81,9 +81,9 @@ def fastest_platform() -> openmm.Platform:
 
 def choose_device(platform: str | None = None, index: int | None = None, local_rank: int = 0) -> Device:
     """The device asked for. Without an index, the processes of one machine take its GPUs in turn by ``local_rank``."""
-    name = {known.lower(): known for known in _PLATFORMS}.get((platform or _fastest_platform_name()).lower())
+    name = {known.lower(): known for known in PLATFORMS}.get((platform or _fastest_platform_name()).lower())
     if name is None:
-        raise ValueError(f"unknown platform '{platform}'; choose from {', '.join(_PLATFORMS)}")
+        raise ValueError(f"unknown platform '{platform}'; choose from {', '.join(PLATFORMS)}")
     devices = platform_devices(name)
     if not devices:
         raise ValueError(f"the {name} platform has no device here; 'potmap devices' lists those that do")

@@ -37,13 +37,13 @@ def read_pqr(path: PathLike) -> PQRFile:
     Raises ValueError, naming the file, the line and the cause, if it is unreadable, truncated or ambiguous. Warns if
     the charges look rounded.
     """
-    reader = _ModelReader(path)
+    reader = ModelReader(path)
     positions, boxes = zip(*reader, strict=True)
     reader.warn_of_doubts()
     return PQRFile(np.stack(positions), reader.charges(), reader.radii(), boxes[0])
 
 
-class _ModelReader:
+class ModelReader:
     """Yields the positions and the box of each model. What the models share is known after the first."""
 
     def __init__(self, path: PathLike) -> None:

@@ -72,3 +72,12 @@ def shared_data():
     if not SHARED_DATA.is_dir():
         pytest.skip(f"no test data in {SHARED_DATA}")
     return SHARED_DATA
+
+
+@pytest.fixture
+def potmap(tmp_path, capfd, monkeypatch):
+    """The potmap command, run in this process with `tmp_path` as its working folder."""
+    from command_support import Command
+
+    monkeypatch.chdir(tmp_path)
+    return Command(tmp_path, capfd)

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-
 from openmmpotmap._io import format_values
 
 

@@ -8,10 +8,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-
 from openmmpotmap import read_pqr
 from openmmpotmap._cell import reduced_box
-from openmmpotmap.pqr import _ModelReader
+from openmmpotmap.pqr import ModelReader
 
 SHARED = Path(__file__).resolve().parents[3] / "shared" / "data" / "pqr"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason=f"{SHARED} is absent")
@@ -129,7 +128,7 @@ def test_how_a_file_was_saved_makes_no_difference(read, name):
 )
 def test_unusual_records(read, tmp_path, line, atom, labels):
     assert_atoms(read(line + "\n"), [[atom]])
-    reader = _ModelReader(tmp_path / "atoms.pqr")
+    reader = ModelReader(tmp_path / "atoms.pqr")
     list(reader)
     assert reader.labels().decode() == labels.replace("|", "\t") + "\n"
 
@@ -189,7 +188,7 @@ def test_each_model_has_its_own_box(read, tmp_path, end):
     pqr = read(f"{CRYST1}MODEL 1\n{PAIR}{end}{CRYST1.replace('20.0', '21.0')}MODEL 2\n{moved}{end}END\n")
     assert pqr.positions[:, 0, 0] == pytest.approx([1.1125, 1.2125])
     np.testing.assert_array_equal(pqr.box, np.diag([2.0, 3.0, 4.0]))
-    assert [box[0, 0] for _, box in _ModelReader(tmp_path / "atoms.pqr")] == [2.0, 2.1]
+    assert [box[0, 0] for _, box in ModelReader(tmp_path / "atoms.pqr")] == [2.0, 2.1]
 
 
 def test_parts_between_end_records_are_frames_with_a_warning(read):

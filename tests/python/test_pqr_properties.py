@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-
 from openmmpotmap import read_pqr
 
 hypothesis = pytest.importorskip("hypothesis")

@@ -15,8 +15,12 @@ from . import errors
 
 _SUBCOMMANDS: tuple[str, ...] = (
     # One a line, in the order that --help lists them.
+    "map",
+    "merge",
     "plot",
     "profile",
+    "devices",
+    "cutcp",
 )
 
 

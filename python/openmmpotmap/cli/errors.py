@@ -1,5 +1,6 @@
 """Turns exceptions and warnings into single lines on standard error, and chooses the exit code."""
 
+import errno
 import os
 import sys
 import traceback
@@ -11,7 +12,17 @@ FAILED = 1
 BAD_INPUT = 2
 INTERRUPTED = 130  # What a shell reports for Ctrl-C.
 
-_BAD_INPUT_ERRORS = (ValueError, FileNotFoundError, PermissionError, IsADirectoryError, NotADirectoryError)
+_BAD_PATH_ERRORS = (
+    *(errno.ENOENT, errno.ENOTDIR, errno.EISDIR, errno.ELOOP, errno.ENAMETOOLONG, errno.EINVAL),
+    *(errno.EACCES, errno.EPERM, errno.EROFS),
+)
+
+
+class AlreadyReported(Exception):
+    """Ends the command with an exit code and no further message."""
+
+    def __init__(self, code: int) -> None:
+        self.code = code
 
 
 def _say(kind: str, message: object) -> None:
@@ -28,15 +39,22 @@ def _describe(error: BaseException) -> str:
     return str(error) or type(error).__name__
 
 
-def report(error: BaseException) -> int:
+def exit_code(error: BaseException) -> int:
+    if isinstance(error, KeyboardInterrupt):
+        return INTERRUPTED
+    is_bad_path = isinstance(error, OSError) and error.errno in _BAD_PATH_ERRORS
+    return BAD_INPUT if is_bad_path or isinstance(error, ValueError) else FAILED
+
+
+def report(error: BaseException, prefix: str = "") -> int:
     """Print the error's line and return its exit code. POTMAP_TRACEBACK=1 adds the traceback."""
     if os.environ.get("POTMAP_TRACEBACK") == "1":
         traceback.print_exception(error)
     if isinstance(error, KeyboardInterrupt):
-        _say("interrupted", str(error) or "nothing was written")
-        return INTERRUPTED
-    _say("error", _describe(error))
-    return BAD_INPUT if isinstance(error, _BAD_INPUT_ERRORS) else FAILED
+        _say("interrupted", prefix + (str(error) or "nothing was written"))
+    else:
+        _say("error", prefix + _describe(error))
+    return exit_code(error)
 
 
 def run_reporting(command: Callable[[], object]) -> int:
@@ -45,6 +63,8 @@ def run_reporting(command: Callable[[], object]) -> int:
         warnings.showwarning = lambda message, *_, **__: _say("warning", message)
         try:
             command()
+        except AlreadyReported as stop:
+            return stop.code
         except (Exception, KeyboardInterrupt) as error:
             return report(error)
     return DONE

@@ -1,0 +1,63 @@
+"""A Context that exists only to hold a CutoffPotentialMap."""
+
+import itertools
+from collections.abc import Iterable, Sequence
+
+import openmm
+
+from openmmpotmap._types import Array
+from openmmpotmap.devices import Device
+from openmmpotmap.force import CutoffPotentialMap
+from openmmpotmap.trajectory.frames import Frame
+
+
+class Sampler:
+    """Takes over `force`, whose other settings must be final."""
+
+    def __init__(
+        self,
+        force: CutoffPotentialMap,
+        charges: Array,
+        device: Device,
+        threads: int | None = None,
+        molecules: Iterable[Sequence[int]] = (),
+    ) -> None:
+        """The automatic grid depends on `molecules`; atoms that are in none count as single."""
+        force.setCharges(charges)
+        force.setSampleInterval(0)
+        system = openmm.System()
+        for _ in range(len(charges)):
+            system.addParticle(1.0)
+        # GPU platforms allow triclinic frames only after a triclinic default.
+        system.setDefaultPeriodicBoxVectors((4, 0, 0), (1, 4, 0), (1, 1, 4))
+        bonds = openmm.HarmonicBondForce()
+        for molecule in molecules:
+            for first, second in itertools.pairwise(molecule):
+                bonds.addBond(first, second, 0.0, 0.0)
+        if bonds.getNumBonds() > 0:
+            system.addForce(bonds)
+        system.addForce(force)
+
+        properties = dict(device.properties)
+        if device.platform in ("CUDA", "HIP"):  # OpenCL devices may lack double precision.
+            properties["Precision"] = "mixed"
+        if device.platform == "CPU" and threads is not None:
+            properties["Threads"] = str(threads)
+        platform = openmm.Platform.getPlatformByName(device.platform)
+        self.force = force
+        self.device = device
+        self.context = openmm.Context(system, openmm.VerletIntegrator(0.001), platform, properties)
+
+    def set_frame(self, frame: Frame) -> None:
+        if frame.box is not None:
+            self.context.setPeriodicBoxVectors(*frame.box.tolist())
+        self.context.setPositions(frame.positions)
+
+    def describe(self) -> str:
+        """What really computes the samples."""
+        backend = self.force.getBackend(self.context)
+        if backend != self.device.platform:
+            return f"the {backend} kernel, since there is none for {self.device.platform} ('potmap devices' says why)"
+        if backend == "CPU":
+            return f"CPU (threads: {self.context.getPlatform().getPropertyValue(self.context, 'Threads')})"
+        return str(self.device)

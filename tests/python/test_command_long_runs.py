@@ -1,0 +1,165 @@
+"""potmap map: checkpoints, interruptions and MPI."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from command_support import CHARGES, SMALL, direct_sum, random_frames, relative_error, write_pqr
+from openmmpotmap import PotentialMap
+from openmmpotmap.trajectory import checkpoint
+from openmmpotmap.trajectory.job import Share
+from openmmpotmap.trajectory.sampler import Sampler
+
+FRAMES, SIDES = random_frames(11)
+RUN = ["run.pqr", *SMALL, "--samples-per-block", "2"]
+RESUMABLE = [*RUN, "--checkpoint", "run.chk"]
+
+
+@pytest.fixture(autouse=True)
+def models(tmp_path):
+    write_pqr(tmp_path / "run.pqr", FRAMES, SIDES)
+
+
+def assert_same_map(result, expected):
+    assert (result.num_samples, result.blocks.num_blocks) == (expected.num_samples, expected.blocks.num_blocks)
+    np.testing.assert_allclose([result.origin, result.spacing], [expected.origin, expected.spacing], atol=1e-12)
+    assert relative_error(result.values, expected.values) < 1e-10
+    assert relative_error(result.standard_error, expected.standard_error) < 1e-8
+
+
+def act_on_frame(monkeypatch, index, action):
+    set_frame = Sampler.set_frame
+
+    def acting(sampler, frame):
+        if np.allclose(frame.positions, FRAMES[index]):
+            action()
+        set_frame(sampler, frame)
+
+    monkeypatch.setattr(Sampler, "set_frame", acting)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_run_saves_its_frames_and_resumes(potmap, monkeypatch, number):
+    expected = potmap.map(*RUN)
+    with monkeypatch.context() as patch:
+        act_on_frame(patch, 4, lambda: signal.raise_signal(number))
+        outcome = potmap("map", *RESUMABLE, "-o", "map.dx.gz")
+    assert outcome.code == 130
+    assert "5 of 11 frames done as map.partial-5-of-11.dx.gz; the same command resumes" in outcome.err
+    assert not Path("map.dx.gz").exists()
+    partial = PotentialMap.load("map.partial-5-of-11.dx.gz")
+    assert relative_error(partial.values, direct_sum(expected, FRAMES[:5], SIDES)) < 1e-6
+
+    assert_same_map(potmap.map(*RESUMABLE), expected)
+    assert "11, 5 of them from the checkpoint" in potmap.last.out
+    assert_same_map(potmap.map(*RESUMABLE), expected)
+
+
+def test_a_crash_loses_only_the_frames_since_the_last_checkpoint(potmap, monkeypatch):
+    from openmmpotmap import map_trajectory
+
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        act_on_frame(patch, 7, lambda: 1 / 0)
+        options = {"cutoff": 0.6, "spacing": 0.2, "platform": "Reference", "samples_per_block": 2}
+        map_trajectory("run.pqr", **options, checkpoint="run.chk", checkpoint_interval=0)
+    result = potmap.map(*RESUMABLE)
+    assert "7 of them from the checkpoint" in potmap.last.out
+    assert_same_map(result, potmap.map(*RUN))
+
+
+def test_a_checkpoint_of_something_else_is_refused(potmap, tmp_path, monkeypatch):
+    potmap.map(*RESUMABLE, "--stop", "5")
+
+    def refusal(*arguments):
+        return potmap.refusal("map", *RESUMABLE, *arguments, "-o", "out.npz")
+
+    assert "--cutoff" in refusal("--cutoff", "5")
+    assert "other frames" in refusal("--step", "2")
+    assert "other frames" in refusal("--stop", "4")
+    write_pqr(tmp_path / "run.pqr", FRAMES, SIDES, -CHARGES)
+    assert "other charges" in refusal()
+    write_pqr(tmp_path / "run.pqr", FRAMES[[0, *range(2, 11)]], SIDES)
+    assert "another trajectory" in refusal()
+    saved = checkpoint.read_checkpoint("run.chk")
+    os.truncate("run.chk", os.path.getsize("run.chk") - 1)
+    assert "run.chk: the checkpoint is truncated or corrupted" in refusal()
+    with monkeypatch.context() as patch:
+        patch.setattr(checkpoint, "_VERSION", 2)
+        checkpoint.write_checkpoint("run.chk", *saved)
+    assert "needs a newer" in refusal()
+
+
+def test_a_checkpoint_of_version_1_still_loads():
+    path = Path(__file__).parents[1] / "data" / "trajectory-checkpoint-v1.chk"
+    assert checkpoint.read_checkpoint(path) == (checkpoint.Position(2, 30, 3, 7, 1, 111, 222), b"the\naverage")
+
+
+@pytest.mark.parametrize(("count", "block", "num_ranks"), [(11, 2, 2), (100, 7, 4), (2, 1, 5), (3, 10, 2)])
+def test_ranks_share_all_frames_in_whole_blocks(count, block, num_ranks):
+    frames = range(5, 5 + 3 * count, 3)
+    shares = [Share(rank, num_ranks).frames_of(frames, block) for rank in range(num_ranks)]
+    assert [index for share in shares for index in share] == list(frames)
+    assert sum(len(share) // block for share in shares) == count // block
+    assert shares[0] and max(map(len, shares)) - min(map(len, shares)) < 2 * block
+
+
+@pytest.fixture
+def mpirun(tmp_path):
+    """Runs two ranks on this machine; `second` replaces the arguments of rank 1."""
+    pytest.importorskip("mpi4py")
+    launcher = shutil.which("mpirun") or pytest.skip("no mpirun")
+
+    def run(*arguments, second=None):
+        first, last = (
+            [sys.executable, "-m", "openmmpotmap", "map", *words] for words in (arguments, second or arguments)
+        )
+        command = [launcher, "-n", "1", *first, ":", "-n", "1", *last]
+        return subprocess.run(
+            command, cwd=tmp_path, capture_output=True, text=True, timeout=300, stdin=subprocess.DEVNULL
+        )
+
+    return run
+
+
+def test_two_ranks_give_the_map_of_one_and_resume(potmap, mpirun):
+    expected = potmap.map(*RUN)
+    for words in "frames: 11\n", "frames: 11, 11 of them from the checkpoint":
+        process = mpirun(*RESUMABLE, "-o", "two.npz")
+        assert (process.returncode, process.stderr) == (0, "")
+        assert process.stdout.count(words) == process.stdout.count("rank 0 of 2") == 1
+        assert_same_map(PotentialMap.load("two.npz"), expected)
+    assert "2 MPI ranks, not 1" in potmap.refusal("map", *RESUMABLE, "-o", "two.npz")
+
+
+def test_bad_input_is_reported_once(mpirun):
+    process = mpirun("absent.pqr", "-o", "two.npz")
+    assert (process.returncode, process.stderr) == (2, "potmap: error: absent.pqr: No such file or directory\n")
+
+
+def test_ranks_with_different_files_are_refused(mpirun, tmp_path):
+    write_pqr(tmp_path / "other.pqr", FRAMES[::-1], SIDES)
+    process = mpirun(*RUN, "-o", "two.npz", second=["other.pqr", *RUN[1:], "-o", "two.npz"])
+    assert process.returncode == 2
+    assert "--no-mpi" in process.stderr
+
+
+def test_a_failing_rank_ends_the_job(mpirun, tmp_path):
+    sides = SIDES.copy()
+    sides[8] = 0
+    write_pqr(tmp_path / "run.pqr", FRAMES, sides)
+    process = mpirun(*RUN, "-o", "two.npz")
+    assert process.returncode == 2
+    assert "potmap: error: rank 1: run.pqr: frame 8: there is no box" in process.stderr
+    assert not (tmp_path / "two.npz").exists()
+
+
+def test_a_launcher_without_mpi4py_is_refused(potmap, monkeypatch):
+    monkeypatch.setenv("PMI_SIZE", "2")
+    monkeypatch.setitem(sys.modules, "mpi4py", None)
+    assert "mpi4py" in potmap.refusal("map", *RUN, "-o", "out.npz")
+    assert potmap.map(*RUN, "--no-mpi").num_samples == 11
