@@ -7,7 +7,6 @@ add_library(potmap_oracle STATIC Frames.cpp Oracle.cpp)
 target_link_libraries(potmap_oracle PUBLIC OpenMM::OpenMM)
 embed_text(potmap_oracle TestData.h Testing::Data ../data/water.txt)
 
-if(TARGET OpenMMPotMapReference)
 add_executable(potmap-tests Harness.cpp TestAlignment.cpp TestAverage.cpp TestDirect.cpp TestMesh.cpp)
 target_link_libraries(potmap-tests PRIVATE potmap_oracle OpenMMPotMap GTest::gtest_main)
 target_compile_options(potmap-tests PRIVATE -O1)  # compiles in half the time; the work is in the libraries
@@ -15,6 +14,7 @@ target_compile_definitions(potmap-tests PRIVATE
     BUILT_OPENMM_PLUGIN_DIR="${OPENMM_DIR}/lib/plugins" BUILT_POTMAP_PLUGIN_DIR="${PROJECT_BINARY_DIR}/lib/plugins")
 
 # The program carries its data, so that it can be copied to a machine with a GPU.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ../data/checkpoint-v1.bin)
 file(READ ../data/checkpoint-v1.bin hex HEX)
 string(REGEX REPLACE "(..)" "\\\\x\\1" escaped "${hex}")
 file(CONFIGURE OUTPUT generated/StoredCheckpoint.h CONTENT [[
@@ -39,4 +39,3 @@ add_common_tests(CPU "*/CPU")
 add_common_tests(CUDA "*/CUDA_*")
 # PoCL takes seconds to compile each kernel. Run potmap-tests itself for every case.
 add_common_tests(OpenCL "Smoke*/OpenCL_mixed")
-endif()

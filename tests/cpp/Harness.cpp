@@ -138,7 +138,9 @@ Force& Simulation::addMap() {
     auto* force = new Force();
     system.addForce(force);
     maps.push_back(force);
-    force->setCharges(latest.charges);
+    if (!usesSystemCharges) {
+        force->setCharges(latest.charges);
+    }
     force->setBoundary(latest.box ? Force::Periodic : Force::Open);
     force->setGridSpacing(0.11);
     force->setGridPadding(0.2);

@@ -78,6 +78,8 @@ public:
     ::testing::AssertionResult matchesOracle(const Force& force);
     ::testing::AssertionResult allMatchOracle();
 
+    /** While this is set, new maps are given no charges of their own. */
+    bool usesSystemCharges = false;
     OpenMM::System system;
     std::vector<Force*> maps;
     std::vector<Sample> samples;

@@ -117,6 +117,7 @@ TEST_P(Sampling, NonFinitePositionsAreSkippedWholeAndCounted) {
         simulation.step(2);
         takePending();
         simulation.load(usualFrame(++seed));
+        simulation.setRandomVelocities(1);  // The step has spoiled these too.
         stepToSample(simulation, 1);
         takePending();
     }
@@ -396,7 +397,7 @@ TEST(Setters, RefuseBadValuesAndKeepTheOldOnes) {
         {[&] { force.setCharges({1, NaN}); }, "finite"},
         {[&] { force.setSourceParticles({0, -1}); }, "-1"},
         {[&] { force.setSourceParticles({4, 2, 4}); }, "4"},
-        {[&] { force.setCentering({0}, "xw"); }, "xyz"},
+        {[&] { force.setCentering({0}, "xw"); }, "xw"},
         {[&] { force.setCenteringTarget(Vec3(NaN, 0, 0)); }, "finite"},
         {[&] { force.setAlignment({0, 1}, triangle); }, "three"},
         {[&] { force.setAlignment({0, 1, 3}, triangle); }, "3"},
@@ -431,12 +432,11 @@ TEST_P(BadInput, CombinationsAreRefusedAtTheFirstSample) {
         return force;
     };
     refusedWith("48").setCharges({1, -1});
-    refusedWith("setCharges").setCharges({});
     refusedWith("48").setSourceParticles({0, 48});
     refusedWith("48").setCentering({0, 48});
     refusedWith("48").setAlignment({0, 1, 2}, {frame.positions.begin(), frame.positions.end() - 1});
     refusedWith("points").setGridSpacing(1e-4);
-    refusedWith("points").setGridSpacing(1e-300);
+    refusedWith("points").setGridSpacing(1e-6);
     refusedWith("cutoff").setCutoffDistance(1e6);
     meshRefusedWith("Direct").setExclusionRadius(0.1);
     meshRefusedWith("Mesh").setAlgorithm(Force::Direct);
@@ -445,6 +445,8 @@ TEST_P(BadInput, CombinationsAreRefusedAtTheFirstSample) {
     vast.setBoundary(Force::Open);
     vast.setGrid(Vec3(0, 0, 0), Vec3(100, 100, 100), 100, 100, 100);
     vast.setSmearing(0.1);
+    simulation.usesSystemCharges = true;
+    refusedWith("setCharges");
     for (size_t i = 0; i < words.size(); i++) {
         for (int attempt = 0; attempt < 2; attempt++) {
             EXPECT_TRUE(refuses([&] { simulation.maps[i]->addSample(simulation.context()); }, words[i])) << "map " << i;

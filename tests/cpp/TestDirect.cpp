@@ -270,9 +270,9 @@ SUITE_ON_EVERY_PLATFORM(Charges);
 TEST_P(Charges, ComeFromTheNonbondedForceWithItsOffsets) {
     Frame frame = randomFrame(triclinicBox(1.6), 1);
     Simulation simulation(GetParam(), frame);
-    simulation.addMap().setCharges({});
-    simulation.addMesh(Force::FullRange).setCharges({});
-    simulation.maps[0]->setBoundary(Force::AutomaticBoundary);
+    simulation.usesSystemCharges = true;
+    simulation.addMap().setBoundary(Force::AutomaticBoundary);
+    simulation.addMesh(Force::FullRange);
     frame.charges[7] = 0;  // becomes a source only through its offset
     OpenMM::NonbondedForce& nonbonded = simulation.addNonbonded(frame.charges);
     nonbonded.addGlobalParameter("lambda", 0.5);
