@@ -45,7 +45,7 @@ def test_each_model_counts_with_its_own_box(potmap, models, platform):
     result = potmap.map(models, *SMALL, "--platform", platform.name)
     assert (result.num_samples, result.is_cell) == (8, True)
     assert relative_error(result.values, direct_sum(result, FRAMES, SIDES)) < 1e-4
-    assert platform.name in potmap.last.out
+    assert f" s on {platform.name}" in potmap.last.out
 
 
 def test_a_structure_without_a_box_is_open(potmap, salt):

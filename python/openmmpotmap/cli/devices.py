@@ -24,8 +24,8 @@ def survey() -> dict[str, Any]:
             unavailable.setdefault("CUDA", report["cuda_unavailable"])
     default = choose_device()
     devices = [
-        {"platform": device.platform, "index": device.index, "name": device.name}
-        | details.get((device.platform, device.index), {})
+        details.get((device.platform, device.index), {})
+        | {"platform": device.platform, "index": device.index, "name": device.name}
         | {"gpu": device.is_gpu, "default": device == default}
         for device in list_devices()
     ]
@@ -45,7 +45,7 @@ def describe(found: dict[str, Any]) -> list[str]:
             facts.append(f"threads: {device['threads']}")
         if device["platform"] == "OpenCL" and not device["gpu"]:
             facts.append("not a GPU")
-        text = ", ".join(filter(None, facts)) + (" (default)" if device["default"] else "")
+        text = ", ".join(filter(None, facts)) + " (default)" * device["default"]
         lines.append(f"{device['platform']:9} {device['index']}  {text}".rstrip())
     return lines + [f"{platform:9} -  unavailable: {reason}" for platform, reason in found["unavailable"].items()]
 

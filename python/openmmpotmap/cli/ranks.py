@@ -57,7 +57,7 @@ class Ranks:
         if first is None:
             return
         if failure is not None and self.rank == first:
-            errors.report(failure, "" if all(codes) else f"rank {first}: ")
+            errors.report(failure, "" if first == 0 else f"rank {first}: ")
         self.collect(None)  # A launcher may kill the other ranks once one has failed, so the message goes first.
         raise errors.AlreadyReported(codes[first])
 

@@ -21,6 +21,7 @@ from openmmpotmap.units import ANGSTROMS_PER_NM
 
 PDB_EXTENSIONS = (".pdb", ".ent")
 _NETCDF = (".nc", ".ncdf", ".netcdf")
+_MAPPED_ATOMS = 1_000_000
 _AMBER_TEXT = (".mdcrd", ".trj", ".crdbox")
 
 
@@ -150,10 +151,13 @@ class LibraryFrames:
         self._shared_box = attempt(path, "read the box", self._read_header_box) if extension in PDB_EXTENSIONS else None
 
     def read(self, indices: range) -> Iterator[Frame]:
-        with self._open(self._num_records) as reader:
-            for index in indices:
-                frame = attempt(self.path, f"read frame {index}", functools.partial(_read_frame, reader, index))
-                yield Frame(frame.positions, self._shared_box) if frame.box is None else frame
+        # A NetCDF file is mapped into memory, and the pages read count as this process's until it is closed.
+        batch = _MAPPED_ATOMS // self.num_atoms + 1 if extension_of(self.path) in _NETCDF else len(indices)
+        for begin in range(0, len(indices), batch):
+            with self._open(self._num_records) as reader:
+                for index in indices[begin : begin + batch]:
+                    frame = attempt(self.path, f"read frame {index}", functools.partial(_read_frame, reader, index))
+                    yield Frame(frame.positions, self._shared_box) if frame.box is None else frame
 
     def _read_header_box(self) -> Array | None:
         """A PDB file's CRYST1 record holds for all its models, but MDAnalysis drops one that is not repeated."""
