@@ -54,7 +54,7 @@ def main() -> None:
     result.plot(folder / "slice.png")
     with open(folder / "reference.pdb", "w") as file:
         app.PDBFile.writeFile(pdb.topology, pdb.positions, file)
-    result.save_viewer_scripts(folder, folder / "reference.pdb")
+    result.save_viewer_scripts(folder, folder / "reference.pdb", limit=10)
     print(f"In {folder}, run 'pymol surface.pml', 'vmd -e surface.tcl' or 'chimerax surface.cxc'.")
 
 
