@@ -19,6 +19,7 @@ _LAZY_NAMES = {
     "MapOptions": "trajectory",
     "map_trajectory": "trajectory",
     "read_pqr": "pqr",
+    "self_test": "selftest",
 }
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from openmmpotmap.pqr import PQRFile as PQRFile
     from openmmpotmap.pqr import read_pqr as read_pqr
     from openmmpotmap.reporter import PotentialMapReporter as PotentialMapReporter
+    from openmmpotmap.selftest import self_test as self_test
     from openmmpotmap.trajectory import MapOptions as MapOptions
     from openmmpotmap.trajectory import map_trajectory as map_trajectory
 else:
