@@ -37,7 +37,11 @@ def merge(maps: Iterable[PotentialMap], names: Sequence[str] | None) -> Potentia
         if total is None:
             total = item._replace(values=item.values.copy())
             continue
-        obstacle = _settings_mismatch(total, item) or _grid_mismatch(total, item) or _target_mismatch(total, item)
+        obstacle = _settings_mismatch(total, item)
+        # Both at once: finding out about the second would cost another set of runs.
+        obstacle = obstacle or "; also, ".join(
+            filter(None, [_grid_mismatch(total, item), _target_mismatch(total, item)])
+        )
         if obstacle:
             raise ValueError(f"cannot merge {name(0)} and {name(index)}: {obstacle}")
         total = _merge_pair(total, item)
@@ -128,7 +132,12 @@ def _grid_mismatch(first: PotentialMap, second: PotentialMap) -> str:
         return ""
     if cells:
         center = first.origin + first.spacing * shape / 2
-        return f"{cause}; sample both with setGridSize({_join(shape)}) and setGridCenter(({_join(center)}))"
+        remedy = f"sample both with setGridSize({_join(shape)}) and setGridCenter(({_join(center)}))"
+        # The centre is rounded to each run's own steps, so one length may not serve two unlike boxes.
+        stretched = center * (second.spacing * second.shape) / (first.spacing * shape)
+        if (np.abs(stretched - center) > 0.4 * first.spacing).any():
+            remedy += f", but give the second's different box the centre ({_join(stretched)})"
+        return f"{cause}; {remedy}"
     return f"{cause}; sample both with setGrid(({_join(first.origin)}), ({_join(first.spacing)}), {_join(shape)})"
 
 
@@ -138,7 +147,7 @@ def _target_mismatch(first: PotentialMap, second: PotentialMap) -> str:
     asked = first.settings.get("setCenteringTarget", "first sample")
     if asked != "first sample" and asked == second.settings.get("setCenteringTarget"):
         return ""  # A brick scales even an explicit target with each run's own first box, and no setting can help that.
-    if first.is_cell:
+    if first.is_cell and first.shape == second.shape:
         offset = first.centering_target / first.spacing - second.centering_target / second.spacing
     else:
         offset = (first.centering_target - second.centering_target) / first.spacing

@@ -1,10 +1,14 @@
 """Merging, differences and the convergence summary."""
 
+import ast
+import re
+
 import numpy as np
+import openmm
 import pytest
 from made_up_maps import SETTINGS, TRICLINIC, from_blocks, tabulate, tabulate_cell
 from numpy.testing import assert_allclose
-from openmmpotmap import PotentialMap, PotentialMapWarning
+from openmmpotmap import CutoffPotentialMap, PotentialMap, PotentialMapWarning
 
 CENTERED = SETTINGS | {"setCentering": "z, 100 particles, checksum 12ab", "setCenteringTarget": "first sample"}
 
@@ -51,6 +55,7 @@ def test_stretching_bricks_merge_to_the_weighted_mean():
         (cell(), cell(settings=SETTINGS | {"setSmearing": "0.1"}), r"setSmearing \(0 and 0.1\)"),
         (cell(), cell(settings={}), "another program"),
         (cell(), cell(shape=(6, 5, 5)), r"setGridSize\(6, 5, 4\) and setGridCenter\(\(-2, 3.08, -11.7\)\)"),
+        (cell(), cell(1.1, first=(-7, 3, -19)), r"different box the centre \(-2.2, 3.388, -12.87\)"),
         (cell(), cell(first=(-7, 3, -19)), "origins.*setGridCenter"),
         (cell(), tabulate(constant(0), settings=SETTINGS), "setGrid for both"),
         (tabulate(constant(0)), tabulate(constant(0), origin=(0, 0, 0)), r"setGrid\(\(0.123, -0.456, 0.789\), "),
@@ -141,3 +146,29 @@ def test_few_blocks():
     assert from_blocks(np.ones((12, 2, 2, 2))).convergence().typical_error == 0
     with pytest.raises(ValueError, match="two whole blocks"):
         from_blocks(noise(1)).error_map()
+
+
+@pytest.mark.parametrize("boundary", [CutoffPotentialMap.Periodic, CutoffPotentialMap.Open])
+@pytest.mark.parametrize("seed", range(4))
+def test_following_the_refusals_makes_replicas_merge(boundary, seed):
+    def replica(index, calls):
+        rng = np.random.default_rng([seed, index])
+        system = openmm.System()
+        system.setDefaultPeriodicBoxVectors(*TRICLINIC * rng.uniform(0.99, 1.01))
+        potential = CutoffPotentialMap()
+        potential.setCharges([(-1) ** system.addParticle(1) for _ in range(4)])
+        potential.setBoundary(boundary)
+        potential.setGridSpacing(0.2)
+        potential.setCentering([0, 1], "z")
+        for name, arguments in calls:
+            getattr(potential, name)(*ast.literal_eval(f"({arguments},)"))
+        system.addForce(potential)
+        context = openmm.Context(system, openmm.VerletIntegrator(1), openmm.Platform.getPlatform("Reference"))
+        context.setPositions(rng.uniform(0, 2, (4, 3)))
+        potential.addSample(context)
+        return potential.getMap(context)
+
+    with pytest.raises(ValueError, match="sample both with") as refusal:
+        PotentialMap.merge(replica(index, []) for index in range(2))
+    calls = re.findall(r"(set\w+)\(([-+\d.e(), ]*)\)", str(refusal.value))
+    assert PotentialMap.merge(replica(index, calls) for index in range(2)).num_samples == 2
