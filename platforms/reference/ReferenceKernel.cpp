@@ -5,23 +5,11 @@
 
 #include "potmap/host/HostKernel.h"
 #include "potmap/host/HostMesh.h"
+#include "potmap/host/NearPoints.h"
 #include "potmap/internal/Registration.h"
 
 namespace PotMap {
 namespace {
-
-/** The indices from `first` up to, but not including, `end`. */
-struct Span {
-    int first;
-    int end;
-};
-
-/** The grid points along one axis that are within `radius` of a coordinate. */
-Span pointsNear(const Grid& grid, int axis, double coordinate, double radius) {
-    const auto clamp = [&](double index) { return static_cast<int>(std::clamp<double>(index, 0, grid.size[axis])); };
-    return {clamp(std::ceil((coordinate - radius) / grid.spacing[axis])),
-            clamp(std::floor((coordinate + radius) / grid.spacing[axis]) + 1)};
-}
 
 /** Call visit(y, z, r^2) for each point of the plane `x` that is closer than `radius` to the position. */
 template <class Visit>
@@ -74,7 +62,8 @@ private:
             sample, remainder.radius, [&](double r2) { return plan.kernel(r2) - remainder.smoothPart(r2); }, potential);
         for (HostMesh<double>& mesh : meshes)
             mesh.spread(sample);
-        addStrays(sample, plan.kernel, potential);
+        for (int x = 0; x < sample.grid.size[0]; x++)
+            addStrays(sample, plan.kernel, x, potential);
         return 0;
     }
 

@@ -99,17 +99,26 @@ SampleTimings HostKernel::timeSamples(const SampleGeometry& geometry, int count,
     return mean;
 }
 
-void addStrays(const HostSample& sample, const PairKernel& kernel, double* potential) {
+std::array<double, 9> reciprocalRows(const MeshLevel& level, const Frame& frame) {
+    std::array<double, 9> rows{};
+    if (const auto& window = level.window)
+        for (std::size_t k = 0; k < 3; k++)
+            rows[4 * k] = 1 / window->period[k];
+    else
+        std::copy_n(frame.reciprocal, rows.size(), rows.begin());
+    return rows;
+}
+
+void addStrays(const HostSample& sample, const PairKernel& kernel, int x, double* potential) {
     const Grid& grid = sample.grid;
     for (const Source& stray : sample.strays)
-        for (int x = 0; x < grid.size[0]; x++)
-            for (int y = 0; y < grid.size[1]; y++)
-                for (int z = 0; z < grid.size[2]; z++) {
-                    const Vector3 d =
-                        difference({x * grid.spacing[0], y * grid.spacing[1], z * grid.spacing[2]}, stray.position);
-                    const double r2 = std::min(d[0] * d[0] + d[1] * d[1] + d[2] * d[2], 1e300);
-                    potential[grid.index(x, y, z)] += stray.charge * kernel(r2);
-                }
+        for (int y = 0; y < grid.size[1]; y++)
+            for (int z = 0; z < grid.size[2]; z++) {
+                const Vector3 d =
+                    difference({x * grid.spacing[0], y * grid.spacing[1], z * grid.spacing[2]}, stray.position);
+                const double r2 = std::min(d[0] * d[0] + d[1] * d[1] + d[2] * d[2], 1e300);
+                potential[grid.index(x, y, z)] += stray.charge * kernel(r2);
+            }
 }
 
 }  // namespace PotMap

@@ -5,17 +5,6 @@
 namespace PotMap {
 
 template <class Real>
-std::array<double, 9> HostMesh<Real>::reciprocal(const Frame& frame) const {
-    std::array<double, 9> rows{};
-    if (const auto& window = level.window)
-        for (std::size_t k = 0; k < 3; k++)
-            rows[4 * k] = 1 / window->period[k];
-    else
-        std::copy_n(frame.reciprocal, rows.size(), rows.begin());
-    return rows;
-}
-
-template <class Real>
 template <class Visit>
 void HostMesh<Real>::forEachNode(const Vector3& periods, Visit visit) {
     std::array<std::array<double, MAX_SPLINE_ORDER>, 3> weights{};
@@ -51,7 +40,7 @@ void HostMesh<Real>::spread(const HostSample& sample) {
 
 template <class Real>
 void HostMesh<Real>::solve(const Frame& frame) {
-    const std::array<double, 9> rows = reciprocal(frame);
+    const std::array<double, 9> rows = reciprocalRows(level, frame);
     const double inverseVolume = determinant(rows.data());
     fft.forward();
     std::complex<Real>* mode = fft.modes();
@@ -68,7 +57,7 @@ void HostMesh<Real>::solve(const Frame& frame) {
 
 template <class Real>
 void HostMesh<Real>::interpolate(const HostSample& sample, double* potential) {
-    const std::array<double, 9> rows = reciprocal(sample.frame);
+    const std::array<double, 9> rows = reciprocalRows(level, sample.frame);
     const Grid& grid = sample.grid;
     for (int x = 0; x < grid.size[0]; x++)
         for (int y = 0; y < grid.size[1]; y++)

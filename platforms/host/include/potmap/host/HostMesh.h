@@ -18,9 +18,6 @@ public:
     Real* values() { return fft.values(); }
     std::size_t memory() const { return fft.memory(); }
 
-    /** Row k times a position in the grid's frame is the position in periods of mesh axis k. */
-    std::array<double, 9> reciprocal(const Frame& frame) const;
-
     void spread(const HostSample& sample);
 
     /** Convolve the values with the level's part of K. */

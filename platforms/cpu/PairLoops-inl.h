@@ -1,0 +1,224 @@
+// The sum over pairs of sources and grid points. Loops.cpp includes this once for each instruction set.
+
+constexpr int PlanePoints = TileEdge * TileEdge;
+
+inline FloatVector estimateInverseRoot(FloatVector s) {
+    const Floats d;
+    const FloatVector y = hn::ApproximateReciprocalSqrt(s);
+    if constexpr (HasGoodRootEstimate)
+        return y;
+    return hn::Mul(y, hn::NegMulAdd(hn::Mul(s, y), hn::Mul(y, hn::Set(d, 0.5F)), hn::Set(d, 1.5F)));
+}
+
+/** The whole potential of a source that is far enough to be a plain point charge. Nearly all pairs are such. */
+struct FarTerm {
+    [[gnu::always_inline]] FloatVector operator()(FloatVector s, FloatVector charge, FloatVector sum) const {
+        // Newton's 2/r is y (3 - s y^2). Its product s y also gives y (1 - s) by a subtraction, which many processors
+        // do beside the multiplications.
+        const FloatVector y = estimateInverseRoot(s);
+        const FloatVector r = hn::Mul(s, y);
+        const FloatVector tapered = hn::Mul(hn::Sub(y, r), hn::NegMulAdd(s, charge, charge));
+        return hn::MulAdd(tapered, hn::NegMulAdd(r, y, hn::Set(Floats(), 3)), sum);
+    }
+};
+
+/** A PairFunction in full. */
+template <bool IsSmeared, int Degree>
+struct NearTerm {
+    const PairFunction& function;
+
+    template <int HighestPower>
+    [[gnu::always_inline]] static FloatVector evaluate(const float* coefficients, FloatVector x) {
+        FloatVector sum = hn::Set(Floats(), coefficients[0]);
+#pragma GCC unroll 16
+        for (int i = 1; i <= HighestPower; i++)
+            sum = hn::MulAdd(sum, x, hn::Set(Floats(), coefficients[i]));
+        return sum;
+    }
+
+    [[gnu::always_inline]] FloatVector operator()(FloatVector s, FloatVector charge, FloatVector sum) const {
+        const Floats d;
+        const FloatVector one = hn::Set(d, 1);
+        FloatVector soft = s;
+        if constexpr (IsSmeared) {
+            const FloatVector t = hn::Min(hn::MulSub(s, hn::Set(d, function.softeningScale), one), one);
+            soft = hn::Add(s, evaluate<SofteningDegree>(function.softening.data(), t));
+        }
+        soft = hn::Max(soft, hn::Set(d, function.core2));
+        FloatVector y = estimateInverseRoot(soft);
+        if constexpr (!IsSmeared)
+            y = hn::IfThenElseZero(hn::Ge(s, hn::Set(d, function.coincident2)), y);
+        const FloatVector taper = hn::NegMulAdd(s, hn::Set(d, function.taper), one);
+        const FloatVector tapered = hn::Mul(hn::Mul(taper, taper), y);
+        const FloatVector newton = hn::NegMulAdd(hn::Mul(soft, y), y, hn::Set(d, 3));
+        const FloatVector smooth = evaluate<Degree>(function.polynomial.data(), hn::Sub(hn::Set(d, 0.5F), s));
+        return hn::MulAdd(hn::MulSub(tapered, newton, smooth), charge, sum);
+    }
+};
+
+/** The first and last coordinate of some of a patch's points along one axis. */
+struct Interval {
+    float first;
+    float last;
+};
+
+inline FloatVector distanceFrom(const Interval& interval, FloatVector x) {
+    const Floats d;
+    return hn::Sub(x, hn::Min(hn::Max(x, hn::Set(d, interval.first)), hn::Set(d, interval.last)));
+}
+
+/** Copy the sources that are in range of a box: those whose s is below `near2` to `near`, the others to `far`. */
+template <bool Splits>
+void cull(const SourceList& from, const std::array<Interval, 3> box, float near2, SourceList& near, SourceList& far) {
+    const Floats d;
+    const std::size_t count = from.size;
+    std::size_t numNear = 0;
+    std::size_t numFar = 0;
+    for (std::size_t i = 0; i < count; i += hn::Lanes(d)) {
+        const FloatVector x = hn::Load(d, &from.x[i]);
+        const FloatVector y = hn::Load(d, &from.y[i]);
+        const FloatVector z = hn::Load(d, &from.z[i]);
+        const FloatVector charge = hn::Load(d, &from.charge[i]);
+        const auto append = [&](hn::Mask<Floats> chosen, SourceList& to, std::size_t& size) {
+            hn::StoreU(hn::Compress(x, chosen), d, &to.x[size]);
+            hn::StoreU(hn::Compress(y, chosen), d, &to.y[size]);
+            hn::StoreU(hn::Compress(z, chosen), d, &to.z[size]);
+            hn::StoreU(hn::Compress(charge, chosen), d, &to.charge[size]);
+            size += hn::CountTrue(d, chosen);
+        };
+        const FloatVector dx = distanceFrom(box[0], x);
+        const FloatVector dy = distanceFrom(box[1], y);
+        const FloatVector dz = distanceFrom(box[2], z);
+        const FloatVector s = hn::MulAdd(dx, dx, hn::MulAdd(dy, dy, hn::Mul(dz, dz)));
+        auto inRange = hn::And(hn::Lt(s, hn::Set(d, 1)), hn::FirstN(d, count - i));
+        if constexpr (Splits) {
+            if (const auto isNear = hn::And(inRange, hn::Lt(s, hn::Set(d, near2))); !hn::AllFalse(d, isNear)) {
+                append(isNear, near, numNear);
+                inRange = hn::AndNot(isNear, inRange);
+            }
+        }
+        append(inRange, far, numFar);
+    }
+    near.size = numNear;
+    far.size = numFar;
+}
+
+inline void cull(const SourceList& from, const std::array<Interval, 3>& box, SourceList& to) {
+    cull<false>(from, box, 0, to, to);
+}
+
+/** Add the sources at the tile whose first point is `corner`. A vector holds points of one plane of constant x. */
+template <class Term>
+void addTile(const Term& term, const SourceList& sources, const Index3& corner, Patch& patch) {
+    static_assert(TileEdge == 4 && PlanePoints == MaxLanes);
+    const Floats d;
+    const std::size_t count = sources.size;
+    if (count == 0)
+        return;
+    for (std::size_t i = 0; i < count; i += hn::Lanes(d))
+        for (int plane = 0; plane < TileEdge; plane++) {
+            const FloatVector dx =
+                hn::Sub(hn::Load(d, &sources.x[i]), hn::Set(d, patch.coordinates[0][corner[0] + plane]));
+            hn::Store(hn::Mul(dx, dx), d, &patch.fromPlanes[plane][i]);
+        }
+    for (std::size_t lane = 0; lane < PlanePoints; lane += hn::Lanes(d)) {
+        const FloatVector pointY = hn::Load(d, &patch.planeY[corner[1] * TileEdge + lane]);
+        const FloatVector pointZ = hn::Load(d, &patch.planeZ[corner[2] * TileEdge + lane]);
+        float* sums = &patch.sums[Patch::index(corner[0], corner[1], corner[2]) + lane];
+        constexpr std::size_t stride = Patch::index(1, 0, 0);
+        FloatVector sum0 = hn::Load(d, sums);
+        FloatVector sum1 = hn::Load(d, sums + stride);
+        FloatVector sum2 = hn::Load(d, sums + 2 * stride);
+        FloatVector sum3 = hn::Load(d, sums + 3 * stride);
+        for (std::size_t i = 0; i < count; i++) {
+            const FloatVector dy = hn::Sub(pointY, hn::Set(d, sources.y[i]));
+            const FloatVector dz = hn::Sub(pointZ, hn::Set(d, sources.z[i]));
+            const FloatVector inPlane = hn::MulAdd(dy, dy, hn::Mul(dz, dz));
+            const FloatVector charge = hn::Set(d, sources.charge[i]);
+            // Every term is 0 at s = 1, so that limiting s is all the cutoff needs.
+            const auto s = [&](int plane) {
+                return hn::Min(hn::Add(inPlane, hn::Set(d, patch.fromPlanes[plane][i])), hn::Set(d, 1));
+            };
+            sum0 = term(s(0), charge, sum0);
+            sum1 = term(s(1), charge, sum1);
+            sum2 = term(s(2), charge, sum2);
+            sum3 = term(s(3), charge, sum3);
+        }
+        hn::Store(sum0, d, sums);
+        hn::Store(sum1, d, sums + stride);
+        hn::Store(sum2, d, sums + 2 * stride);
+        hn::Store(sum3, d, sums + 3 * stride);
+    }
+}
+
+template <bool IsSmeared>
+void addNearTile(const PairFunction& function, const Index3& corner, Patch& patch) {
+    if (function.degree == 0)
+        addTile(NearTerm<IsSmeared, 0>{function}, patch.near, corner, patch);
+    else if (function.degree == 4)
+        addTile(NearTerm<IsSmeared, 4>{function}, patch.near, corner, patch);
+    else if (function.degree == 6)
+        addTile(NearTerm<IsSmeared, 6>{function}, patch.near, corner, patch);
+    else
+        addTile(NearTerm<IsSmeared, MAX_SPLINE_ORDER>{function}, patch.near, corner, patch);
+}
+
+/** Have the target of a row of tiles in the cache by the time the patch is stored. */
+inline void prefetchTarget(const Patch& patch, const Index3& corner) {
+    const int x = std::min(corner[0] + corner[2] / TileEdge, patch.size[0] - 1);
+    for (int y = corner[1]; y < std::min(corner[1] + TileEdge, patch.size[1]); y++) {
+        const double* row = patch.target + x * patch.strideX + y * patch.strideY;
+        hwy::Prefetch(row);
+        hwy::Prefetch(row + patch.size[2] / 2);
+        hwy::Prefetch(row + patch.size[2] - 1);
+    }
+}
+
+inline std::int64_t addPairs(const PairFunction& function, Patch& patch) {
+    const auto along = [&](int axis, int first, int count) {
+        return Interval{patch.coordinates[axis][first], patch.coordinates[axis][first + count - 1]};
+    };
+    std::size_t numEvaluated = 0;
+    for (int x = 0; x < patch.size[0]; x += TileEdge)
+        for (int y = 0; y < patch.size[1]; y += TileEdge) {
+            std::array<Interval, 3> box{along(0, x, TileEdge), along(1, y, TileEdge), along(2, 0, PatchEdge)};
+            cull(patch.sources, box, patch.inColumn);
+            for (int z = 0; z < patch.size[2]; z += TileEdge) {
+                const Index3 corner{x, y, z};
+                prefetchTarget(patch, corner);
+                box[2] = along(2, z, TileEdge);
+                if (function.isWhole) {
+                    cull<true>(patch.inColumn, box, function.near2, patch.near, patch.far);
+                    addTile(FarTerm(), patch.far, corner, patch);
+                    numEvaluated += patch.far.size;
+                } else {
+                    cull(patch.inColumn, box, patch.near);
+                }
+                if (function.isSmeared)
+                    addNearTile<true>(function, corner, patch);
+                else
+                    addNearTile<false>(function, corner, patch);
+                numEvaluated += patch.near.size;
+            }
+        }
+    return static_cast<std::int64_t>(numEvaluated) * TileEdge * PlanePoints;
+}
+
+inline void storePatch(const Patch& patch) {
+    const hn::CappedTag<double, TileEdge> d;
+    const hn::Rebind<float, decltype(d)> narrow;
+    const Index3 size = patch.size;
+    const auto lanes = static_cast<int>(hn::Lanes(d));
+    for (int x = 0; x < size[0]; x++)
+        for (int y = 0; y < size[1]; y++) {
+            double* row = patch.target + x * patch.strideX + y * patch.strideY;
+            const float* sums = &patch.sums[Patch::index(x, y, 0)];
+            int z = 0;
+            for (; z + lanes <= size[2]; z += lanes) {
+                const auto sum = hn::PromoteTo(d, hn::Load(narrow, sums + Patch::index(0, 0, z)));
+                hn::StoreU(hn::Add(hn::LoadU(d, row + z), sum), d, row + z);
+            }
+            for (; z < size[2]; z++)
+                row[z] += sums[Patch::index(0, 0, z)];
+        }
+}

@@ -1,0 +1,197 @@
+#include "PairSum.h"
+
+#include <algorithm>
+#include <atomic>
+#include <utility>
+
+#include "Polynomial.h"
+#include "potmap/host/NearPoints.h"
+
+namespace PotMap {
+namespace {
+
+/**
+ * Rounding a position to a float is too large a share of a distance below this (nm). The loops let 1/r level off
+ * there, and the few such pairs get the rest in double precision.
+ */
+constexpr double CoreRadius = 0.005;
+
+/** A longer range (nm) would take squared distances out of the range of a float, and changes nothing. */
+constexpr double LongestRange = 1e12;
+
+/** Beyond this x^2, erf(x) is 1 to within 4e-7. */
+constexpr double SmearingEnd = 13;
+
+template <std::size_t Size>
+void setCoefficients(const std::vector<double>& polynomial, double scale, std::array<float, Size>& coefficients) {
+    std::transform(polynomial.rbegin(), polynomial.rend(), coefficients.begin(),
+                   [&](double c) { return static_cast<float>(scale * c); });
+}
+
+float boundedFloat(double value) {
+    return static_cast<float>(std::min(value, 1e30));
+}
+
+PairFunction makeFunction(const SamplePlan& plan, double range) {
+    const double range2 = range * range;
+    PairFunction function;
+    function.isWhole = !plan.mesh || plan.mesh->levels.empty();
+    function.taper = function.isWhole ? 1 : static_cast<float>(range2 * plan.kernel.inverseCutoff2());
+    function.core2 = function.near2 = boundedFloat(CoreRadius * CoreRadius / range2);
+    function.coincident2 = boundedFloat(COINCIDENT_DISTANCE_SQUARED / range2);
+    if (plan.kernel.smearing > 0) {
+        // erf(x)/x = 1/sqrt(x^2 + softening), and the softening is a smooth function of x^2 that soon vanishes.
+        const double unit2 = boundedFloat(2 * plan.kernel.smearing * plan.kernel.smearing / range2);
+        const auto softening = [](double t) {
+            const double x2 = (t + 1) * SmearingEnd / 2;
+            return x2 / std::pow(std::erf(std::sqrt(x2)), 2) - x2;
+        };
+        function.isSmeared = true;
+        setCoefficients(fitPolynomial(SofteningDegree, -1, 1, softening), unit2, function.softening);
+        function.softeningScale = boundedFloat(2 / (SmearingEnd * unit2));
+        function.near2 = std::max(function.near2, boundedFloat(SmearingEnd * unit2));
+    }
+    if (!function.isWhole) {
+        // Centring the variable keeps the coefficients, and so the rounding, small.
+        const auto smooth = [&](double t) { return plan.mesh->remainder.smoothPart((0.5 - t) * range2); };
+        const auto degree = static_cast<int>(plan.mesh->remainder.polynomial.size()) - 1;
+        function.degree = std::max(4, degree + degree % 2);
+        setCoefficients(fitPolynomial(function.degree, -0.5, 0.5, smooth), 2 * range, function.polynomial);
+    }
+    return function;
+}
+
+}  // namespace
+
+PairSum::PairSum(const SamplePlan& plan, const Loops& loops, Workers& workers)
+    : plan(plan),
+      loops(loops),
+      workers(workers),
+      range(std::min(plan.mesh ? plan.mesh->remainder.radius : plan.kernel.cutoff, LongestRange)),
+      function(makeFunction(plan, range)),
+      patches(workers.size()) {}
+
+void PairSum::bin(const HostSample& sample) {
+    const Grid& grid = sample.grid;
+    const double reach = std::max(range, plan.exclusionRadius);
+    const Region region = Region{{}, grid.extent()}.padded(reach);
+    Index3 counts;
+    for (int k = 0; k < 3; k++) {
+        // Floats resolve the range only across a patch that is not far larger.
+        patchSize[k] = static_cast<int>(std::min<double>(PatchEdge, 1 + 32 * range / grid.spacing[k]));
+        const double width = (patchSize[k] * grid.spacing[k] + 2 * range) / 6;
+        counts[k] = static_cast<int>(std::min(1 + region.extent()[k] / width, 8 + grid.size[k] / 4.0));
+    }
+    bins.fill(sample.images, region, counts);
+}
+
+void PairSum::preparePatch(const Grid& grid, const Place& place, Patch& patch) const {
+    patch.size = place.size;
+    patch.strideX = grid.index(1, 0, 0);
+    patch.strideY = grid.index(0, 1, 0);
+    for (int k = 0; k < 3; k++)
+        for (int i = 0; i < PatchEdge; i++) {
+            const double steps = std::min(i, place.size[k] - 1) - (place.size[k] - 1) / 2.0;
+            patch.coordinates[k][i] = static_cast<float>(steps * grid.spacing[k] / range);
+        }
+    for (std::size_t i = 0; i < patch.planeY.size(); i++) {
+        patch.planeY[i] = patch.coordinates[1][i / TileEdge];
+        patch.planeZ[i] = patch.coordinates[2][i / TileEdge / TileEdge * TileEdge + i % TileEdge];
+    }
+    patch.sums.fill(0);
+}
+
+std::int64_t PairSum::addSources(const Place& place, Patch& patch) const {
+    const double scale = 1 / range;
+    Vector3 center;
+    Vector3 halfWidth;
+    for (int k = 0; k < 3; k++) {
+        center[k] = (place.region.low[k] + place.region.high[k]) / 2;
+        halfWidth[k] = (place.region.high[k] - center[k]) * scale + 1;
+    }
+    SourceList& list = patch.sources;
+    std::size_t size = 0;
+    std::int64_t numPairs = 0;
+    const auto flush = [&] {
+        list.size = std::exchange(size, 0);
+        numPairs += loops.addPairs(function, patch);
+    };
+    bins.forEachAround(place.region.padded(range), [&](const Source& source) {
+        // Every source is written, and only those nearby are kept: a branch could not be predicted.
+        const double x = (source.position[0] - center[0]) * scale;
+        const double y = (source.position[1] - center[1]) * scale;
+        const double z = (source.position[2] - center[2]) * scale;
+        list.x[size] = static_cast<float>(x);
+        list.y[size] = static_cast<float>(y);
+        list.z[size] = static_cast<float>(z);
+        list.charge[size] = static_cast<float>(source.charge * scale / 2);
+        size += std::max({std::abs(x) - halfWidth[0], std::abs(y) - halfWidth[1], std::abs(z) - halfWidth[2]}) < 0;
+        if (size == SourceList::Capacity)
+            flush();
+    });
+    if (size > 0)
+        flush();
+    return numPairs;
+}
+
+void PairSum::treatClosePairs(const Grid& grid, const Place& place, Patch& patch) const {
+    const auto forEachPair = [&](double radius, auto update) {
+        const Region region = place.region.padded(radius);
+        const auto within = [&](int axis, Span span) {
+            return Span{std::max(span.first, place.first[axis]),
+                        std::min(span.end, place.first[axis] + place.size[axis])};
+        };
+        bins.forEachAround(region, [&](const Source& source) {
+            const Vector3& position = source.position;
+            std::array<Span, 3> spans{};
+            for (int k = 0; k < 3; k++) {
+                spans[k] = within(k, pointsNear(grid, k, position[k], radius));
+                if (spans[k].first >= spans[k].end)
+                    return;
+            }
+            for (int x = spans[0].first; x < spans[0].end; x++)
+                for (int y = spans[1].first; y < spans[1].end; y++)
+                    for (int z = spans[2].first; z < spans[2].end; z++) {
+                        const Vector3 d =
+                            difference({x * grid.spacing[0], y * grid.spacing[1], z * grid.spacing[2]}, position);
+                        if (const double r2 = d[0] * d[0] + d[1] * d[1] + d[2] * d[2]; r2 < radius * radius)
+                            update(patch.sums[Patch::index(x - place.first[0], y - place.first[1], z - place.first[2])],
+                                   source.charge, r2);
+                    }
+        });
+    };
+    if (plan.exclusionRadius < CoreRadius)
+        forEachPair(std::min(CoreRadius, range), [&](float& sum, double charge, double r2) {
+            const double levelled = std::pow(1 - r2 * plan.kernel.inverseCutoff2(), 2) / CoreRadius;
+            sum += static_cast<float>(charge * std::max(0.0, plan.kernel(r2) - levelled));
+        });
+    if (plan.exclusionRadius > 0)
+        forEachPair(plan.exclusionRadius, [](float& sum, double /*charge*/, double /*r2*/) { sum = 0; });
+}
+
+std::int64_t PairSum::add(const Grid& grid, double* potential) {
+    Index3 counts;
+    for (int k = 0; k < 3; k++)
+        counts[k] = (grid.size[k] + patchSize[k] - 1) / patchSize[k];
+    std::atomic<std::int64_t> total{0};
+    workers.forEach(static_cast<std::size_t>(counts[0]) * counts[1] * counts[2], [&](std::size_t index, int thread) {
+        Place place{};
+        for (int k = 2; k >= 0; index /= counts[k--]) {
+            place.first[k] = static_cast<int>(index % counts[k]) * patchSize[k];
+            place.size[k] = std::min(patchSize[k], grid.size[k] - place.first[k]);
+            place.region.low[k] = place.first[k] * grid.spacing[k];
+            place.region.high[k] = (place.first[k] + place.size[k] - 1) * grid.spacing[k];
+        }
+        Patch& patch = patches[thread];
+        preparePatch(grid, place, patch);
+        patch.target = potential + grid.index(place.first[0], place.first[1], place.first[2]);
+        if (const std::int64_t numPairs = addSources(place, patch); numPairs > 0) {
+            treatClosePairs(grid, place, patch);
+            loops.storePatch(patch);
+            total += numPairs;
+        }
+    });
+    return total;
+}
+
+}  // namespace PotMap

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "Loops.h"
+#include "SourceBins.h"
+#include "Workers.h"
+
+namespace PotMap {
+
+/**
+ * The part of a sample that is added pair by pair: all of Direct, or the remainder of Mesh. A patch's sum is in single
+ * precision, and in an order that does not depend on the threads. The plan, loops and workers must outlive this.
+ */
+class PairSum {
+public:
+    PairSum(const SamplePlan& plan, const Loops& loops, Workers& workers);
+
+    void bin(const HostSample& sample);
+    /** Return the number of pairs evaluated. */
+    std::int64_t add(const Grid& grid, double* potential);
+
+    std::size_t memory() const { return bins.memory() + memoryOf(patches); }
+
+private:
+    /** The points of a patch. */
+    struct Place {
+        Index3 first;
+        Index3 size;
+        Region region;
+    };
+
+    void preparePatch(const Grid& grid, const Place& place, Patch& patch) const;
+    std::int64_t addSources(const Place& place, Patch& patch) const;
+    void treatClosePairs(const Grid& grid, const Place& place, Patch& patch) const;
+
+    const SamplePlan& plan;
+    const Loops& loops;
+    Workers& workers;
+    /** Where the function ends, in nm. */
+    double range;
+    PairFunction function;
+    /** The points of a whole patch along each axis. */
+    Index3 patchSize{};
+    SourceBins bins;
+    /** One for each thread. */
+    std::vector<Patch> patches;
+};
+
+}  // namespace PotMap

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "Loops.h"
+#include "Workers.h"
+
+struct fftwf_plan_s;
+
+namespace PotMap {
+
+/**
+ * A mesh of floats and its convolution. FFTW transforms one plane, or one sheet of constant y, at a time: threads then
+ * share the work without changing the rounding, and each step finds the data of the one before in the cache.
+ */
+class PlaneFft {
+public:
+    /** What a convolution does between the transforms. Calls come from any thread. */
+    struct Steps {
+        /** Fill plane z. */
+        std::function<void(int z, float* plane)> load;
+        /** Change the modes with these indices along y and z, and x from 0 to half the size. They are padded. */
+        std::function<void(int y, int z, float* modes)> scale;
+        /** Plane z holds the result, which is not normalised. */
+        std::function<void(float* plane)> finish;
+    };
+
+    PlaneFft(const MeshLayout& layout, int numThreads);
+
+    void convolve(Workers& workers, const Steps& steps);
+
+    const float* values() const { return mesh.data()->lanes.data(); }
+    std::size_t memory() const { return sizeof(Aligned) * (mesh.size() + scratch.size()); }
+
+private:
+    /** FFTW reuses a plan only for arrays that are aligned alike. */
+    struct alignas(64) Aligned {
+        std::array<float, MaxLanes> lanes;
+    };
+    struct DestroyPlan {
+        void operator()(fftwf_plan_s* plan) const;
+    };
+    using Plan = std::unique_ptr<fftwf_plan_s, DestroyPlan>;
+
+    float* plane(std::size_t z) { return reinterpret_cast<float*>(mesh.data()) + z * layout.planeLength(); }
+    float* buffer(int thread) { return reinterpret_cast<float*>(scratch.data()) + thread * bufferLength; }
+
+    MeshLayout layout;
+    /** In floats: a row of modes in a buffer, and a buffer. */
+    std::size_t modeRowLength;
+    std::size_t bufferLength;
+    std::vector<Aligned> mesh;
+    std::vector<Aligned> scratch;
+    Plan forwardX, forwardY, forwardZ, backwardZ, backwardY, backwardX;
+};
+
+}  // namespace PotMap

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <memory>
+
+#include "openmm/internal/ContextImpl.h"
+#include "openmm/internal/ThreadPool.h"
+
+namespace PotMap {
+
+/**
+ * As many threads as the Context has, or as the CPU platform would give it.
+ *
+ * They are not the Context's own pool, which serves one caller at a time: another thread may read the map, and so
+ * start a convolution, while the Context computes forces.
+ */
+class Workers {
+public:
+    Workers(const OpenMM::Platform& cpuPlatform, OpenMM::ContextImpl& context);
+
+    int size() const { return pool ? pool->getNumThreads() : 1; }
+
+    /** Call task(index, thread) for each index below `count`, in any order. Tasks must not throw. */
+    template <class Task>
+    void forEach(std::size_t count, const Task& task) {
+        std::atomic<std::size_t> next{0};
+        const auto work = [&](int thread) {
+            for (std::size_t index = next++; index < count; index = next++)
+                task(index, thread);
+        };
+        if (!pool || count < 2)
+            return work(0);
+        pool->execute([&work](OpenMM::ThreadPool& /*pool*/, int thread) { work(thread); });
+        pool->waitForThreads();
+    }
+
+private:
+    /** None if the caller is the only thread. */
+    std::unique_ptr<OpenMM::ThreadPool> pool;
+};
+
+}  // namespace PotMap
