@@ -5,6 +5,7 @@ add_subdirectory(io)
 # The oracle is a library of its own so that it cannot include the product's headers.
 add_library(potmap_oracle STATIC Frames.cpp Oracle.cpp)
 target_link_libraries(potmap_oracle PUBLIC OpenMM::OpenMM)
+target_compile_options(potmap_oracle PRIVATE -fcx-limited-range)  # complex products without a test for NaN
 embed_text(potmap_oracle TestData.h Testing::Data ../data/water.txt)
 
 add_executable(potmap-tests Harness.cpp TestAlignment.cpp TestAverage.cpp TestDirect.cpp TestMesh.cpp)

@@ -23,7 +23,8 @@ using ::testing::AssertionResult;
 using ::testing::AssertionSuccess;
 
 constexpr double Clearance = 0.02;
-constexpr size_t MeshPointsCompared = 2500;
+/** The oracle's work for one Mesh map, in points times samples. */
+constexpr double MeshComparisons = 2500;
 
 std::filesystem::path pluginFolder(const char* variable, const char* fallback) {
     const char* value = std::getenv(variable);
@@ -272,7 +273,7 @@ double errorAgainstOracle(const PotentialMap& map, const Force& force, const std
         return INFINITY;
     }
     const std::vector<Vec3> allPoints = gridPoints(map.grid);
-    const double share = usesMesh(force) ? 1.0 * MeshPointsCompared / static_cast<double>(allPoints.size()) : 1;
+    const double share = usesMesh(force) ? MeshComparisons / static_cast<double>(allPoints.size() * samples.size()) : 1;
     Random random(1);
     std::vector<Vec3> points;
     std::vector<double> values;

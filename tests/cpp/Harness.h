@@ -93,7 +93,7 @@ private:
 
 /**
  * The relative L2 error of a map against the mean of the oracle over the samples. Without smearing, points within
- * 0.02 nm of a charge are left out. A large Mesh map is compared at a few thousand points spread over its grid.
+ * 0.02 nm of a charge are left out. A large Mesh map is compared at a random share of its points.
  */
 double errorAgainstOracle(const PotentialMap& map, const Force& force, const std::vector<Sample>& samples);
 double relativeL2(const std::vector<double>& values, const std::vector<double>& expected);
