@@ -71,6 +71,14 @@ struct Candidate {
     double numNodes() const { return (fine ? fine->numNodes() : 0) + (coarse ? coarse->numNodes() : 0); }
 };
 
+Candidate coarseOnly(int order, const Shape& shape, double sigma) {
+    Candidate candidate;
+    candidate.order = order;
+    candidate.coarse = shape;
+    candidate.coarseSigma = sigma;
+    return candidate;
+}
+
 class Planner {
 public:
     explicit Planner(const MeshRequest& request)
@@ -143,11 +151,11 @@ private:
     std::vector<Candidate> findCoarseLevels(int order) {
         const double smearing = request.kernel.smearing;
         if (const double step = smearing > 0 ? gaussianStep(order, smearing, FineShare) : 0; step > 0)
-            consider({order, {}, {}, freeSpaceShape(step, smearing, 0), smearing});
+            consider(coarseOnly(order, freeSpaceShape(step, smearing, 0), smearing));
         std::vector<Candidate> candidates;
         for (const double sigma : {0.15, 0.2, 0.25, 0.3, 0.4, 0.55, 0.75, 1.0, 1.5})
             if (const double step = gaussianStep(order, sigma, CoarseShare); sigma > smearing && step > 0)
-                candidates.push_back({order, {}, {}, Shape{{}, {}, step, 0}, sigma});
+                candidates.push_back(coarseOnly(order, Shape{{}, {}, step, 0}, sigma));
         return candidates;
     }
 

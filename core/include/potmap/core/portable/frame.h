@@ -51,8 +51,11 @@ PORTABLE void toGridFrame(const struct Frame* frame, const double* position, dou
 /** Coordinates along the box vectors, wrapped into [0, 1]. */
 PORTABLE void toCellCoordinates(const struct Frame* frame, const double* position, double* result) {
     multiply(frame->reciprocal, position, result);
-    for (int k = 0; k < 3; k++)
+    for (int k = 0; k < 3; k++) {
         result[k] -= floor(result[k]);
+        if (!(result[k] >= 0))  // The product overflowed.
+            result[k] = 0;
+    }
 }
 
 /** Find translations that include every image in the region from `low` to `high`, and return their number. */

@@ -1,0 +1,14 @@
+# The GPU kernels and their host code. OpenMM's Common Compute classes come from the platform library that links this.
+add_library(potmap_common STATIC
+    src/Device.cpp src/DeviceKernel.cpp src/DeviceSources.cpp src/DirectSum.cpp src/MeshSum.cpp)
+target_include_directories(potmap_common PUBLIC include)
+target_link_libraries(potmap_common PUBLIC OpenMMPotMap potmap_kernel_source)
+
+# The kernels' text needs no device, so that tests can compile it anywhere.
+add_library(potmap_kernel_source STATIC src/KernelSource.cpp)
+target_include_directories(potmap_kernel_source PUBLIC include)
+target_link_libraries(potmap_kernel_source PUBLIC OpenMMPotMap)
+set(portable ${PROJECT_SOURCE_DIR}/core/include/potmap/core/portable)
+embed_text(potmap_kernel_source KernelText.h PotMap::KernelText
+    ${portable}/fit.h ${portable}/frame.h ${portable}/mesh.h ${portable}/pair.h
+    kernels/binning.cc kernels/convolution.cc kernels/dialect.cc kernels/direct.cc kernels/scatter.cc kernels/sources.cc)

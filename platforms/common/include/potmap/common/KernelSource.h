@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+
+#include "potmap/core/SamplePlan.h"
+
+namespace PotMap {
+
+/** How a device's threads are grouped. */
+struct ThreadLayout {
+    static constexpr int TeamSize = 32;
+
+    /** Whether a team is a CUDA warp. Otherwise it is a whole work-group. */
+    bool hasWarpTeams = false;
+
+    int teamsPerGroup() const { return hasWarpTeams ? 8 : 1; }
+    /** The size of a work-group in kernels that have no teams. */
+    int groupSize() const { return hasWarpTeams ? 256 : 64; }
+};
+
+/** The program for a plan, in OpenMM's Common Compute dialect. Sizes are arguments, so most plans share one. */
+std::string kernelSource(const SamplePlan& plan, const ThreadLayout& layout);
+
+}  // namespace PotMap

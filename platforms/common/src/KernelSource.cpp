@@ -1,0 +1,33 @@
+#include "potmap/common/KernelSource.h"
+
+#include <cstdlib>
+
+#include "KernelText.h"
+#include "potmap/core/Text.h"
+
+namespace PotMap {
+
+std::string kernelSource(const SamplePlan& plan, const ThreadLayout& layout) {
+    std::string source;
+    const auto define = [&](const char* name, const auto& value) { source += text("#define ", name, " ", value, "\n"); };
+    if (layout.hasWarpTeams)
+        define("WARP_TEAMS", 1);
+    define("TEAMS_PER_GROUP", layout.teamsPerGroup());
+    define("FIT_THREADS", layout.groupSize());
+    define("PERIODIC", plan.periodic);
+    define("ALIGNS", plan.fit.rotates());
+    define("CENTERS", plan.fit.centeredAxes != 0);
+    define("SMEARED", plan.kernel.smearing > 0);
+    if (const char* tuning = std::getenv("POTMAP_TUNE"))  // TUNING
+        source += tuning;
+    source += text(KernelText::dialect, KernelText::frame, KernelText::fit, KernelText::pair, KernelText::sources);
+    if (!plan.mesh)
+        return source + KernelText::binning + KernelText::direct;
+    define("ORDER", plan.mesh->order);
+    define("NUM_LEVELS", plan.mesh->levels.size());
+    define("CELL_MESH", plan.hasCellMesh());
+    define("HAS_STRAYS", plan.mesh->hasStrays);
+    return source + KernelText::mesh + KernelText::scatter + KernelText::convolution;
+}
+
+}  // namespace PotMap

@@ -1,0 +1,4 @@
+add_subdirectory(utilities)
+
+add_platform_library(OpenMMPotMapCUDA CudaKernel.cpp)
+target_link_libraries(OpenMMPotMapCUDA PRIVATE potmap_common potmap_cuda_utilities OpenMM::CUDA)

@@ -1,0 +1,33 @@
+#include "CudaContext.h"
+#include "potmap/common/DeviceKernel.h"
+#include "potmap/cuda/CudaDevices.h"
+#include "potmap/cuda/CudaTimer.h"
+#include "potmap/internal/Registration.h"
+
+namespace PotMap {
+namespace {
+
+class WarpDevice : public Device {
+public:
+    explicit WarpDevice(OpenMM::CudaContext& context) : Device(context, ThreadLayout{true}), cuda(context) {}
+
+    double freeMemory() const override { return static_cast<double>(freeCudaMemory()); }
+
+    double time(const std::function<void()>& enqueue) override {
+        CudaTimer timer(cuda);
+        timer.start();
+        enqueue();
+        timer.stop();
+        return timer.seconds();
+    }
+
+private:
+    OpenMM::CudaContext& cuda;
+};
+
+using CudaKernel = PlatformKernel<OpenMM::CudaPlatform, WarpDevice>;
+
+}  // namespace
+}  // namespace PotMap
+
+POTMAP_PLATFORM_LIBRARY(PotMap::CudaKernel, "CUDA")

@@ -1,0 +1,2 @@
+add_platform_library(OpenMMPotMapOpenCL OpenCLKernel.cpp)
+target_link_libraries(OpenMMPotMapOpenCL PRIVATE potmap_common OpenMM::OpenCL)

@@ -1,0 +1,26 @@
+#include "OpenCLContext.h"
+#include "potmap/common/DeviceKernel.h"
+#include "potmap/internal/Registration.h"
+
+namespace PotMap {
+namespace {
+
+class OpenCLDevice : public Device {
+public:
+    /** OpenCL does not say how much memory is free, so the total stands for it. */
+    explicit OpenCLDevice(OpenMM::OpenCLContext& context)
+        : Device(context, ThreadLayout()),
+          totalMemory(static_cast<double>(context.getDevice().getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>())) {}
+
+    double freeMemory() const override { return totalMemory; }
+
+private:
+    double totalMemory;
+};
+
+using OpenCLKernel = PlatformKernel<OpenMM::OpenCLPlatform, OpenCLDevice>;
+
+}  // namespace
+}  // namespace PotMap
+
+POTMAP_PLATFORM_LIBRARY(PotMap::OpenCLKernel, "OpenCL")
