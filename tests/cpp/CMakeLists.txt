@@ -1,4 +1,5 @@
 find_package(GTest REQUIRED)
+add_subdirectory(cuda)
 add_subdirectory(ep)
 add_subdirectory(io)
 

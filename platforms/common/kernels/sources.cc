@@ -112,7 +112,12 @@ KERNEL void setGeometry(GLOBAL struct Geometry* RESTRICT result, double4 boxA, d
 #if ALIGNS
     for (int i = LOCAL_ID; i < numFitParticles; i += FIT_THREADS) {
         const int parent = parents[i];
-        unpack(parent < 0 ? fitPositions[i] : fitPositions[i] - fitPositions[parent], position);
+        double parentPosition[3] = {0};
+        if (parent >= 0)
+            unpack(fitPositions[parent], parentPosition);
+        unpack(fitPositions[i], position);
+        for (int k = 0; k < 3; k++)
+            position[k] -= parentPosition[k];
         if (PERIODIC && parent >= 0)
             shortenDisplacement(frame, position);
         const double4 packed = edgeWeights[i];

@@ -50,7 +50,7 @@ void Device::bind(Launcher& launcher, const DeviceArray& array) {
     launcher.kernel->setArg(launcher.nextIndex(), *array);
 }
 
-void Device::bind(Launcher& launcher, const Real4& value) const {
+void Device::bind(Launcher& launcher, const Real4& value) {
     const auto& [x, y, z] = value.xyz;
     if (context.getUseDoublePrecision())
         launcher.kernel->setArg(launcher.nextIndex(), OpenMM::mm_double4(x, y, z, value.w));

@@ -93,7 +93,7 @@ private:
     }
     static void bind(Launcher& launcher, OpenMM::ArrayInterface* array);
     static void bind(Launcher& launcher, const DeviceArray& array);
-    void bind(Launcher& launcher, const Real4& value) const;
+    void bind(Launcher& launcher, const Real4& value);
 
     OpenMM::ComputeContext& context;
     ThreadLayout layout;
