@@ -74,7 +74,7 @@ public:
     double memory() const override { return memoryOf(binCounts, binStarts, binned, numEvaluated); }
 
 private:
-    int teamGroupSize() const { return ThreadLayout::TeamSize * device.getLayout().teamsPerGroup(); }
+    int teamGroupSize() const { return ThreadLayout::TeamSize * device.getLayout().teamsPerGroup; }
 
     /** How close to a tile a source must be, in nm, to need the careful path. */
     double nearDistance(const Grid& grid) const {

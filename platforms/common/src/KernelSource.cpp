@@ -12,7 +12,7 @@ std::string kernelSource(const SamplePlan& plan, const ThreadLayout& layout) {
     const auto define = [&](const char* name, const auto& value) { source += text("#define ", name, " ", value, "\n"); };
     if (layout.hasWarpTeams)
         define("WARP_TEAMS", 1);
-    define("TEAMS_PER_GROUP", layout.teamsPerGroup());
+    define("TEAMS_PER_GROUP", layout.teamsPerGroup);
     define("FIT_THREADS", layout.groupSize());
     define("PERIODIC", plan.periodic);
     define("ALIGNS", plan.fit.rotates());

@@ -39,7 +39,7 @@ std::string commonCompute(const std::string& precision) {
 }
 
 void expectCompiles(const SamplePlan& plan, const std::string& precision, const char* architecture) {
-    const std::string source = commonCompute(precision) + kernelSource(plan, ThreadLayout{true});
+    const std::string source = commonCompute(precision) + kernelSource(plan, ThreadLayout::ofWarps(precision == "DOUBLE"));
     if (const char* dump = std::getenv("POTMAP_DUMP"))  // TUNING
         std::ofstream(std::string(dump) + (plan.mesh ? "mesh" : "direct") + precision + ".cu") << source;  // TUNING
     nvrtcProgram program = nullptr;

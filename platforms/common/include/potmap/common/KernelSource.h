@@ -12,8 +12,11 @@ struct ThreadLayout {
 
     /** Whether a team is a CUDA warp. Otherwise it is a whole work-group. */
     bool hasWarpTeams = false;
+    int teamsPerGroup = 1;
 
-    int teamsPerGroup() const { return hasWarpTeams ? 8 : 1; }
+    /** The teams' queues must fit into a block's 48 kB of shared memory. */
+    static ThreadLayout ofWarps(bool doublePrecision) { return {true, doublePrecision ? 4 : 8}; }
+
     /** The size of a work-group in kernels that have no teams. */
     int groupSize() const { return hasWarpTeams ? 256 : 64; }
 };
