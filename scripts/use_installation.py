@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import openmm
-
 import openmmpotmap
 from openmmpotmap import CutoffPotentialMap, PotentialMap
 
