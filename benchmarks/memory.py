@@ -67,7 +67,9 @@ def make_context(system: openmm.System, platform: str) -> openmm.Context:
 
 def use_contexts(system: openmm.System, platform: str, count: int) -> None:
     for _ in range(count):
-        make_context(system, platform).getIntegrator().step(2)
+        context = make_context(system, platform)
+        context.getIntegrator().step(2)
+        del context  # before the next is made, so that there is never more than one
 
 
 def report_growth(label: str, work: Callable[[int], None], count: int, platform: str) -> None:

@@ -17,7 +17,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "long: runs only with --long")
-    config.addinivalue_line("markers", "opencl: runs on OpenCL without --long, though PoCL compiles kernels slowly")
+    config.addinivalue_line("markers", "always: runs on OpenCL without --long, though PoCL compiles kernels slowly")
 
 
 def pytest_runtest_setup(item):
@@ -59,7 +59,7 @@ def platform(request):
     To choose others: `@pytest.mark.parametrize("platform", ["CPU", "CUDA"], indirect=True)`.
     """
     name = request.param
-    if name == "OpenCL" and not (request.node.get_closest_marker("opencl") or request.config.getoption("--long")):
+    if name == "OpenCL" and not (request.node.get_closest_marker("always") or request.config.getoption("--long")):
         pytest.skip("on OpenCL this needs --long")
     if reason := why_absent(name):
         pytest.skip(f"no {name} platform: {reason}")

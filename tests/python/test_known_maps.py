@@ -116,7 +116,7 @@ def test_dhfr_agrees_with_vmds_pmepot(platform, dhfr_by_pmepot, record_property)
 
 
 @pytest.mark.parametrize("platform", ["Reference"], indirect=True)
-@pytest.mark.parametrize("shape", ["cube", "dodecahedron"])
+@pytest.mark.parametrize("shape", ["cube", pytest.param("dodecahedron", marks=pytest.mark.long)])
 def test_the_default_grid_holds_a_protein_fresh_from_add_solvent(platform, shape):
     pdb = app.PDBFile(str(OPENMM_DATA / "test.pdb"))
     modeller = app.Modeller(pdb.topology, pdb.positions)

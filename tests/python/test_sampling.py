@@ -167,7 +167,7 @@ def test_a_map_beside_a_force_with_an_inner_context(platform):
     assert_mean_of(force.getMap(context), frames, charges_of(system))
 
 
-@pytest.mark.parametrize("name", [pytest.param("isotropic", marks=pytest.mark.opencl), *list(BAROSTATS)[1:]])
+@pytest.mark.parametrize("name", [pytest.param("isotropic", marks=pytest.mark.always), *list(BAROSTATS)[1:]])
 def test_constant_pressure_average_is_the_mean_of_a_reporters_frames(platform, name):
     system, modeller = water()
     direct, mesh = add_map(system, 5), add_map(system, 5)
@@ -218,7 +218,7 @@ def test_loading_an_openmm_checkpoint_does_not_roll_the_map_back(platform):
     assert_mean_of(force.getMap(context), frames, charges_of(system))
 
 
-@pytest.mark.opencl
+@pytest.mark.always
 def test_the_trajectory_is_bit_identical_with_and_without_maps(platform):
     def trajectory(with_maps):
         system, modeller = water()

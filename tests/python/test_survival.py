@@ -62,7 +62,7 @@ def test_a_context_on_several_devices(platform):
     assert_mean_of(mesh.getMap(context), frames, charges_of(system), bound=1e-3)
 
 
-@pytest.mark.opencl
+@pytest.mark.always
 @pytest.mark.parametrize("algorithm", ["Direct", "Mesh"])
 def test_reading_from_another_thread_during_step(platform, algorithm):
     system, force = free_charges(THREE_CHARGES)
@@ -266,7 +266,7 @@ def repeated_frame_error(platform, algorithm, samples):
     return np.abs(many.values / one.values - 1).max()
 
 
-@pytest.mark.opencl
+@pytest.mark.always
 @pytest.mark.parametrize("algorithm", ["Direct", "Mesh"])
 def test_two_thousand_samples_of_one_frame(platform, algorithm):
     assert repeated_frame_error(platform, algorithm, 2000) <= 1e-6
