@@ -1,4 +1,4 @@
 # What the Reference and CPU kernels share.
 add_library(potmap_host STATIC src/HostKernel.cpp src/HostMesh.cpp src/RealFft.cpp)
 target_include_directories(potmap_host PUBLIC include)
-target_link_libraries(potmap_host PUBLIC OpenMMPotMap PRIVATE FFTW::double FFTW::float)
+target_link_libraries(potmap_host PUBLIC OpenMMPotMap PRIVATE FFTW::double)

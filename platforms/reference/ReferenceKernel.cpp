@@ -60,7 +60,7 @@ private:
         const Remainder& remainder = plan.mesh->remainder;
         addSum(
             sample, remainder.radius, [&](double r2) { return plan.kernel(r2) - remainder.smoothPart(r2); }, potential);
-        for (HostMesh<double>& mesh : meshes)
+        for (HostMesh& mesh : meshes)
             mesh.spread(sample);
         for (int x = 0; x < sample.grid.size[0]; x++)
             addStrays(sample, plan.kernel, x, potential);
@@ -96,7 +96,7 @@ private:
     }
 
     void convolveMeshes(const HostSample& sample, double* potential) override {
-        for (HostMesh<double>& mesh : meshes) {
+        for (HostMesh& mesh : meshes) {
             mesh.solve(sample.frame);
             mesh.interpolate(sample, potential);
             mesh.clear();
@@ -105,14 +105,14 @@ private:
 
     std::size_t ownMemory() const override {
         std::size_t bytes = memoryOf(plane);
-        for (const HostMesh<double>& mesh : meshes)
+        for (const HostMesh& mesh : meshes)
             bytes += mesh.memory();
         return bytes;
     }
 
     /** One plane of this sample alone, so that exclusion does not touch earlier samples. */
     std::vector<double> plane;
-    std::vector<HostMesh<double>> meshes;
+    std::vector<HostMesh> meshes;
 };
 
 }  // namespace

@@ -9,7 +9,7 @@ target_link_libraries(potmap_oracle PUBLIC OpenMM::OpenMM)
 target_compile_options(potmap_oracle PRIVATE -fcx-limited-range)  # complex products without a test for NaN
 embed_text(potmap_oracle TestData.h Testing::Data ../data/water.txt)
 
-add_executable(potmap-tests Harness.cpp TestAlignment.cpp TestAverage.cpp TestDirect.cpp TestMesh.cpp)
+add_executable(potmap-tests Harness.cpp TestAlignment.cpp TestAverage.cpp TestCpu.cpp TestDirect.cpp TestMesh.cpp)
 target_link_libraries(potmap-tests PRIVATE potmap_oracle OpenMMPotMap GTest::gtest_main)
 target_compile_options(potmap-tests PRIVATE -O1)  # compiles in half the time; the work is in the libraries
 target_compile_definitions(potmap-tests PRIVATE
@@ -38,6 +38,12 @@ endfunction()
 add_common_tests(Host "-*/*")
 add_common_tests(Reference "*/Reference")
 add_common_tests(CPU "*/CPU")
+# The best instruction set has just run every case. These reach every vectorised loop on the others.
+foreach(name AVX2 SSE4 SSE2)
+    add_common_tests(CPU_${name} "CpuLoops.*:DirectSum.Smearing/CPU:DirectSum.ChargeOnAGridPoint/CPU:Smoke*/CPU")
+    set_tests_properties(CPU_${name} PROPERTIES
+        ENVIRONMENT POTMAP_CPU_INSTRUCTIONS=${name} SKIP_REGULAR_EXPRESSION "is ${name}, but this processor runs")
+endforeach()
 add_common_tests(CUDA "*/CUDA_*")
 # PoCL takes seconds to compile each kernel. Run potmap-tests itself for every case.
 add_common_tests(OpenCL "Smoke*/OpenCL_mixed")

@@ -38,6 +38,7 @@ void HostKernel::placeSources(const SampleGeometry& geometry) {
     sample.images.clear();
     sample.inCell.clear();
     sample.strays.clear();
+    sample.images.reserve(positions.size());
     const Region reach = plan.reach(geometry.grid);
     const bool hasCellMesh = plan.hasCellMesh();
     for (std::size_t i = 0; i < positions.size(); i++) {

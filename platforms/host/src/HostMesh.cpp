@@ -4,9 +4,8 @@
 
 namespace PotMap {
 
-template <class Real>
 template <class Visit>
-void HostMesh<Real>::forEachNode(const Vector3& periods, Visit visit) {
+void HostMesh::forEachNode(const Vector3& periods, Visit visit) {
     std::array<std::array<double, MAX_SPLINE_ORDER>, 3> weights{};
     std::array<std::array<std::size_t, MAX_SPLINE_ORDER>, 3> nodes{};
     for (int axis = 0; axis < 3; axis++) {
@@ -17,14 +16,13 @@ void HostMesh<Real>::forEachNode(const Vector3& periods, Visit visit) {
     }
     for (int x = 0; x < order; x++)
         for (int y = 0; y < order; y++) {
-            Real* row = values() + (nodes[0][x] * level.size[1] + nodes[1][y]) * level.size[2];
+            double* row = values() + (nodes[0][x] * level.size[1] + nodes[1][y]) * level.size[2];
             for (int z = 0; z < order; z++)
                 visit(row[nodes[2][z]], weights[0][x] * weights[1][y] * weights[2][z]);
         }
 }
 
-template <class Real>
-void HostMesh<Real>::spread(const HostSample& sample) {
+void HostMesh::spread(const HostSample& sample) {
     const auto& window = level.window;
     for (const Source& source : window ? sample.images : sample.inCell) {
         Vector3 periods = source.position;
@@ -34,29 +32,27 @@ void HostMesh<Real>::spread(const HostSample& sample) {
             for (int k = 0; k < 3; k++)
                 periods[k] /= window->period[k];
         }
-        forEachNode(periods, [&](Real& value, double weight) { value += static_cast<Real>(weight * source.charge); });
+        forEachNode(periods, [&](double& value, double weight) { value += weight * source.charge; });
     }
 }
 
-template <class Real>
-void HostMesh<Real>::solve(const Frame& frame) {
+void HostMesh::solve(const Frame& frame) {
     const std::array<double, 9> rows = reciprocalRows(level, frame);
     const double inverseVolume = determinant(rows.data());
     fft.forward();
-    std::complex<Real>* mode = fft.modes();
+    std::complex<double>* mode = fft.modes();
     for (int x = 0; x < level.size[0]; x++)
         for (int y = 0; y < level.size[1]; y++)
             for (int z = 0; z <= level.size[2] / 2; z++) {
                 const double k2 = squaredWaveNumber(rows.data(), signedFrequency(x, level.size[0]),
                                                     signedFrequency(y, level.size[1]), z);
-                *mode++ *= static_cast<Real>(inverseVolume * level.spectrum(k2) * level.sharpening[0][x] *
-                                             level.sharpening[1][y] * level.sharpening[2][z]);
+                *mode++ *= inverseVolume * level.spectrum(k2) * level.sharpening[0][x] * level.sharpening[1][y] *
+                           level.sharpening[2][z];
             }
     fft.backward();
 }
 
-template <class Real>
-void HostMesh<Real>::interpolate(const HostSample& sample, double* potential) {
+void HostMesh::interpolate(const HostSample& sample, double* potential) {
     const std::array<double, 9> rows = reciprocalRows(level, sample.frame);
     const Grid& grid = sample.grid;
     for (int x = 0; x < grid.size[0]; x++)
@@ -66,17 +62,13 @@ void HostMesh<Real>::interpolate(const HostSample& sample, double* potential) {
                 Vector3 periods;
                 multiply(rows.data(), point.data(), periods.data());
                 double sum = 0;
-                forEachNode(periods, [&](Real value, double weight) { sum += weight * value; });
+                forEachNode(periods, [&](double value, double weight) { sum += weight * value; });
                 potential[grid.index(x, y, z)] += sum;
             }
 }
 
-template <class Real>
-void HostMesh<Real>::clear() {
+void HostMesh::clear() {
     std::fill_n(values(), level.numNodes(), 0);
 }
-
-template class HostMesh<float>;
-template class HostMesh<double>;
 
 }  // namespace PotMap

@@ -9,13 +9,12 @@
 namespace PotMap {
 
 /** One level of the mesh on the host, in plain loops. The level must outlive it. */
-template <class Real>
 class HostMesh {
 public:
     HostMesh(const MeshLevel& level, int order) : level(level), order(order), fft(level.size) {}
 
     /** The spread charge; after solve(), the potential's spline coefficients. Indexed [x][y][z]. */
-    Real* values() { return fft.values(); }
+    double* values() { return fft.values(); }
     std::size_t memory() const { return fft.memory(); }
 
     void spread(const HostSample& sample);
@@ -35,7 +34,7 @@ private:
 
     const MeshLevel& level;
     int order;
-    RealFft<Real> fft;
+    RealFft fft;
 };
 
 }  // namespace PotMap
