@@ -67,8 +67,10 @@ struct Patch {
 
     /** This sample's sums, in the order of index(). */
     alignas(64) std::array<float, std::size_t{PatchEdge} * PatchEdge * PatchEdge> sums;
-    /** The sources to add next, and those of them that reach a column of tiles and one tile. */
-    SourceList sources, inColumn, near, far;
+    /** The sources to add next, and those of them that reach a slab of tiles, a column and one tile. */
+    SourceList sources, inSlab, inColumn, near, far;
+    /** The squared distance of each source of a list from the box that it is culled against. */
+    alignas(64) SourceList::Column fromBox;
     /** The squared distance of each source of a tile from each of its planes. */
     alignas(64) std::array<SourceList::Column, TileEdge> fromPlanes;
 

@@ -2,6 +2,9 @@
 
 using Integers = hn::RebindToSigned<Floats>;
 
+/** How many sources ahead spreading asks for their nodes. */
+constexpr int PrefetchDistance = 6;
+
 /** The nodes along x that a loop covers: the order, rounded up to whole vectors. The extra ones weigh nothing. */
 constexpr int widthOf(int order) {
     return order <= 4 ? 4 : MAX_SPLINE_ORDER;
@@ -81,6 +84,15 @@ inline void spread(const MeshLayout& layout, const MeshSource* sources, std::siz
         const int endZ = std::min(Order, end - plane);
         const std::size_t planeLength = layout.planeLength();
         for (const MeshSource* source = sources; source != sources + count; source++) {
+            // Earlier sources have brought the other planes into the cache.
+            if (sources + count - source > PrefetchDistance) {
+                const Index3& node = source[PrefetchDistance].node;
+                const double* nodes = density + (plane + endZ - 1) * planeLength + node[0];
+                for (const std::size_t row : wrappedOffsets<Order>(node[1], layout.size[1], layout.rowLength)) {
+                    hwy::Prefetch(nodes + row);
+                    hwy::Prefetch(nodes + row + Weigher::Width - 1);
+                }
+            }
             std::array<typename Weigher::Weights, 3> weights;
             for (int axis = 0; axis < 3; axis++)
                 spline.weigh(source->fraction[axis], weights[axis]);

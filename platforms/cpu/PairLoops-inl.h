@@ -67,44 +67,41 @@ inline FloatVector distanceFrom(const Interval& interval, FloatVector x) {
     return hn::Sub(x, hn::Min(hn::Max(x, hn::Set(d, interval.first)), hn::Set(d, interval.last)));
 }
 
-/** Copy the sources that are in range of a box: those whose s is below `near2` to `near`, the others to `far`. */
-template <bool Splits>
-void cull(const SourceList& from, const std::array<Interval, 3> box, float near2, SourceList& near, SourceList& far) {
+/** Store each source's squared distance from a box. Lanes past the end of the list are out of range. */
+inline void measure(const SourceList& from, const std::array<Interval, 3> box, SourceList::Column& distances) {
     const Floats d;
     const std::size_t count = from.size;
-    std::size_t numNear = 0;
-    std::size_t numFar = 0;
     for (std::size_t i = 0; i < count; i += hn::Lanes(d)) {
-        const FloatVector x = hn::Load(d, &from.x[i]);
-        const FloatVector y = hn::Load(d, &from.y[i]);
-        const FloatVector z = hn::Load(d, &from.z[i]);
-        const FloatVector charge = hn::Load(d, &from.charge[i]);
-        const auto append = [&](hn::Mask<Floats> chosen, SourceList& to, std::size_t& size) {
-            hn::StoreU(hn::Compress(x, chosen), d, &to.x[size]);
-            hn::StoreU(hn::Compress(y, chosen), d, &to.y[size]);
-            hn::StoreU(hn::Compress(z, chosen), d, &to.z[size]);
-            hn::StoreU(hn::Compress(charge, chosen), d, &to.charge[size]);
-            size += hn::CountTrue(d, chosen);
-        };
-        const FloatVector dx = distanceFrom(box[0], x);
-        const FloatVector dy = distanceFrom(box[1], y);
-        const FloatVector dz = distanceFrom(box[2], z);
+        const FloatVector dx = distanceFrom(box[0], hn::Load(d, &from.x[i]));
+        const FloatVector dy = distanceFrom(box[1], hn::Load(d, &from.y[i]));
+        const FloatVector dz = distanceFrom(box[2], hn::Load(d, &from.z[i]));
         const FloatVector s = hn::MulAdd(dx, dx, hn::MulAdd(dy, dy, hn::Mul(dz, dz)));
-        auto inRange = hn::And(hn::Lt(s, hn::Set(d, 1)), hn::FirstN(d, count - i));
-        if constexpr (Splits) {
-            if (const auto isNear = hn::And(inRange, hn::Lt(s, hn::Set(d, near2))); !hn::AllFalse(d, isNear)) {
-                append(isNear, near, numNear);
-                inRange = hn::AndNot(isNear, inRange);
-            }
-        }
-        append(inRange, far, numFar);
+        hn::Store(hn::IfThenElse(hn::FirstN(d, count - i), s, hn::Set(d, 1)), d, &distances[i]);
     }
-    near.size = numNear;
-    far.size = numFar;
 }
 
-inline void cull(const SourceList& from, const std::array<Interval, 3>& box, SourceList& to) {
-    cull<false>(from, box, 0, to, to);
+/** Copy the sources whose squared distance is from `least` up to `end`. `IsRare` says that few are. */
+template <bool IsRare = false>
+void select(const SourceList& from, const SourceList::Column& distances, float least, float end, SourceList& to) {
+    const Floats d;
+    const std::size_t count = from.size;
+    std::size_t size = 0;
+    for (std::size_t i = 0; i < count; i += hn::Lanes(d)) {
+        const FloatVector s = hn::Load(d, &distances[i]);
+        const auto chosen = hn::And(hn::Ge(s, hn::Set(d, least)), hn::Lt(s, hn::Set(d, end)));
+        if (IsRare && hn::AllFalse(d, chosen))
+            continue;
+        const FloatVector x = hn::Compress(hn::Load(d, &from.x[i]), chosen);
+        const FloatVector y = hn::Compress(hn::Load(d, &from.y[i]), chosen);
+        const FloatVector z = hn::Compress(hn::Load(d, &from.z[i]), chosen);
+        const FloatVector charge = hn::Compress(hn::Load(d, &from.charge[i]), chosen);
+        hn::StoreU(x, d, &to.x[size]);
+        hn::StoreU(y, d, &to.y[size]);
+        hn::StoreU(z, d, &to.z[size]);
+        hn::StoreU(charge, d, &to.charge[size]);
+        size += hn::CountTrue(d, chosen);
+    }
+    to.size = size;
 }
 
 /** Add the sources at the tile whose first point is `corner`. A vector holds points of one plane of constant x. */
@@ -178,17 +175,26 @@ inline std::int64_t addPairs(const PairFunction& function, Patch& patch) {
     const auto along = [&](int axis, int first, int count) {
         return Interval{patch.coordinates[axis][first], patch.coordinates[axis][first + count - 1]};
     };
+    const auto cull = [&](const SourceList& from, const std::array<Interval, 3>& box, SourceList& to) {
+        measure(from, box, patch.fromBox);
+        select(from, patch.fromBox, 0, 1, to);
+    };
+    const float near2 = std::min(function.near2, 1.0F);
     std::size_t numEvaluated = 0;
-    for (int x = 0; x < patch.size[0]; x += TileEdge)
+    for (int x = 0; x < patch.size[0]; x += TileEdge) {
+        std::array<Interval, 3> box{along(0, x, TileEdge), along(1, 0, PatchEdge), along(2, 0, PatchEdge)};
+        cull(patch.sources, box, patch.inSlab);
         for (int y = 0; y < patch.size[1]; y += TileEdge) {
-            std::array<Interval, 3> box{along(0, x, TileEdge), along(1, y, TileEdge), along(2, 0, PatchEdge)};
-            cull(patch.sources, box, patch.inColumn);
-            for (int z = 0; z < patch.size[2]; z += TileEdge) {
+            box = {box[0], along(1, y, TileEdge), along(2, 0, PatchEdge)};
+            cull(patch.inSlab, box, patch.inColumn);
+            for (int z = 0; z < patch.size[2] && patch.inColumn.size > 0; z += TileEdge) {
                 const Index3 corner{x, y, z};
                 prefetchTarget(patch, corner);
                 box[2] = along(2, z, TileEdge);
                 if (function.isWhole) {
-                    cull<true>(patch.inColumn, box, function.near2, patch.near, patch.far);
+                    measure(patch.inColumn, box, patch.fromBox);
+                    select<true>(patch.inColumn, patch.fromBox, 0, near2, patch.near);
+                    select(patch.inColumn, patch.fromBox, near2, 1, patch.far);
                     addTile(FarTerm(), patch.far, corner, patch);
                     numEvaluated += patch.far.size;
                 } else {
@@ -201,6 +207,7 @@ inline std::int64_t addPairs(const PairFunction& function, Patch& patch) {
                 numEvaluated += patch.near.size;
             }
         }
+    }
     return static_cast<std::int64_t>(numEvaluated) * TileEdge * PlanePoints;
 }
 

@@ -16,9 +16,6 @@ namespace {
  */
 constexpr double CoreRadius = 0.005;
 
-/** A longer range (nm) would take squared distances out of the range of a float, and changes nothing. */
-constexpr double LongestRange = 1e12;
-
 /** Beyond this x^2, erf(x) is 1 to within 4e-7. */
 constexpr double SmearingEnd = 13;
 
@@ -28,28 +25,24 @@ void setCoefficients(const std::vector<double>& polynomial, double scale, std::a
                    [&](double c) { return static_cast<float>(scale * c); });
 }
 
-float boundedFloat(double value) {
-    return static_cast<float>(std::min(value, 1e30));
-}
-
 PairFunction makeFunction(const SamplePlan& plan, double range) {
     const double range2 = range * range;
     PairFunction function;
     function.isWhole = !plan.mesh || plan.mesh->levels.empty();
     function.taper = function.isWhole ? 1 : static_cast<float>(range2 * plan.kernel.inverseCutoff2());
-    function.core2 = function.near2 = boundedFloat(CoreRadius * CoreRadius / range2);
-    function.coincident2 = boundedFloat(COINCIDENT_DISTANCE_SQUARED / range2);
+    function.core2 = function.near2 = static_cast<float>(CoreRadius * CoreRadius / range2);
+    function.coincident2 = static_cast<float>(COINCIDENT_DISTANCE_SQUARED / range2);
     if (plan.kernel.smearing > 0) {
         // erf(x)/x = 1/sqrt(x^2 + softening), and the softening is a smooth function of x^2 that soon vanishes.
-        const double unit2 = boundedFloat(2 * plan.kernel.smearing * plan.kernel.smearing / range2);
+        const double unit2 = 2 * plan.kernel.smearing * plan.kernel.smearing / range2;
         const auto softening = [](double t) {
             const double x2 = (t + 1) * SmearingEnd / 2;
             return x2 / std::pow(std::erf(std::sqrt(x2)), 2) - x2;
         };
         function.isSmeared = true;
         setCoefficients(fitPolynomial(SofteningDegree, -1, 1, softening), unit2, function.softening);
-        function.softeningScale = boundedFloat(2 / (SmearingEnd * unit2));
-        function.near2 = std::max(function.near2, boundedFloat(SmearingEnd * unit2));
+        function.softeningScale = static_cast<float>(2 / (SmearingEnd * unit2));
+        function.near2 = std::max(function.near2, static_cast<float>(SmearingEnd * unit2));
     }
     if (!function.isWhole) {
         // Centring the variable keeps the coefficients, and so the rounding, small.
@@ -67,7 +60,7 @@ PairSum::PairSum(const SamplePlan& plan, const Loops& loops, Workers& workers)
     : plan(plan),
       loops(loops),
       workers(workers),
-      range(std::min(plan.mesh ? plan.mesh->remainder.radius : plan.kernel.cutoff, LongestRange)),
+      range(plan.mesh ? plan.mesh->remainder.radius : plan.kernel.cutoff),
       function(makeFunction(plan, range)),
       patches(workers.size()) {}
 
@@ -83,6 +76,24 @@ void PairSum::bin(const HostSample& sample) {
         counts[k] = static_cast<int>(std::min(1 + region.extent()[k] / width, 8 + grid.size[k] / 4.0));
     }
     bins.fill(sample.images, region, counts);
+
+    closeSources.clear();
+    const Vector3 pointsPerNm{1 / grid.spacing[0], 1 / grid.spacing[1], 1 / grid.spacing[2]};
+    const Region nearGrid = Region{{}, grid.extent()}.padded(CoreRadius);
+    for (const Source& source : sample.images) {
+        if (!nearGrid.contains(source.position))
+            continue;
+        double r2 = 0;
+        for (int k = 0; k < 3; k++) {
+            const auto below = static_cast<int>(source.position[k] * pointsPerNm[k]);
+            const double offset = std::abs(source.position[k] - below * grid.spacing[k]);
+            const double distance = std::min(offset, grid.spacing[k] - offset);
+            r2 += distance * distance;
+        }
+        if (r2 < CoreRadius * CoreRadius)
+            closeSources.push_back(source);
+    }
+    closeBins.fill(closeSources, region, {counts[0] / 4 + 1, counts[1] / 4 + 1, counts[2] / 4 + 1});
 }
 
 void PairSum::preparePatch(const Grid& grid, const Place& place, Patch& patch) const {
@@ -104,11 +115,8 @@ void PairSum::preparePatch(const Grid& grid, const Place& place, Patch& patch) c
 std::int64_t PairSum::addSources(const Place& place, Patch& patch) const {
     const double scale = 1 / range;
     Vector3 center;
-    Vector3 halfWidth;
-    for (int k = 0; k < 3; k++) {
+    for (int k = 0; k < 3; k++)
         center[k] = (place.region.low[k] + place.region.high[k]) / 2;
-        halfWidth[k] = (place.region.high[k] - center[k]) * scale + 1;
-    }
     SourceList& list = patch.sources;
     std::size_t size = 0;
     std::int64_t numPairs = 0;
@@ -117,15 +125,11 @@ std::int64_t PairSum::addSources(const Place& place, Patch& patch) const {
         numPairs += loops.addPairs(function, patch);
     };
     bins.forEachAround(place.region.padded(range), [&](const Source& source) {
-        // Every source is written, and only those nearby are kept: a branch could not be predicted.
-        const double x = (source.position[0] - center[0]) * scale;
-        const double y = (source.position[1] - center[1]) * scale;
-        const double z = (source.position[2] - center[2]) * scale;
-        list.x[size] = static_cast<float>(x);
-        list.y[size] = static_cast<float>(y);
-        list.z[size] = static_cast<float>(z);
-        list.charge[size] = static_cast<float>(source.charge * scale / 2);
-        size += std::max({std::abs(x) - halfWidth[0], std::abs(y) - halfWidth[1], std::abs(z) - halfWidth[2]}) < 0;
+        const auto offset = [&](int k) { return static_cast<float>((source.position[k] - center[k]) * scale); };
+        list.x[size] = offset(0);
+        list.y[size] = offset(1);
+        list.z[size] = offset(2);
+        list.charge[size++] = static_cast<float>(source.charge * scale / 2);
         if (size == SourceList::Capacity)
             flush();
     });
@@ -135,14 +139,16 @@ std::int64_t PairSum::addSources(const Place& place, Patch& patch) const {
 }
 
 void PairSum::treatClosePairs(const Grid& grid, const Place& place, Patch& patch) const {
-    const auto forEachPair = [&](double radius, auto update) {
+    const auto forEachPair = [&](const SourceBins& candidates, double radius, auto update) {
         const Region region = place.region.padded(radius);
         const auto within = [&](int axis, Span span) {
             return Span{std::max(span.first, place.first[axis]),
                         std::min(span.end, place.first[axis] + place.size[axis])};
         };
-        bins.forEachAround(region, [&](const Source& source) {
+        candidates.forEachAround(region, [&](const Source& source) {
             const Vector3& position = source.position;
+            if (!region.contains(position))
+                return;
             std::array<Span, 3> spans{};
             for (int k = 0; k < 3; k++) {
                 spans[k] = within(k, pointsNear(grid, k, position[k], radius));
@@ -161,12 +167,12 @@ void PairSum::treatClosePairs(const Grid& grid, const Place& place, Patch& patch
         });
     };
     if (plan.exclusionRadius < CoreRadius)
-        forEachPair(std::min(CoreRadius, range), [&](float& sum, double charge, double r2) {
+        forEachPair(closeBins, std::min(CoreRadius, range), [&](float& sum, double charge, double r2) {
             const double levelled = std::pow(1 - r2 * plan.kernel.inverseCutoff2(), 2) / CoreRadius;
             sum += static_cast<float>(charge * std::max(0.0, plan.kernel(r2) - levelled));
         });
     if (plan.exclusionRadius > 0)
-        forEachPair(plan.exclusionRadius, [](float& sum, double /*charge*/, double /*r2*/) { sum = 0; });
+        forEachPair(bins, plan.exclusionRadius, [](float& sum, double /*charge*/, double /*r2*/) { sum = 0; });
 }
 
 std::int64_t PairSum::add(const Grid& grid, double* potential) {

@@ -21,7 +21,9 @@ public:
     /** Return the number of pairs evaluated. */
     std::int64_t add(const Grid& grid, double* potential);
 
-    std::size_t memory() const { return bins.memory() + memoryOf(patches); }
+    std::size_t memory() const {
+        return bins.memory() + memoryOf(closeSources) + closeBins.memory() + memoryOf(patches);
+    }
 
 private:
     /** The points of a patch. */
@@ -44,6 +46,9 @@ private:
     /** The points of a whole patch along each axis. */
     Index3 patchSize{};
     SourceBins bins;
+    /** The few sources that all but touch a grid point. */
+    std::vector<Source> closeSources;
+    SourceBins closeBins;
     /** One for each thread. */
     std::vector<Patch> patches;
 };
