@@ -22,14 +22,19 @@ public:
         for (int x = low[0]; x <= high[0]; x++)
             for (int y = low[1]; y <= high[1]; y++) {
                 const std::uint32_t end = starts[indexOf({x, y, high[2]}) + 1];
-                for (std::uint32_t i = starts[indexOf({x, y, low[2]})]; i < end; i++)
+                for (std::uint32_t i = starts[indexOf({x, y, low[2]})]; i < end; i++) {
+                    __builtin_prefetch(first + order[i + PrefetchDistance]);
                     visit(first[order[i]]);
+                }
             }
     }
 
     std::size_t memory() const { return memoryOf(starts) + memoryOf(order) + memoryOf(keys); }
 
 private:
+    /** `order` is this much longer than the list. */
+    static constexpr std::uint32_t PrefetchDistance = 16;
+
     Index3 binOf(const Vector3& position) const {
         Index3 bin;
         for (int k = 0; k < 3; k++)

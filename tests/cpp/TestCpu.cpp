@@ -58,6 +58,17 @@ TEST_F(CpuLoops, TakeMoreSourcesThanAListHoldsAndRowsOfAnyLength) {
     EXPECT_TRUE(simulation.allMatchOracle());
 }
 
+TEST_F(CpuLoops, LoseNoSampleOfAFullOrAPartBatch) {
+    const Frame frame = randomFrame(triclinicBox(1.6), 1);
+    Simulation simulation(cpu, frame);
+    simulation.addMesh(Force::ShortRange).setGrid(Vec3(0.1, 0.2, 0.3), Vec3(0.05, 0.06, 0.07), 5, 3, 9);
+    simulation.addMesh(Force::FullRange).setGrid(Vec3(0.1, 0.2, 0.3), Vec3(0.05, 0.06, 0.07), 5, 3, 2);
+    for (unsigned seed = 0; seed < 37; seed++) {
+        simulation.sample(randomFrame(triclinicBox(1.6), seed));
+    }
+    EXPECT_TRUE(simulation.allMatchOracle());
+}
+
 TEST_F(CpuLoops, KeepTheirAccuracyAtExtremeLengths) {
     ASSERT_EQ(whyAbsent({"Reference", ""}), "");
     // Every charge is just off a point, where a float would lose most of the distance.

@@ -41,6 +41,7 @@ void HostKernel::placeSources(const SampleGeometry& geometry) {
     sample.images.reserve(positions.size());
     const Region reach = plan.reach(geometry.grid);
     const bool hasCellMesh = plan.hasCellMesh();
+    const bool needsImages = !hasCellMesh || plan.mesh->remainder.radius > 0;
     for (std::size_t i = 0; i < positions.size(); i++) {
         if (charges[i] == 0)
             continue;
@@ -57,6 +58,8 @@ void HostKernel::placeSources(const SampleGeometry& geometry) {
         toCellCoordinates(&sample.frame, source.position.data(), inCell.data());
         if (hasCellMesh)
             sample.inCell.push_back({inCell, source.charge});
+        if (!needsImages)
+            continue;
         ImageRange range{};
         const int numImages = findImages(&sample.frame, inCell.data(), reach.low.data(), reach.high.data(), &range);
         for (int image = 0; image < numImages; image++) {
@@ -93,6 +96,9 @@ SampleTimings HostKernel::timeSamples(const SampleGeometry& geometry, int count,
         mean.total += timings.total / count;
         mean.binning += timings.binning / count;
     }
+    const auto start = Clock::now();
+    collect(sums);  // Work that a subclass has put off is part of the samples.
+    mean.total += secondsSince(start) / count;
     mean.evaluatedPairs = timings.evaluatedPairs;
     mean.memory =
         static_cast<std::int64_t>(ownMemory() + memoryOf(sums.potential) + memoryOf(charges) + memoryOf(positions) +

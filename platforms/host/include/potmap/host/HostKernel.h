@@ -17,7 +17,10 @@ struct Source {
 struct HostSample {
     Grid grid;
     Frame frame{};
-    /** Every image within the plan's reach. With this list, no sum needs to know about periodicity. */
+    /**
+     * Every image within the plan's reach, so that no sum needs to know about periodicity. Empty if a cell mesh
+     * carries all of K.
+     */
     std::vector<Source> images;
     /** For a cell mesh, each source once, in cell coordinates in [0, 1]. */
     std::vector<Source> inCell;
