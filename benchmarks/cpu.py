@@ -21,9 +21,8 @@ from pathlib import Path
 import numpy as np
 import openmm
 import systems
-from systems import Array
-
 from openmmpotmap import CutoffPotentialMap, read_pqr
+from systems import Array
 
 PMEPOT_SMEARING = 0.2828
 """In nm; what pmepot's default ewaldfactor of 0.25 / Angstrom means."""

@@ -76,6 +76,7 @@ TEST_F(CpuLoops, KeepTheirAccuracyAtExtremeLengths) {
     Random random(1);
     for (int i = 0; i < UsualCount; i++) {
         frame.positions[i] = Vec3(0.7 * (i % 17), 0.7 * (i % 3), 0.7 * (i % 2)) + random.vector(1e-4, 4e-4);
+        frame.charges[i] += 0.2;  // Smeared far beyond their distances, neutral charges cancel down to rounding.
     }
     Simulation simulation(cpu, frame);
     for (const double cutoff : {1e-3, 1.2, 1e6}) {
