@@ -233,7 +233,7 @@ private:
     }
 
     void consider(const Candidate& candidate) {
-        if (const char* r = getenv("POTMAP_RADIUS"); r && (candidate.remainder.radius > atof(r) || candidate.order != 4)) return;  // TUNING
+        if (const char* r = getenv("POTMAP_RADIUS"); r && (candidate.remainder.radius < atof(r) || candidate.remainder.radius > 1.3*atof(r) || candidate.order != atoi(getenv("POTMAP_ORDER")))) return;  // TUNING
         if (!best || cost(candidate) < cost(*best))
             best = candidate;
     }

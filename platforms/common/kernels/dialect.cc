@@ -29,7 +29,8 @@ DEVICE inline int claimSlot(bool wanted, int* count, IN_LOCAL int* scratch) {
 #ifdef WARP_TEAMS
     const unsigned int votes = __ballot_sync(0xffffffff, wanted);
     const int slot = *count + __popc(votes & ((1u << LANE) - 1));
-    *count += __popc(votes);
+    // A second population count would compete with the reciprocal roots for their unit.
+    *count = __shfl_sync(0xffffffff, slot + wanted, TEAM_SIZE - 1);
 #else
     if (LANE == 0)
         *scratch = *count;
@@ -41,6 +42,13 @@ DEVICE inline int claimSlot(bool wanted, int* count, IN_LOCAL int* scratch) {
 #endif
     return slot;
 }
+
+/** False, for the whole team, if no lane wants a slot and that is cheap to know. */
+#ifdef WARP_TEAMS
+#define mayBeWanted(wanted) __any_sync(0xffffffff, wanted)
+#else
+#define mayBeWanted(wanted) true
+#endif
 
 DEVICE inline void atomicAddReal(GLOBAL real* address, real value) {
 #ifdef __OPENCL_VERSION__

@@ -44,11 +44,15 @@ struct Column {
     int excluded;  ///< one bit a point
 };
 
-DEVICE inline real clampToOne(real value) {
+/** a + b, limited to [0, 1]. */
+DEVICE inline real addSaturated(real a, real b) {
 #if defined(WARP_TEAMS) && !defined(USE_DOUBLE_PRECISION)
-    return __saturatef(value);  // Free: it is a flag on the addition.
+    // One instruction; the compiler makes two of __saturatef(a + b).
+    float sum;
+    asm("add.ftz.sat.f32 %0, %1, %2;" : "=f"(sum) : "f"(a), "f"(b));
+    return sum;
 #else
-    return min(value, (real)1);
+    return min(max(a + b, (real)0), (real)1);
 #endif
 }
 
@@ -63,7 +67,7 @@ DEVICE inline void addFarSources(struct Column* column, IN_LOCAL const struct Fa
         const real planar = own + column->x * linear.x + column->y * linear.y;
         for (int k = 0; k < TILE_Z; k++) {
             // q (1 - r^2)^2 in Horner's form is exactly zero at r^2 = 1.
-            const real r2 = clampToOne(planar + constants[k]);
+            const real r2 = addSaturated(planar, constants[k]);
             column->sum[k] += ((linear.z * r2 + linear.w) * r2 + linear.z) * RSQRT(r2);
         }
     }
@@ -91,9 +95,9 @@ DEVICE inline int findBin(real coordinate, real low, real width, int count) {
     return (int)min(max((coordinate - low) / width, (real)0), (real)(count - 1));
 }
 
-/** The distance between two intervals, given that of their centres and the sum of their half widths. */
+/** The distance between two intervals, given that of their centres and the sum of their half widths; at most 1. */
 DEVICE inline real gapBetween(real offset, real halfWidths) {
-    return max(fabs(offset) - halfWidths, (real)0);
+    return addSaturated(fabs(offset), -halfWidths);
 }
 
 /** `radii` holds the distance within which a source is near, and the one within which it counts at all. */
@@ -173,11 +177,10 @@ KERNEL void TILE_BOUNDS sumTiles(GLOBAL const struct Geometry* RESTRICT geometry
                     const real dx = gapBetween(source.x, halfX);
                     const real dy = gapBetween(source.y, halfY);
                     const real dz = gapBetween(source.z, halfZ);
-                    const real gap2 = dx * dx + dy * dy + dz * dz;
-                    const bool isNear = batch + LANE < run.y && gap2 < radii.x * radii.x;
-                    const bool isFar = batch + LANE < run.y && !isNear && gap2 < 1;
+                    const real gap2 = batch + LANE < run.y ? dx * dx + dy * dy + dz * dz : (real)1e30f;
+                    const bool isNear = gap2 < radii.x * radii.x;
+                    const bool isFar = !isNear && gap2 < 1;
                     const int farSlot = claimSlot(isFar, &numFar, &team->scratch);
-                    const int nearSlot = claimSlot(isNear, &numNear, &team->scratch);
                     if (isFar) {
                         const real planar = source.x * source.x + source.y * source.y;
                         real constants[TILE_Z];
@@ -186,18 +189,22 @@ KERNEL void TILE_BOUNDS sumTiles(GLOBAL const struct Geometry* RESTRICT geometry
                         team->farQueue[farSlot].linear = make_real4(-2 * source.x, -2 * source.y, source.w, -2 * source.w);
                         team->farQueue[farSlot].levels = make_real4(constants[0], constants[1], constants[2], constants[3]);
                     }
-                    if (isNear)
-                        team->nearQueue[nearSlot] = source;
+                    if (mayBeWanted(isNear)) {
+                        const int nearSlot = claimSlot(isNear, &numNear, &team->scratch);
+                        if (isNear)
+                            team->nearQueue[nearSlot] = source;
+                        SYNC_TEAM
+                        if (numNear >= TEAM_SIZE) {
+                            numNear -= TEAM_SIZE;
+                            numDone += TEAM_SIZE;
+                            addNearSources(&column, team->nearQueue + numNear, TEAM_SIZE, lengths);
+                        }
+                    }
                     SYNC_TEAM
                     if (numFar >= TEAM_SIZE) {
                         numFar -= TEAM_SIZE;
                         numDone += TEAM_SIZE;
                         addFarSources(&column, team->farQueue + numFar, TEAM_SIZE);
-                    }
-                    if (numNear >= TEAM_SIZE) {
-                        numNear -= TEAM_SIZE;
-                        numDone += TEAM_SIZE;
-                        addNearSources(&column, team->nearQueue + numNear, TEAM_SIZE, lengths);
                     }
                     SYNC_TEAM
                 }
