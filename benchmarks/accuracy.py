@@ -10,9 +10,8 @@ import warnings
 import numpy as np
 import openmm
 import systems
-from sample import make_force
-
 from openmmpotmap import CutoffPotentialMap, PotentialMapWarning, fastest_platform
+from sample import make_force
 
 TOLERANCES = (1e-2, 1e-3, 1e-4)
 

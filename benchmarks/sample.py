@@ -13,9 +13,8 @@ from pathlib import Path
 import numpy as np
 import openmm
 import systems
-from systems import Molecules
-
 from openmmpotmap import CutoffPotentialMap, PotentialMapWarning, fastest_platform
+from systems import Molecules
 
 
 def make_force(
@@ -147,7 +146,9 @@ class Bench:
                 force.addSample(context)
             force.getNumSamples(context)
         seconds = (time.perf_counter() - start) / count
-        print(f"{molecules.name:8} FullRange, sigma 0.1, a new box in every sample: {1e3 * seconds:.4f} ms, from Python")
+        print(
+            f"{molecules.name:8} FullRange, sigma 0.1, a new box in every sample: {1e3 * seconds:.4f} ms, from Python"
+        )
 
     def scaling(self, molecules: Molecules) -> None:
         methods = ("Direct", "Mesh")

@@ -7,7 +7,6 @@ import numpy as np
 import openmm
 from numpy.typing import NDArray
 from openmm import app, unit
-
 from openmmpotmap import CutoffPotentialMap
 
 Array = NDArray[np.float64]

@@ -9,7 +9,8 @@ namespace {
 
 class WarpDevice : public Device {
 public:
-    explicit WarpDevice(OpenMM::CudaContext& context) : Device(context, ThreadLayout::ofWarps(context.getUseDoublePrecision())), cuda(context) {}
+    explicit WarpDevice(OpenMM::CudaContext& context)
+        : Device(context, ThreadLayout::ofWarps(context.getUseDoublePrecision())), cuda(context) {}
 
     double freeMemory() const override { return static_cast<double>(freeCudaMemory()); }
 

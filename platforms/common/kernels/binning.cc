@@ -48,7 +48,8 @@ KERNEL void layOutRows(int4 numBins, GLOBAL const int* RESTRICT binCounts, GLOBA
     LOCAL int rowStart[TEAMS_PER_GROUP];
     const int rowLength = numBins.z + 1;
     const int chunk = (rowLength + TEAM_SIZE - 1) / TEAM_SIZE;
-    for (int row = GROUP_ID * TEAMS_PER_GROUP + TEAM; row < numBins.x * numBins.y; row += NUM_GROUPS * TEAMS_PER_GROUP) {
+    for (int row = GROUP_ID * TEAMS_PER_GROUP + TEAM; row < numBins.x * numBins.y;
+         row += NUM_GROUPS * TEAMS_PER_GROUP) {
         const int first = row * rowLength + min(LANE * chunk, rowLength);
         const int end = row * rowLength + min((LANE + 1) * chunk, rowLength);
         int own = 0;

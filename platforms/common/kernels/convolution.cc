@@ -11,7 +11,8 @@ DEVICE inline void loadReciprocal(GLOBAL const struct Geometry* geometry, double
     }
 }
 
-/** `table` and `tableSize` are RadialSpectrum's; `spectrum` holds its 1/step, its zero mode, and 1 if it is Coulombic. */
+/** `table` and `tableSize` are RadialSpectrum's; `spectrum` holds its 1/step, its zero mode, and 1 if it is Coulombic.
+ */
 KERNEL void applyKernel(GLOBAL const struct Geometry* RESTRICT geometry, double4 inversePeriod, int4 size,
                         GLOBAL const real* RESTRICT table, int tableSize, real4 spectrum,
                         GLOBAL const real* RESTRICT sharpening, GLOBAL real2* RESTRICT modes) {

@@ -110,7 +110,8 @@ KERNEL void TILE_BOUNDS sumTiles(GLOBAL const struct Geometry* RESTRICT geometry
     IN_LOCAL struct TeamMemory* team = &teams[TEAM];
     const int tilesY = (size.y + TILE_Y - 1) / TILE_Y;
     const int tilesZ = (size.z + TILE_Z - 1) / TILE_Z;
-    const int numTiles = admitSample(geometry, counters, sample, tally) ? (size.x + TILE_X - 1) / TILE_X * tilesY * tilesZ : 0;
+    const int numTiles =
+        admitSample(geometry, counters, sample, tally) ? (size.x + TILE_X - 1) / TILE_X * tilesY * tilesZ : 0;
     const real halfX = (real)(0.5f * (TILE_X - 1)) * spacing.x;
     const real halfY = (real)(0.5f * (TILE_Y - 1)) * spacing.y;
     const real halfZ = (real)(0.5f * (TILE_Z - 1)) * spacing.z;
@@ -186,8 +187,10 @@ KERNEL void TILE_BOUNDS sumTiles(GLOBAL const struct Geometry* RESTRICT geometry
                         real constants[TILE_Z];
                         for (int k = 0; k < TILE_Z; k++)
                             constants[k] = planar + (source.z - column.z[k]) * (source.z - column.z[k]);
-                        team->farQueue[farSlot].linear = make_real4(-2 * source.x, -2 * source.y, source.w, -2 * source.w);
-                        team->farQueue[farSlot].levels = make_real4(constants[0], constants[1], constants[2], constants[3]);
+                        team->farQueue[farSlot].linear =
+                            make_real4(-2 * source.x, -2 * source.y, source.w, -2 * source.w);
+                        team->farQueue[farSlot].levels =
+                            make_real4(constants[0], constants[1], constants[2], constants[3]);
                     }
                     if (mayBeWanted(isNear)) {
                         const int nearSlot = claimSlot(isNear, &numNear, &team->scratch);

@@ -4,8 +4,9 @@
 
 /** A source's first image within reach keeps its slot, or leaves a charge of zero there. Further ones follow. */
 KERNEL void listSources(PARTICLE_PARAMETERS, GLOBAL const real* RESTRICT charges,
-                        GLOBAL const struct Geometry* RESTRICT sharedGeometry, GLOBAL int* RESTRICT counters, int sample,
-                        GLOBAL real4* RESTRICT listed, GLOBAL real4* RESTRICT inCell, GLOBAL real4* RESTRICT strays) {
+                        GLOBAL const struct Geometry* RESTRICT sharedGeometry, GLOBAL int* RESTRICT counters,
+                        int sample, GLOBAL real4* RESTRICT listed, GLOBAL real4* RESTRICT inCell,
+                        GLOBAL real4* RESTRICT strays) {
     const int parity = sample % 2;
     if (GLOBAL_ID == 0) {
         counters[NUM_EXTRA_IMAGES + 1 - parity] = 0;
@@ -17,7 +18,8 @@ KERNEL void listSources(PARTICLE_PARAMETERS, GLOBAL const real* RESTRICT charges
         const real charge = loadSource(PARTICLES, charges, &geometry, counters, sample, slot, &images);
         real4 first = make_real4(0, 0, 0, 0);
 #if CELL_MESH
-        inCell[slot] = charge == 0 ? first : make_real4((real)images.base[0], (real)images.base[1], (real)images.base[2], charge);
+        inCell[slot] =
+            charge == 0 ? first : make_real4((real)images.base[0], (real)images.base[1], (real)images.base[2], charge);
 #endif
         for (int image = 0; image < images.count; image++) {
             double position[3];
@@ -46,8 +48,9 @@ DEVICE inline int firstPointFrom(real coordinate, real inverseSpacing, int count
  * A thread takes one source in one plane of z; `size.w` planes cover a source. Neighbouring threads then move through
  * x and y together and add to neighbouring addresses. `pair` holds 1/rc^2, beta and the remainder's radius.
  */
-DEVICE inline void addRemainders(GLOBAL const real4* RESTRICT listed, int numListed, int4 size, real4 spacing, real4 pair,
-                                 GLOBAL const real* RESTRICT polynomial, GLOBAL real* RESTRICT partialSums) {
+DEVICE inline void addRemainders(GLOBAL const real4* RESTRICT listed, int numListed, int4 size, real4 spacing,
+                                 real4 pair, GLOBAL const real* RESTRICT polynomial,
+                                 GLOBAL real* RESTRICT partialSums) {
     real coefficients[ORDER + 1];
     for (int j = 0; j <= ORDER; j++)
         coefficients[j] = polynomial[j];
@@ -56,7 +59,8 @@ DEVICE inline void addRemainders(GLOBAL const real4* RESTRICT listed, int numLis
     const real inverseY = 1 / spacing.y;
     const int numTaken = (int)GLOBAL_SIZE / size.w;
     const int plane = (int)GLOBAL_ID % size.w;
-    for (int i = (int)GLOBAL_ID / size.w < numTaken ? (int)GLOBAL_ID / size.w : numListed; i < numListed; i += numTaken) {
+    for (int i = (int)GLOBAL_ID / size.w < numTaken ? (int)GLOBAL_ID / size.w : numListed; i < numListed;
+         i += numTaken) {
         const real4 source = listed[i];
         const int z = firstPointFrom(source.z - radius, 1 / spacing.z, size.z) + plane;
         const real dz = z * spacing.z - source.z;
@@ -102,7 +106,8 @@ DEVICE inline int wrapNode(int node, int size) {
 DEVICE inline void spreadCharges(GLOBAL const real4* RESTRICT sources, int numSources, LEVEL_PARAMETERS(mesh)) {
     const int numTaken = (int)GLOBAL_SIZE / ORDER;
     const int plane = (int)GLOBAL_ID % ORDER;
-    for (int i = (int)GLOBAL_ID / ORDER < numTaken ? (int)GLOBAL_ID / ORDER : numSources; i < numSources; i += numTaken) {
+    for (int i = (int)GLOBAL_ID / ORDER < numTaken ? (int)GLOBAL_ID / ORDER : numSources; i < numSources;
+         i += numTaken) {
         const real4 source = sources[i];
         if (source.w == 0 || source.x < meshLow.x || source.y < meshLow.y || source.z < meshLow.z ||
             source.x > meshHigh.x || source.y > meshHigh.y || source.z > meshHigh.z)
@@ -136,7 +141,8 @@ DEVICE inline void addStrays(GLOBAL const real4* RESTRICT strays, int numStrays,
         double sum = 0;
         for (int i = 0; i < numStrays; i++) {
             const real4 stray = strays[i];
-            const real r2 = (stray.x - x) * (stray.x - x) + (stray.y - y) * (stray.y - y) + (stray.z - z) * (stray.z - z);
+            const real r2 =
+                (stray.x - x) * (stray.x - x) + (stray.y - y) * (stray.y - y) + (stray.z - z) * (stray.z - z);
             sum += stray.w * pairKernel(r2, 0, SMEARED ? beta : 0);
         }
         sums[point] += sum;

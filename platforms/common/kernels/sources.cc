@@ -18,8 +18,8 @@ struct Geometry {
 #define NUM_STRAYS 6        ///< likewise
 
 /** OpenMM's view of the particles. It stores them in an order of its own, wrapped into the box. */
-#define PARTICLE_PARAMETERS                                                                           \
-    GLOBAL const real4 *RESTRICT posq, GLOBAL const real4 *RESTRICT posqCorrection,                   \
+#define PARTICLE_PARAMETERS                                                                              \
+    GLOBAL const real4 *RESTRICT posq, GLOBAL const real4 *RESTRICT posqCorrection,                      \
         GLOBAL const int *RESTRICT particleInSlot, GLOBAL const int4 *RESTRICT cellOffsets, int unwraps, \
         int numParticles
 #define PARTICLES posq, posqCorrection, particleInSlot, cellOffsets, unwraps, numParticles

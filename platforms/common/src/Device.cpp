@@ -55,8 +55,9 @@ void Device::bind(Launcher& launcher, const Real4& value) {
     if (context.getUseDoublePrecision())
         launcher.kernel->setArg(launcher.nextIndex(), OpenMM::mm_double4(x, y, z, value.w));
     else
-        launcher.kernel->setArg(launcher.nextIndex(), OpenMM::mm_float4(static_cast<float>(x), static_cast<float>(y),
-                                                                        static_cast<float>(z), static_cast<float>(value.w)));
+        launcher.kernel->setArg(launcher.nextIndex(),
+                                OpenMM::mm_float4(static_cast<float>(x), static_cast<float>(y), static_cast<float>(z),
+                                                  static_cast<float>(value.w)));
 }
 
 DeviceArray Device::allocate(double count, int elementSize, const std::string& name) {
@@ -65,7 +66,8 @@ DeviceArray Device::allocate(double count, int elementSize, const std::string& n
         array->initialize(context, static_cast<std::size_t>(std::max(count, 1.0)), elementSize, name);
     } catch (const OpenMM::OpenMMException& error) {
         throw OpenMM::OpenMMException(text("the potential map could not get ", memoryText(count * elementSize),
-                                           " of device memory; use a larger spacing or a smaller grid (", error.what(), ")"));
+                                           " of device memory; use a larger spacing or a smaller grid (", error.what(),
+                                           ")"));
     }
     clear(array);
     return array;

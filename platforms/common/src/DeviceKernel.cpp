@@ -36,7 +36,8 @@ struct DeviceKernel::State {
         : plan(std::move(newPlan)),
           sums(device.allocate(static_cast<double>(plan.geometry.grid.numPoints()), sizeof(double), "sums")),
           sources(device, plan, reordered),
-          algorithm(plan.mesh ? createMeshSum(device, plan, *plan.mesh, sources) : createDirectSum(device, plan, sources)) {}
+          algorithm(plan.mesh ? createMeshSum(device, plan, *plan.mesh, sources)
+                              : createDirectSum(device, plan, sources)) {}
 
     SamplePlan plan;
     DeviceArray sums;
@@ -47,7 +48,10 @@ struct DeviceKernel::State {
 };
 
 DeviceKernel::DeviceKernel(const OpenMM::Platform& platform, std::unique_ptr<Device> device)
-    : SampleKernel(platform), backend(platform.getName()), device(std::move(device)), reordered(std::make_shared<bool>(true)) {
+    : SampleKernel(platform),
+      backend(platform.getName()),
+      device(std::move(device)),
+      reordered(std::make_shared<bool>(true)) {
     this->device->getContext().addReorderListener(new ReorderFlag(reordered));
 }
 
@@ -123,7 +127,8 @@ SampleTimings DeviceKernel::timeSamples(const SampleGeometry& geometry, int coun
     timings.binning = timeEach([&] { place(geometry); });
     timings.total = timeEach([&] { addSample(geometry, false, sums); });
     timings.evaluatedPairs = state->algorithm->countEvaluatedPairs();
-    timings.memory = static_cast<std::int64_t>(memoryOf(state->sums) + state->sources.memory() + state->algorithm->memory());
+    timings.memory =
+        static_cast<std::int64_t>(memoryOf(state->sums) + state->sources.memory() + state->algorithm->memory());
     return timings;
 }
 

@@ -70,7 +70,8 @@ void DeviceSources::setCharges(const std::vector<double>& values) {
 }
 
 void DeviceSources::updateCellOffsets() {
-    // Only reordering makes offsets, and it says so. Setting positions zeroes them all in silence, which one slot shows.
+    // Only reordering makes offsets, and it says so. Setting positions zeroes them all in silence, which one slot
+    // shows.
     const std::vector<OpenMM::mm_int4>& offsets = context.getPosCellOffsets();
     if (!reordered && !(wrappedSlot && isZero(offsets[*wrappedSlot])))
         return;
@@ -86,8 +87,12 @@ void DeviceSources::updateCellOffsets() {
 
 auto DeviceSources::particleArguments() -> std::tuple<Array, Array, Array, const DeviceArray&, int, int> {
     Array posq = &context.getPosq();
-    return {posq, context.getUseMixedPrecision() ? &context.getPosqCorrection() : posq, &context.getAtomIndexArray(),
-            cellOffsets, wrappedSlot.has_value(), context.getNumAtoms()};
+    return {posq,
+            context.getUseMixedPrecision() ? &context.getPosqCorrection() : posq,
+            &context.getAtomIndexArray(),
+            cellOffsets,
+            wrappedSlot.has_value(),
+            context.getNumAtoms()};
 }
 
 void DeviceSources::beginSample(const SampleGeometry& sampleGeometry) {
@@ -107,13 +112,14 @@ void DeviceSources::beginSample(const SampleGeometry& sampleGeometry) {
     const int groupSize = device.getLayout().groupSize();
     const std::tuple boxArguments(toDouble4(box[0]), toDouble4(box[1]), toDouble4(box[2]));
     if (numFitParticles > 0)
-        device.launch("collectFitPositions", context.getNumAtoms(), groupSize, particleArguments(), boxArguments, fitIndex,
-                      fitPositions);
+        device.launch("collectFitPositions", context.getNumAtoms(), groupSize, particleArguments(), boxArguments,
+                      fitIndex, fitPositions);
     const Grid& grid = sampleGeometry.grid;
     const Region reach = plan.reach(grid);
     device.launch("setGeometry", groupSize, groupSize, geometry, boxArguments, toDouble4(grid.origin),
-                  toDouble4(grid.spacing), toDouble4(reach.low), toDouble4(reach.high), toDouble4(sampleGeometry.target),
-                  fitPositions, parents, edgeWeights, numFitParticles, plan.fit.centeredAxes);
+                  toDouble4(grid.spacing), toDouble4(reach.low), toDouble4(reach.high),
+                  toDouble4(sampleGeometry.target), fitPositions, parents, edgeWeights, numFitParticles,
+                  plan.fit.centeredAxes);
     lastBox = box;
 }
 

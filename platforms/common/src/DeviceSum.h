@@ -27,6 +27,7 @@ public:
 
 /** The plan, the device and the sources must outlive what these return. */
 std::unique_ptr<DeviceSum> createDirectSum(Device& device, const SamplePlan& plan, DeviceSources& sources);
-std::unique_ptr<DeviceSum> createMeshSum(Device& device, const SamplePlan& plan, const MeshPlan& mesh, DeviceSources& sources);
+std::unique_ptr<DeviceSum> createMeshSum(Device& device, const SamplePlan& plan, const MeshPlan& mesh,
+                                         DeviceSources& sources);
 
 }  // namespace PotMap

@@ -25,7 +25,9 @@ public:
         const Vector3 extent = plan.reach(grid).extent();
         for (int k = 0; k < 3; k++) {
             // There are never many more bins than grid points.
-            const double width = std::max(radius / (k < 2 && getenv("POTMAP_BINS") ? atof(getenv("POTMAP_BINS")) : BinsPerCutoff[k]), grid.spacing[k] * (k < 2 ? 2 : 1));
+            const double width =
+                std::max(radius / (k < 2 && getenv("POTMAP_BINS") ? atof(getenv("POTMAP_BINS")) : BinsPerCutoff[k]),
+                         grid.spacing[k] * (k < 2 ? 2 : 1));
             numBins[k] = static_cast<int>(std::ceil(extent[k] / width));
         }
         const double numEntries = 1.0 * numBins[0] * numBins[1] * (numBins[2] + 1);
@@ -85,7 +87,8 @@ private:
         const double cancellation = length(tile) / 8;
         // Beyond this, erf is 1 to the working precision.
         const double smearing = plan.kernel.smearing * (device.getContext().getUseDoublePrecision() ? 8.3 : 5.3);
-        return 1.001 * std::max({cancellation, smearing, plan.exclusionRadius, 2 * std::sqrt(COINCIDENT_DISTANCE_SQUARED)});
+        return 1.001 *
+               std::max({cancellation, smearing, plan.exclusionRadius, 2 * std::sqrt(COINCIDENT_DISTANCE_SQUARED)});
     }
 
     Device& device;

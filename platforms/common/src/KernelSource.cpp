@@ -9,7 +9,9 @@ namespace PotMap {
 
 std::string kernelSource(const SamplePlan& plan, const ThreadLayout& layout) {
     std::string source;
-    const auto define = [&](const char* name, const auto& value) { source += text("#define ", name, " ", value, "\n"); };
+    const auto define = [&](const char* name, const auto& value) {
+        source += text("#define ", name, " ", value, "\n");
+    };
     if (layout.hasWarpTeams)
         define("WARP_TEAMS", 1);
     define("TEAMS_PER_GROUP", layout.teamsPerGroup);

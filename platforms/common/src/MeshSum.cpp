@@ -60,15 +60,19 @@ public:
 
     void reserve(const SampleGeometry& geometry) override { sources.reserveImages(listed, geometry); }
 
-    void place() override { device.launch("listSources", numParticles, 128, sources.loadArguments(), listed, inCell, strays); }
+    void place() override {
+        device.launch("listSources", numParticles, 128, sources.loadArguments(), listed, inCell, strays);
+    }
 
     void accumulate(const Grid& grid, const DeviceArray& sums) override {
         const double radius = mesh.remainder.radius;
-        const int planes = static_cast<int>(std::min<double>(std::floor(2 * radius / grid.spacing[2]) + 1, grid.size[2]));
+        const int planes =
+            static_cast<int>(std::min<double>(std::floor(2 * radius / grid.spacing[2]) + 1, grid.size[2]));
         // Strays are shared out by grid point. Periodic images make the list longer than the particles.
-        const double threads = std::max(2.0 * numParticles * std::max(planes, mesh.order), mesh.hasStrays ? numPoints() : 0);
-        device.launch("scatterSources", threads, groupSize(), sources.admitArguments(), numParticles, listed, inCell, strays,
-                      toInt4(grid.size, planes), Real4{grid.spacing},
+        const double threads =
+            std::max(2.0 * numParticles * std::max(planes, mesh.order), mesh.hasStrays ? numPoints() : 0);
+        device.launch("scatterSources", threads, groupSize(), sources.admitArguments(), numParticles, listed, inCell,
+                      strays, toInt4(grid.size, planes), Real4{grid.spacing},
                       Real4{{plan.kernel.inverseCutoff2(), plan.kernel.beta(), radius}}, polynomial, partialSums, sums,
                       levelArguments(0), levelArguments(1));
         if (++samplesInPartialSums == SamplesPerDrain)
@@ -86,8 +90,8 @@ public:
             const std::tuple<const DeviceArray&, OpenMM::mm_double4, OpenMM::mm_int4> meshArguments(
                 sources.getGeometry(), toDouble4(level.scale), toInt4(level.plan.size));
             level.fft->execFFT(*level.density, *level.modes, true);
-            device.launch("applyKernel", static_cast<double>(level.plan.numModes()), groupSize(), meshArguments, level.table,
-                          static_cast<int>(spectrum.table.size()),
+            device.launch("applyKernel", static_cast<double>(level.plan.numModes()), groupSize(), meshArguments,
+                          level.table, static_cast<int>(spectrum.table.size()),
                           Real4{{1 / spectrum.step, spectrum.zeroMode, spectrum.isCoulombic ? 1.0 : 0.0}},
                           level.sharpening, level.modes);
             level.fft->execFFT(*level.modes, *level.density, false);

@@ -49,7 +49,8 @@ public:
     PlatformKernel(const OpenMM::Platform& platform, OpenMM::ContextImpl& context)
         : DeviceKernel(platform,
                        std::make_unique<GpuDevice>(
-                           *static_cast<typename GpuPlatform::PlatformData*>(context.getPlatformData())->contexts[0])) {}
+                           *static_cast<typename GpuPlatform::PlatformData*>(context.getPlatformData())->contexts[0])) {
+    }
 };
 
 }  // namespace PotMap
