@@ -41,6 +41,23 @@ double meanAliasedShare(int order, double cycles) {
     return std::min(1.0, 3 * share);
 }
 
+/** The same from a table, between whose entries it is a power law. */
+double tabulatedAliasedShare(int order, double cycles) {
+    constexpr double smallest = 1e-3;
+    constexpr double logRatio = 0.02;
+    constexpr int size = 400;
+    static const auto tables = [] {
+        std::array<std::array<double, size>, MAX_SPLINE_ORDER + 1> logarithms{};
+        for (int tabulated = 4; tabulated <= MAX_SPLINE_ORDER; tabulated += 2)
+            for (int i = 0; i < size; i++)
+                logarithms[tabulated][i] = std::log(meanAliasedShare(tabulated, smallest * std::exp(i * logRatio)));
+        return logarithms;
+    }();
+    const double position = std::min(std::log(cycles / smallest) / logRatio, size - 1.0);
+    const int i = std::clamp(static_cast<int>(position), 0, size - 2);
+    return std::exp(tables[order][i] + (position - i) * (tables[order][i + 1] - tables[order][i]));
+}
+
 /** Solve a positive definite system, given as rows with the right-hand side last. */
 std::vector<double> solve(std::vector<std::vector<long double>> rows) {
     const std::size_t n = rows.size();
@@ -61,8 +78,7 @@ std::vector<double> solve(std::vector<std::vector<long double>> rows) {
 ErrorModel::ErrorModel(const PairKernel& kernel, double longestWave) : kernel(kernel) {
     const double extraSmearing2 = std::max(0.0, LeastSmearing * LeastSmearing - kernel.smearing * kernel.smearing);
     const double smallest = 1.6 * Pi / longestWave;
-    const int count =
-        50 + std::max(0, static_cast<int>(std::log(LargestWaveNumber / smallest) / std::log(WaveRatio)) - 50);
+    const int count = std::max(50, static_cast<int>(std::log(LargestWaveNumber / smallest) / std::log(WaveRatio)));
     for (int i = 0; i < count; i++) {
         const double k = smallest * std::pow(WaveRatio, i);
         waveNumbers.push_back(k);
@@ -78,7 +94,7 @@ const std::vector<double>& ErrorModel::weights(int order, double step) {
     if (result.empty())
         for (const double k : waveNumbers) {
             // Spreading aliases uncorrelated charge into the wave; interpolation aliases the wave itself.
-            const double share = meanAliasedShare(order, k * step / (2 * Pi));
+            const double share = tabulatedAliasedShare(order, k * step / (2 * Pi));
             result.push_back(shellVolume(k) * share * (1 + waterStructure(k) * (1 - share)) / signalPower);
         }
     return result;
@@ -134,7 +150,7 @@ ErrorModel::Split ErrorModel::split(int order, double step, double radius) {
 double ErrorModel::gaussianError(int order, double step, double sigma) {
     const std::vector<double>& weight = weights(order, step);
     double error2 = 0;
-    for (std::size_t i = 0; i < weight.size(); i++)
+    for (std::size_t i = 0; i < weight.size() && waveNumbers[i] * sigma < 12; i++)
         error2 += weight[i] * std::pow(transform(PairKernel{0, sigma}, waveNumbers[i]), 2);
     return std::sqrt(error2);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <complex>
 
 namespace PotMap {
 namespace {
@@ -16,17 +17,29 @@ double transformShell(const PairKernel& kernel, double inner, double outer, doub
     constexpr std::array weights{0.3626837833783620, 0.3137066458778873, 0.2223810344533745, 0.1012285362903763};
     const int numPanels = 3 + static_cast<int>(k * (outer - inner) / 6);
     const double halfWidth = (outer - inner) / (2 * numPanels);
+    // Not K itself, whose hole around a coincident charge is no part of the smooth function.
+    const auto timesDistance = [inverseCutoff2 = kernel.inverseCutoff2(), beta = kernel.beta()](double r) {
+        const double taper = 1 - r * r * inverseCutoff2;
+        return taper * taper * (beta > 0 && beta * r < 5 ? std::erf(beta * r) : 1);
+    };
+    // Phases advance by rotation, which spares a sine at every node. The floor makes sin(k r)/k tend to r.
+    const double wave = std::max(k, 1e-100);
+    std::array<std::complex<double>, nodes.size()> offsets;
+    for (std::size_t i = 0; i < nodes.size(); i++)
+        offsets[i] = std::polar(1.0, wave * halfWidth * nodes[i]);
+    const std::complex<double> advance = std::polar(1.0, 2 * wave * halfWidth);
+    std::complex<double> phase = std::polar(1.0, wave * (inner + halfWidth));
     double sum = 0;
-    for (int panel = 0; panel < numPanels; panel++)
-        for (std::size_t i = 0; i < nodes.size(); i++)
-            for (const double side : {-1.0, 1.0}) {
-                const double r = inner + halfWidth * (2 * panel + 1 + side * nodes[i]);
-                // Not K itself, whose hole around a coincident charge is no part of the smooth function.
-                const double taper = 1 - r * r * kernel.inverseCutoff2();
-                const double screening = kernel.beta() > 0 && kernel.beta() * r < 6 ? std::erf(kernel.beta() * r) : 1;
-                sum += weights[i] * r * taper * taper * screening * sinc(k * r);
-            }
-    return 4 * Pi * halfWidth * sum;
+    for (int panel = 0; panel < numPanels; panel++, phase *= advance) {
+        const double middle = inner + halfWidth * (2 * panel + 1);
+        for (std::size_t i = 0; i < nodes.size(); i++) {
+            const double above = timesDistance(middle + halfWidth * nodes[i]);
+            const double below = timesDistance(middle - halfWidth * nodes[i]);
+            sum += weights[i] * ((above + below) * phase.imag() * offsets[i].real() +
+                                 (above - below) * phase.real() * offsets[i].imag());
+        }
+    }
+    return 4 * Pi * halfWidth * sum / wave;
 }
 
 /** j_n(x) / x^n for the spherical Bessel functions n = 0, ..., last. */

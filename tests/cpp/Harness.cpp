@@ -186,7 +186,8 @@ OpenMM::Context& Simulation::context() {
             properties["Threads"] = "3";
         }
         OpenMM::Platform& platform = OpenMM::Platform::getPlatformByName(target.platform);
-        ownedContext = std::make_unique<OpenMM::Context>(system, integrator, platform, properties);
+        integrator = std::make_unique<OpenMM::VerletIntegrator>(0.001);
+        ownedContext = std::make_unique<OpenMM::Context>(system, *integrator, platform, properties);
         ownedContext->setPositions(latest.positions);
         for (const Force* force : maps) {
             EXPECT_EQ(force->getBackend(*ownedContext), target.backend);

@@ -87,7 +87,8 @@ public:
 private:
     Target target;
     Frame latest;
-    OpenMM::VerletIntegrator integrator{0.001};
+    /** An integrator serves one Context only. */
+    std::unique_ptr<OpenMM::VerletIntegrator> integrator;
     std::unique_ptr<OpenMM::Context> ownedContext;
 };
 

@@ -8,7 +8,7 @@ namespace PotMap {
 namespace {
 
 /** Partial sums of this many samples have a rounding error of a few parts in 1e7. */
-constexpr int SamplesPerDrain = 32;
+constexpr int SamplesPerDrain = 16;
 
 /** The points along x that one thread interpolates. */
 constexpr int RunLength = 16;
