@@ -233,10 +233,6 @@ private:
     }
 
     void consider(const Candidate& candidate) {
-        if (const char* r = getenv("POTMAP_RADIUS");
-            r && (candidate.remainder.radius < atof(r) || candidate.remainder.radius > 1.3 * atof(r) ||
-                  candidate.order != atoi(getenv("POTMAP_ORDER"))))
-            return;  // TUNING
         if (!best || cost(candidate) < cost(*best))
             best = candidate;
     }
@@ -290,10 +286,6 @@ private:
 
     MeshPlan finish(const Candidate& choice) const {
         MeshPlan plan{choice.order, choice.remainder, {}, choice.coarse.has_value()};
-        if (getenv("POTMAP_VERBOSE"))
-            printf("   plan order %d radius %.3f step %.4f nodes %.3g coarse sigma %.2f step %.3f\n", choice.order,
-                   choice.remainder.radius, choice.fine ? choice.fine->step : 0, choice.numNodes(), choice.coarseSigma,
-                   choice.coarse ? choice.coarse->step : 0);  // TUNING
         if (choice.fine)
             plan.levels.push_back(makeFineLevel(choice, *choice.fine));
         if (choice.coarse)

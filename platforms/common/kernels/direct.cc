@@ -6,14 +6,9 @@
 #define TILE_Y 8
 #define TILE_Z 4
 
-#ifndef MIN_GROUPS
-#define MIN_GROUPS 4
-#endif
-#ifndef FAR_UNROLL
-#define FAR_UNROLL 8
-#endif
 #ifdef WARP_TEAMS
-#define TILE_BOUNDS __launch_bounds__(TEAMS_PER_GROUP* TEAM_SIZE, MIN_GROUPS)
+// Four groups on a multiprocessor leave each thread 64 registers.
+#define TILE_BOUNDS __launch_bounds__(TEAMS_PER_GROUP* TEAM_SIZE, 4)
 #else
 #define TILE_BOUNDS
 #endif
@@ -58,8 +53,7 @@ DEVICE inline real addSaturated(real a, real b) {
 
 DEVICE inline void addFarSources(struct Column* column, IN_LOCAL const struct FarSource* queue, int count) {
     const real own = column->x * column->x + column->y * column->y;
-    const int unroll = FAR_UNROLL;
-#pragma unroll unroll
+#pragma unroll 8
     for (int i = 0; i < count; i++) {
         const real4 linear = queue[i].linear;
         const real4 packed = queue[i].levels;

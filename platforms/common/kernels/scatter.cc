@@ -75,9 +75,7 @@ DEVICE inline void addRemainders(GLOBAL const real4* RESTRICT listed, int numLis
             const int endY = firstPointFrom(source.y + chord, inverseY, size.y);
             GLOBAL real* point = partialSums + (x * size.y + firstY) * size.z + z;
             real steps = firstY;
-#ifndef UNROLLED
 #pragma unroll 1
-#endif
             for (int y = firstY; y < endY; y++, steps++, point += size.z) {
                 const real dy = steps * spacing.y - source.y;
                 const real r2 = planar + dy * dy;

@@ -25,9 +25,7 @@ public:
         const Vector3 extent = plan.reach(grid).extent();
         for (int k = 0; k < 3; k++) {
             // There are never many more bins than grid points.
-            const double width =
-                std::max(radius / (k < 2 && getenv("POTMAP_BINS") ? atof(getenv("POTMAP_BINS")) : BinsPerCutoff[k]),
-                         grid.spacing[k] * (k < 2 ? 2 : 1));
+            const double width = std::max(radius / BinsPerCutoff[k], grid.spacing[k] * (k < 2 ? 2 : 1));
             numBins[k] = static_cast<int>(std::ceil(extent[k] / width));
         }
         const double numEntries = 1.0 * numBins[0] * numBins[1] * (numBins[2] + 1);

@@ -1,7 +1,5 @@
 #include "potmap/common/KernelSource.h"
 
-#include <cstdlib>
-
 #include "KernelText.h"
 #include "potmap/core/Text.h"
 
@@ -20,8 +18,6 @@ std::string kernelSource(const SamplePlan& plan, const ThreadLayout& layout) {
     define("ALIGNS", plan.fit.rotates());
     define("CENTERS", plan.fit.centeredAxes != 0);
     define("SMEARED", plan.kernel.smearing > 0);
-    if (const char* tuning = std::getenv("POTMAP_TUNE"))  // TUNING
-        source += tuning;
     source += text(KernelText::dialect, KernelText::frame, KernelText::fit, KernelText::pair, KernelText::sources);
     if (!plan.mesh)
         return source + KernelText::binning + KernelText::direct;

@@ -4,8 +4,6 @@
 #include <nvrtc.h>
 
 #include <array>
-#include <cstdlib>
-#include <fstream>
 
 #include "potmap/common/KernelSource.h"
 
@@ -41,8 +39,6 @@ std::string commonCompute(const std::string& precision) {
 void expectCompiles(const SamplePlan& plan, const std::string& precision, const char* architecture) {
     const std::string source =
         commonCompute(precision) + kernelSource(plan, ThreadLayout::ofWarps(precision == "DOUBLE"));
-    if (const char* dump = std::getenv("POTMAP_DUMP"))                                                     // TUNING
-        std::ofstream(std::string(dump) + (plan.mesh ? "mesh" : "direct") + precision + ".cu") << source;  // TUNING
     nvrtcProgram program = nullptr;
     ASSERT_EQ(nvrtcCreateProgram(&program, source.c_str(), nullptr, 0, nullptr, nullptr), NVRTC_SUCCESS);
     const std::array options{architecture, "--use_fast_math"};
