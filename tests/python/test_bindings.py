@@ -16,7 +16,7 @@ from openmm import OpenMMException, Vec3, XmlSerializer
 from openmm.unit import angstrom, coulomb, elementary_charge, kelvin, nanometer, picosecond
 from openmmpotmap import CutoffPotentialMap, PotentialMapWarning, _core
 
-STORED_XML = (Path(__file__).parents[1] / "data" / "force-v1.xml").read_text()
+STORED_XML = (Path(__file__).parents[1] / "data" / "force-v1.xml").read_text("utf-8")
 REFERENCE = [Vec3(0, 0, 0), Vec3(1, 0, 0), Vec3(0, 2, 0), Vec3(0, 0, 3)] * nanometer
 
 # The arguments of every setter, none of them the default. The stored XML holds the same.

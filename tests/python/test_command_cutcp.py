@@ -48,7 +48,7 @@ def test_values_summary_and_log(potmap, tmp_path, platform):
     assert total == pytest.approx(np.abs(expected).sum(), rel=1e-5)
     np.testing.assert_allclose(planes, expected.T[[0, -1]].reshape(2, -1), atol=1e-5)
 
-    log = Path("cutcp.out").read_text()
+    log = Path("cutcp.out").read_text("utf-8")
     assert re.search(r"(?s)available devices:.*Reference 0.*chosen device.* 3 of 23.*23 of 23.*status: done\n$", log)
     times = {stage: float(seconds) for stage, seconds in re.findall(r"(?m)^  ([a-z]+) +(\d+\.\d+)", log)}
     assert list(times) == ["input", "setup", "binning", "kernel", "transfer", "output", "total"]

@@ -45,5 +45,5 @@ def test_cpp_example_builds_against_the_installation(tmp_path):
 
 def test_all_files_state_the_same_version():
     for name in "pyproject.toml", "recipe/recipe.yaml":
-        stated = re.search(r'^\s*version\W+([\d.]+)"?$', (ROOT / name).read_text(), re.MULTILINE)
+        stated = re.search(r'^\s*version\W+([\d.]+)"?$', (ROOT / name).read_text("utf-8"), re.MULTILINE)
         assert stated[1] == openmmpotmap.__version__

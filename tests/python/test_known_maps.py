@@ -96,7 +96,7 @@ def dhfr_by_pmepot(tmp_path_factory):
     """)
     command = ["vmd", "-dispdev", "text", "-e", "run.tcl"]
     subprocess.run(command, cwd=folder, input=b"", capture_output=True, timeout=300, check=False)
-    lines = [line.split() for line in (folder / "pmepot.dx").read_text().splitlines() if line.strip()]
+    lines = [line.split() for line in (folder / "pmepot.dx").read_text("utf-8").splitlines() if line.strip()]
     shape = next([int(n) for n in words[-3:]] for words in lines if "gridpositions" in words)
     origin, *deltas = np.array([words[1:] for words in lines if words[0] in ("origin", "delta")], dtype=float) / 10
     values = np.array([word for words in lines if words[0][0] in "-0123456789" for word in words], dtype=float)

@@ -123,7 +123,7 @@ def test_ccp4_off_the_lattice_warns(tmp_path):
 
 def test_cube_obeys_coulombs_law(tmp_path):
     one_charge(ORIGINS["off the lattice"]).save(tmp_path / "map.cube", "e/A")
-    lines = (tmp_path / "map.cube").read_text().splitlines()
+    lines = (tmp_path / "map.cube").read_text("utf-8").splitlines()
     table = np.loadtxt(lines[2:6])
     assert [len(line.split()) for line in lines[7:11]] == [6, 2, 6, 2]
     values = np.array(" ".join(lines[7:]).split(), float).reshape(table[1:, 0].astype(int))
@@ -307,7 +307,7 @@ def test_a_write_that_runs_out_of_room_leaves_the_old_file(tmp_path, extension):
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
         signal.signal(signal.SIGXFSZ, handler)
     assert (raised.value.errno, raised.value.filename) == (errno.EFBIG, str(path))
-    assert path.read_text() == "old"
+    assert path.read_text("utf-8") == "old"
     assert os.listdir(tmp_path) == [path.name]
 
 

@@ -137,9 +137,9 @@ def scripts(tmp_path):
 
 
 def test_scripts_name_their_inputs(scripts):
-    assert (scripts / "surface.pdb").read_text().startswith(GLYCINES)
+    assert (scripts / "surface.pdb").read_text("utf-8").startswith(GLYCINES)
     for extension in ("pml", "tcl", "cxc"):
-        script = (scripts / f"surface.{extension}").read_text()
+        script = (scripts / f"surface.{extension}").read_text("utf-8")
         assert all(words in script for words in (" surface.pdb", " surface.dx", "+5 kT/e at 300 K"))
 
 

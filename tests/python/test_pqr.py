@@ -48,7 +48,7 @@ def cell_of(box):
 @pytest.mark.filterwarnings("ignore:.*net charge")
 @pytest.mark.parametrize("path", sorted(SHARED.glob("cases/*.pqr")), ids=lambda path: path.stem)
 def test_shared_cases(path):
-    expected = json.loads(path.with_suffix(".json").read_text())
+    expected = json.loads(path.with_suffix(".json").read_text("utf-8"))
     if "error" in expected:
         with pytest.raises(ValueError, match=f"(?i){path.name}: .*{expected['error']}"):
             read_pqr(path)
@@ -60,7 +60,7 @@ def test_shared_cases(path):
 
 @needs_shared
 def test_files_of_real_programs():
-    rows = list(csv.DictReader((SHARED / "real" / "SOURCES.tsv").read_text().splitlines(), delimiter="\t"))
+    rows = list(csv.DictReader((SHARED / "real" / "SOURCES.tsv").read_text("utf-8").splitlines(), delimiter="\t"))
     assert len(rows) == len(list(SHARED.glob("real/*.pqr")))
     for row in rows:
         with warnings.catch_warnings(record=True, action="always") as caught:

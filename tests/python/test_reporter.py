@@ -246,7 +246,7 @@ def test_several_forces_and_bad_arguments(tmp_path):
     chosen = run.simulation.system.getForce(0)
     run.simulation.reporters = [PotentialMapReporter(tmp_path / "map.dx", 8, chosen, units="V")]
     run.go_to(8)
-    assert "units=V" in (tmp_path / "map.dx").read_text()
+    assert "units=V" in (tmp_path / "map.dx").read_text("utf-8")
     with pytest.raises(ValueError, match="at least 1"):
         PotentialMapReporter(tmp_path / "map.dx", 0)
     with pytest.raises(ValueError, match="extension"):

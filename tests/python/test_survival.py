@@ -204,7 +204,7 @@ def run_short_of_memory(platform_name, algorithm):
     failures = 0
     for megabytes in (1, 10, 20):  # The map takes 8, so each margin fails at a different allocation.
         for call in (force.getMap, force.createCheckpoint, force.addSample):
-            in_use = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+            in_use = int(Path("/proc/self/statm").read_text("utf-8").split()[0]) * resource.getpagesize()
             try:
                 with limited(resource.RLIMIT_AS, in_use + megabytes * 2**20):
                     call(context)
