@@ -7,7 +7,7 @@
 /** What the kernels of gaussianPairs.cu need from the host. None of it needs a driver. */
 namespace PotMap::EP::CudaProgram {
 
-constexpr int BlockSize = 256;
+constexpr int BlockSize = 512;
 
 /** The steps that a thread takes along one stream before it moves to another. */
 std::uint64_t stepsPerSegment(const Job& job);
