@@ -92,23 +92,27 @@ class Bench:
             peer = time_parboil(parboil, molecules)
             print(f"{molecules.name:8} Parboil takes {1e3 * peer:.3f} ms, {peer / seconds:.2f} times as long")
 
-    def step_time(self, molecules: Molecules, force: CutoffPotentialMap | None, barostat: bool) -> float:
-        """The median seconds a step over several runs, each ending when the device has finished."""
+    def start(self, molecules: Molecules, force: CutoffPotentialMap | None, barostat: bool) -> openmm.Context:
         system = copy.deepcopy(molecules.system)
         if barostat:
             system.addForce(openmm.MonteCarloBarostat(1, 300))
         if force:
             system.addForce(force)
         context = self.context(system, molecules)
-        context.setVelocitiesToTemperature(300)
+        context.setVelocitiesToTemperature(300, 1)
+        return context
+
+    def step_times(self, contexts: list[openmm.Context]) -> list[float]:
+        """The median seconds a step of each. They take turns, so that a drift in the machine's speed hits all alike."""
         steps = 1000 if self.is_gpu else 10
-        runs = []
-        for _ in range(4):
-            start = time.perf_counter()
-            context.getIntegrator().step(steps)
-            context.getState(positions=True)
-            runs.append((time.perf_counter() - start) / steps)
-        return statistics.median(runs[1:])
+        runs: list[list[float]] = [[] for _ in contexts]
+        for _ in range(6):
+            for context, seconds in zip(contexts, runs, strict=True):
+                start = time.perf_counter()
+                context.getIntegrator().step(steps)
+                context.getState(positions=True)
+                seconds.append((time.perf_counter() - start) / steps)
+        return [statistics.median(seconds[1:]) for seconds in runs]
 
     def simulation(self, molecules: Molecules) -> None:
         molecules = copy.copy(molecules)
@@ -117,20 +121,22 @@ class Bench:
             openmm.LocalEnergyMinimizer.minimize(context, maxIterations=100)
         molecules.positions = context.getState(positions=True).getPositions(asNumpy=True)._value
         del context
-        plain = {barostat: self.step_time(molecules, None, barostat) for barostat in (False, True)}
-        print(f"{molecules.name:8} one MD step {1e3 * plain[False]:.4f} ms; with a barostat {1e3 * plain[True]:.4f} ms")
-        for method, smearing, periodic, interval, barostat in [
-            ("Direct", 0, False, 10**9, False),
-            ("Direct", 0, False, 100, False),
-            ("Mesh", 0, False, 10, False),
-            ("FullRange", 0, True, 10, False),
-            ("FullRange", 0.1, True, 5, True),
-        ]:
-            force = make_force(molecules, method, smearing, periodic)
-            force.setSampleInterval(interval)
-            extra = self.step_time(molecules, force, barostat) - plain[barostat]
-            label = "idle" if interval == 10**9 else f"{method}, sigma {smearing}, every {interval} steps"
-            print(f"{molecules.name:8} {label + ', barostat' * barostat:48} {extra / plain[barostat]:+6.1%}")
+        never = 10**9
+        fixed_box = [("Direct", 0, never), ("Direct", 0, 100), ("Mesh", 0, 10), ("FullRange", 0, 10)]
+        for barostat, cases in [(False, fixed_box), (True, [("FullRange", 0.1, 5)])]:
+            contexts = [self.start(molecules, None, barostat)]
+            for method, smearing, interval in cases:
+                force = make_force(molecules, method, smearing, periodic=method == "FullRange")
+                force.setSampleInterval(interval)
+                contexts.append(self.start(molecules, force, barostat))
+            plain, *others = self.step_times(contexts)
+            print(f"{molecules.name:8} one MD step{' with a barostat' * barostat}: {1e3 * plain:.4f} ms")
+            for (method, smearing, interval), seconds in zip(cases, others, strict=True):
+                label = f"{method}, sigma {smearing}, every {interval} steps"
+                cost = f"  {1e3 * (seconds - plain) * interval:.3f} ms a sample"
+                if interval == never:
+                    label, cost = "idle", ""
+                print(f"{molecules.name:8}   {label:40} {seconds / plain - 1:+6.1%}{cost}")
         self.changing_box(molecules)
 
     def changing_box(self, molecules: Molecules) -> None:
@@ -139,10 +145,11 @@ class Bench:
         force = make_force(molecules, "FullRange", 0.1, periodic=True)
         system.addForce(force)
         context = self.context(system, molecules)
+        vectors = boxes(molecules)
         for count in (4, 4 * self.repeats):
             start = time.perf_counter()
             for i in range(count):
-                context.setPeriodicBoxVectors(*boxes(molecules)[i % 2])
+                context.setPeriodicBoxVectors(*vectors[i % 2])
                 force.addSample(context)
             force.getNumSamples(context)
         seconds = (time.perf_counter() - start) / count

@@ -9,16 +9,16 @@ void Average::endBlock(int samplesPerBlock) {
     std::fill(sums.potential.begin(), sums.potential.end(), 0);
 }
 
-std::vector<double> Average::mean(int samplesPerBlock) const {
+void Average::computeMean(int samplesPerBlock, std::vector<double>& values) const {
     const auto count = static_cast<double>(sums.numSamples);
     const double looseWeight = CoulombConstant / count;
     const double blockWeight = static_cast<double>(blocks.numBlocks * samplesPerBlock) / count;
-    std::vector<double> values(sums.potential);
-    for (double& value : values)
-        value *= looseWeight;
+    values.clear();
+    values.reserve(sums.potential.size());
+    for (const double sum : sums.potential)
+        values.push_back(looseWeight * sum);
     for (std::size_t i = 0; i < blocks.points.mean.size(); i++)
         values[i] += blockWeight * blocks.points.mean[i];
-    return values;
 }
 
 Box Average::meanBox() const {

@@ -10,13 +10,14 @@ std::unique_lock<std::mutex> StepGate::enterStep() {
     if (stepper != std::thread::id())
         lastGaps = {lastGaps[1], arrival - lastHook};
     stepper = std::this_thread::get_id();
+    lastHook = arrival;
     if (numWaiting > 0) {
         parked = true;
         changed.notify_all();
         changed.wait(lock, [this] { return numWaiting == 0; });
         parked = false;
+        lastHook = Clock::now();
     }
-    lastHook = Clock::now();
     return lock;
 }
 

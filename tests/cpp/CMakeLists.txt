@@ -46,4 +46,4 @@ foreach(name AVX2 SSE4 SSE2)
 endforeach()
 add_common_tests(CUDA "*/CUDA_*")
 # PoCL takes seconds to compile each kernel. Run potmap-tests itself for every case.
-add_common_tests(OpenCL "Smoke*/OpenCL_mixed")
+add_common_tests(OpenCL "Smoke*/OpenCL_mixed:DirectSum.*/OpenCL_mixed:MeshSum.FlexibleBarostat/OpenCL_mixed")

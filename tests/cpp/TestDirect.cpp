@@ -253,10 +253,15 @@ private:
     std::string name = "Other";
 };
 
+/** OpenMM never frees a platform; leaks.supp goes by this function's name. */
+[[gnu::noinline]] OpenMM::Platform* createOtherPlatform() {
+    return new OtherPlatform();
+}
+
 TEST(HostFallback, ServesAPlatformWithoutAKernel) {
     ASSERT_EQ(whyAbsent({"Reference", ""}), "");
     const bool hasCpuKernel = whyAbsent({"CPU", ""}).empty();
-    OpenMM::Platform::registerPlatform(new OtherPlatform());
+    OpenMM::Platform::registerPlatform(createOtherPlatform());
     const Frame frame = randomFrame(triclinicBox(1.6), 1);
     Simulation simulation({"Other", "", hasCpuKernel ? "CPU" : "Reference"}, frame);
     simulation.addMap();

@@ -256,7 +256,8 @@ TEST_P(MeshSum, ChargeOnAGridPoint) {
  */
 void expectChangingBoxWithinTolerance(const Target& target, const std::function<BoxVectors(double)>& boxAtStrain) {
     const Frame water = liquidWater();
-    Simulation simulation(target, water);
+    // A GPU takes triclinic boxes only if the System's default box is triclinic.
+    Simulation simulation(target, inBox(water, boxAtStrain(0.01), 3));
     for (const Force::Range range : Ranges) {
         simulation.addMesh(range).setErrorTolerance(5e-4);
         simulation.addMesh(range, 0.1);
@@ -266,7 +267,7 @@ void expectChangingBoxWithinTolerance(const Target& target, const std::function<
     for (Force* force : simulation.maps) {
         force->setGridSpacing(0.17);
     }
-    // Steps too small to force a convolution, then a drift of several per cent.
+    // Small steps, then a drift of several per cent.
     for (const double strain : {0.0, 2e-4, 6e-4, 1.5e-3, 4e-3, -0.02, 0.06}) {
         simulation.sample(inBox(water, boxAtStrain(strain), 3));
         if (strain == 1.5e-3) {

@@ -153,6 +153,10 @@ def test_a_simulation_that_blows_up_leaves_the_average_readable(platform, range_
     context.getIntegrator().setStepSize(0.1)
     with contextlib.suppress(openmm.OpenMMException):  # Some platforms notice, and others carry on.
         context.getIntegrator().step(300)
+    # A GPU's fixed-point forces cannot overflow, so its atoms may fly apart for long before they reach NaN.
+    context.setVelocities(np.full((system.getNumParticles(), 3), np.nan))
+    with contextlib.suppress(openmm.OpenMMException):
+        context.getIntegrator().step(2)
     with pytest.warns(PotentialMapWarning, match="finite"):
         after = force.getMap(context)
     assert after.num_skipped > 0
@@ -229,9 +233,9 @@ def test_an_allocation_that_fails_leaves_the_average(platform, algorithm, monkey
     assert error <= 1e-6
 
 
-@pytest.mark.parametrize("platform", ["CUDA"], indirect=True)
-def test_a_mesh_beyond_the_devices_memory_is_refused_with_its_size(platform):
-    system, small = free_charges(THREE_CHARGES, np.eye(3) * 400)
+@pytest.mark.parametrize("platform", ["CPU", "CUDA"], indirect=True)
+def test_a_mesh_that_cannot_fit_is_refused_with_its_size(platform):
+    system, small = free_charges(THREE_CHARGES, np.eye(3) * 4000)
     small.setGrid((0, 0, 0), 0.1, 6, 5, 4)
     large = add_map(system, 0)
     large.setCharges(THREE_CHARGES)

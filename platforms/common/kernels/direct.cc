@@ -7,8 +7,8 @@
 #define TILE_Z 4
 
 #ifdef WARP_TEAMS
-// Four groups on a multiprocessor leave each thread 64 registers.
-#define TILE_BOUNDS __launch_bounds__(TEAMS_PER_GROUP* TEAM_SIZE, 4)
+// Three groups on a multiprocessor leave each thread 80 registers for the unrolled loop.
+#define TILE_BOUNDS __launch_bounds__(TEAMS_PER_GROUP* TEAM_SIZE, 3)
 #else
 #define TILE_BOUNDS
 #endif
@@ -53,7 +53,7 @@ DEVICE inline real addSaturated(real a, real b) {
 
 DEVICE inline void addFarSources(struct Column* column, IN_LOCAL const struct FarSource* queue, int count) {
     const real own = column->x * column->x + column->y * column->y;
-#pragma unroll 8
+#pragma unroll 16
     for (int i = 0; i < count; i++) {
         const real4 linear = queue[i].linear;
         const real4 packed = queue[i].levels;

@@ -39,14 +39,19 @@ KERNEL void listSources(PARTICLE_PARAMETERS, GLOBAL const real* RESTRICT charges
     }
 }
 
+DEVICE inline int wrapNode(int node, int size) {
+    return node < size ? node : node - size;
+}
+
 /** The first grid index at or above a coordinate, limited to [0, count]. */
 DEVICE inline int firstPointFrom(real coordinate, real inverseSpacing, int count) {
     return (int)min(max(ceil(coordinate * inverseSpacing), (real)0), (real)count);
 }
 
 /**
- * A thread takes one source in one plane of z; `size.w` planes cover a source. Neighbouring threads then move through
- * x and y together and add to neighbouring addresses. `pair` holds 1/rc^2, beta and the remainder's radius.
+ * A thread takes one source, one plane of z, and its even or its odd rows; `size.w` planes cover a source. The partial
+ * sums are indexed [x][y / 2][z][y % 2], so the threads of a source add to neighbouring addresses together, and the
+ * cache gets one request for two rows. `pair` holds 1/rc^2, beta and the remainder's radius.
  */
 DEVICE inline void addRemainders(GLOBAL const real4* RESTRICT listed, int numListed, int4 size, real4 spacing,
                                  real4 pair, GLOBAL const real* RESTRICT polynomial,
@@ -57,10 +62,12 @@ DEVICE inline void addRemainders(GLOBAL const real4* RESTRICT listed, int numLis
     const real radius = pair.z;
     const real inverseRadius2 = 1 / (radius * radius);
     const real inverseY = 1 / spacing.y;
-    const int numTaken = (int)GLOBAL_SIZE / size.w;
-    const int plane = (int)GLOBAL_ID % size.w;
-    for (int i = (int)GLOBAL_ID / size.w < numTaken ? (int)GLOBAL_ID / size.w : numListed; i < numListed;
-         i += numTaken) {
+    const int parity = (int)GLOBAL_ID % 2;
+    const int numThreadPairs = (int)GLOBAL_SIZE / 2;
+    // Thread pairs go through all planes of all sources, whose number may not fit an int.
+    int plane = (int)GLOBAL_ID / 2 % size.w;
+    for (int i = (int)GLOBAL_ID / 2 / size.w; i < numListed; plane += numThreadPairs % size.w,
+             i += numThreadPairs / size.w + (plane >= size.w), plane = wrapNode(plane, size.w)) {
         const real4 source = listed[i];
         const int z = firstPointFrom(source.z - radius, 1 / spacing.z, size.z) + plane;
         const real dz = z * spacing.z - source.z;
@@ -71,12 +78,12 @@ DEVICE inline void addRemainders(GLOBAL const real4* RESTRICT listed, int numLis
             const real dx = x * spacing.x - source.x;
             const real chord = SQRT(max(radius * radius - dx * dx, (real)0));
             const real planar = dx * dx + dz * dz;
-            const int firstY = firstPointFrom(source.y - chord, inverseY, size.y);
-            const int endY = firstPointFrom(source.y + chord, inverseY, size.y);
-            GLOBAL real* point = partialSums + (x * size.y + firstY) * size.z + z;
-            real steps = firstY;
+            const int firstPair = firstPointFrom(source.y - chord, inverseY, size.y) / 2;
+            const int endPair = (firstPointFrom(source.y + chord, inverseY, size.y) + 1) / 2;
+            GLOBAL real* point = partialSums + 2 * ((x * ((size.y + 1) / 2) + firstPair) * size.z + z) + parity;
+            real steps = 2 * firstPair + parity;
 #pragma unroll 1
-            for (int y = firstY; y < endY; y++, steps++, point += size.z) {
+            for (int rows = firstPair; rows < endPair; rows++, steps += 2, point += 2 * size.z) {
                 const real dy = steps * spacing.y - source.y;
                 const real r2 = planar + dy * dy;
                 const real u = 1 - r2 * inverseRadius2;
@@ -91,16 +98,12 @@ DEVICE inline void addRemainders(GLOBAL const real4* RESTRICT listed, int numLis
     }
 }
 
-DEVICE inline int wrapNode(int node, int size) {
-    return node < size ? node : node - size;
-}
-
 /** One level of the mesh: its size, what turns a position into periods, and the region whose sources it takes. */
 #define LEVEL_PARAMETERS(name) \
     GLOBAL real *RESTRICT name##Density, int4 name##Size, real4 name##Scale, real4 name##Low, real4 name##High
 #define LEVEL(name) name##Density, name##Size, name##Scale, name##Low, name##High
 
-/** A thread takes one source in one plane of z, as for the remainder. */
+/** A thread takes one source in one plane of z. */
 DEVICE inline void spreadCharges(GLOBAL const real4* RESTRICT sources, int numSources, LEVEL_PARAMETERS(mesh)) {
     const int numTaken = (int)GLOBAL_SIZE / ORDER;
     const int plane = (int)GLOBAL_ID % ORDER;
@@ -171,7 +174,23 @@ KERNEL void scatterSources(GLOBAL const struct Geometry* RESTRICT geometry, GLOB
 #endif
 }
 
-/** Move partial sums into the lasting ones. */
+/** Move the remainder's partial sums into the lasting ones. An odd grid's spare row is dropped. */
+KERNEL void drainRemainder(GLOBAL real2* RESTRICT partial, GLOBAL double* RESTRICT sums, int4 size) {
+    const int numPairs = (size.y + 1) / 2;
+    FOR_EACH(i, size.x * numPairs * size.z) {
+        const real2 values = partial[i];
+        if (values.x == 0 && values.y == 0)
+            continue;
+        const int y = i / size.z % numPairs * 2;
+        const int point = (i / (size.z * numPairs) * size.y + y) * size.z + i % size.z;
+        sums[point] += values.x;
+        if (y + 1 < size.y)
+            sums[point + size.z] += values.y;
+        partial[i] = make_real2(0, 0);
+    }
+}
+
+/** Move a partial density into the lasting one. */
 KERNEL void drain(GLOBAL real* RESTRICT partial, GLOBAL double* RESTRICT lasting, int count) {
     FOR_EACH(i, count) {
         const real value = partial[i];

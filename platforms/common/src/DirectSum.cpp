@@ -11,7 +11,7 @@ namespace {
 constexpr Vector3 TilePoints{4, 8, 4};
 
 /** Bins are short along z, where a row can be trimmed for free, and wide across, so that a row fills a team. */
-constexpr Vector3 BinsPerCutoff{3, 3, 12};
+constexpr Vector3 BinsPerCutoff{2, 2, 12};
 
 Vector3 scaled(const Vector3& v, double factor) {
     return {v[0] * factor, v[1] * factor, v[2] * factor};

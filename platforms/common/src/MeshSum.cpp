@@ -51,7 +51,9 @@ public:
         std::vector<double> coefficients = mesh.remainder.polynomial;
         coefficients.resize(mesh.order + 1);
         polynomial = device.uploadReals(coefficients, "polynomial");
-        partialSums = device.allocate(hasRemainder() ? numPoints() : 1, device.realSize(), "partialSums");
+        const Index3& size = plan.geometry.grid.size;
+        const int numRowPairs = size[0] * ((size[1] + 1) / 2);
+        partialSums = device.allocate(hasRemainder() ? numRowPairs * size[2] : 1, 2 * device.realSize(), "partialSums");
         inCell = device.allocate(plan.hasCellMesh() ? numParticles : 1, 4 * device.realSize(), "inCell");
         strays = device.allocate(mesh.hasStrays ? numParticles : 1, 4 * device.realSize(), "strays");
         for (const MeshLevel& level : mesh.levels)
@@ -70,7 +72,7 @@ public:
             static_cast<int>(std::min<double>(std::floor(2 * radius / grid.spacing[2]) + 1, grid.size[2]));
         // Strays are shared out by grid point. Periodic images make the list longer than the particles.
         const double threads =
-            std::max(2.0 * numParticles * std::max(planes, mesh.order), mesh.hasStrays ? numPoints() : 0);
+            std::max(2.0 * numParticles * std::max(2 * planes, mesh.order), mesh.hasStrays ? numPoints() : 0);
         device.launch("scatterSources", threads, groupSize(), sources.admitArguments(), numParticles, listed, inCell,
                       strays, toInt4(grid.size, planes), Real4{grid.spacing},
                       Real4{{plan.kernel.inverseCutoff2(), plan.kernel.beta(), radius}}, polynomial, partialSums, sums,
@@ -104,7 +106,8 @@ public:
 
     void flush(const DeviceArray& sums) override {
         if (hasRemainder() && samplesInPartialSums > 0)
-            move("drain", partialSums, sums);
+            device.launch("drainRemainder", numPoints(), groupSize(), partialSums, sums,
+                          toInt4(plan.geometry.grid.size));
         samplesInPartialSums = 0;
     }
 

@@ -28,8 +28,8 @@ struct Average {
     /** Turn the loose samples into a block. */
     void endBlock(int samplesPerBlock);
 
-    /** The mean potential over all samples, in kJ/mol/e. */
-    std::vector<double> mean(int samplesPerBlock) const;
+    /** Fill `values` with the mean potential over all samples, in kJ/mol/e. */
+    void computeMean(int samplesPerBlock, std::vector<double>& values) const;
 
     Box meanBox() const;
 };
