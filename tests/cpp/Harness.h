@@ -113,6 +113,8 @@ protected:
 }  // namespace Testing
 
 /** Declares a suite whose tests are named like Suite.Test/CUDA_mixed. */
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare.
 #define SUITE_ON_EVERY_PLATFORM(Suite) \
     using Suite = PlatformTest;        \
     INSTANTIATE_TEST_SUITE_P(, Suite, ::testing::ValuesIn(allTargets()), ::testing::PrintToStringParamName())
+// NOLINTEND(bugprone-macro-parentheses)

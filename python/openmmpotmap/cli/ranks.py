@@ -3,6 +3,7 @@
 import contextlib
 import os
 import sys
+import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -71,6 +72,8 @@ class Ranks:
                 raise
             code = errors.report(error, f"rank {self.rank}: ")
             sys.stdout.flush()
+            sys.stderr.flush()
+            time.sleep(1)  # On an abort, a launcher drops the output that it has not yet forwarded.
             self._world.Abort(code)
 
 
