@@ -23,7 +23,7 @@ constexpr double FinestStep = 0.01;
 constexpr double SmallestRadius = 0.03;
 
 /** With more nodes than this per grid point, a GPU needs over 80 bytes a point. */
-constexpr double LeanNodesPerPoint = 2.7;
+constexpr double LeanNodesPerPoint = 4;
 
 /** How far beyond the first sample's sources an open mesh reaches before an atom becomes a stray (nm). */
 constexpr double StrayMargin = 1.5;

@@ -1,6 +1,6 @@
 // What Mesh does in every sample: add the remainder at the grid points and spread the charges on the meshes.
-// Both go into partial sums of type `real`, which are half as wide as the lasting ones and so suit the cache and the
-// atomic units. The host drains them before their rounding errors can grow.
+// Both go into partial sums of type `real`, which suit the cache and the atomic units. The host drains them into
+// lasting sums before their rounding errors can grow.
 
 /** A source's first image within reach keeps its slot, or leaves a charge of zero there. Further ones follow. */
 KERNEL void listSources(PARTICLE_PARAMETERS, GLOBAL const real* RESTRICT charges,
@@ -190,21 +190,25 @@ KERNEL void drainRemainder(GLOBAL real2* RESTRICT partial, GLOBAL double* RESTRI
     }
 }
 
-/** Move a partial density into the lasting one. */
-KERNEL void drain(GLOBAL real* RESTRICT partial, GLOBAL double* RESTRICT lasting, int count) {
+/**
+ * Move a partial density into the lasting one, which holds nothing yet if `isFirst`. What rounding cuts off stays in
+ * the partial density, so the two together lose nothing.
+ */
+KERNEL void drainDensity(GLOBAL real* RESTRICT partial, GLOBAL real* RESTRICT lasting, int count, int isFirst) {
     FOR_EACH(i, count) {
         const real value = partial[i];
-        if (value != 0) {
-            lasting[i] += value;
-            partial[i] = 0;
-        }
+        if (value == 0 && !isFirst)
+            continue;
+        const double total = (double)value + (isFirst ? 0 : lasting[i]);
+        const real rounded = (real)total;
+        lasting[i] = rounded;
+        partial[i] = (real)(total - rounded);
     }
 }
 
-/** The reverse, since the transform takes `real`. */
-KERNEL void undrain(GLOBAL real* RESTRICT partial, GLOBAL double* RESTRICT lasting, int count) {
+/** Put the whole density into the partial one, which the transform reads. */
+KERNEL void joinDensity(GLOBAL real* RESTRICT partial, GLOBAL const real* RESTRICT lasting, int count) {
     FOR_EACH(i, count) {
-        partial[i] = (real)(lasting[i] + partial[i]);
-        lasting[i] = 0;
+        partial[i] += lasting[i];
     }
 }

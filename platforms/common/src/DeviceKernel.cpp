@@ -24,8 +24,8 @@ double estimateMemory(const SamplePlan& plan, const Device& device) {
     double bytes = points * (sizeof(double) + (plan.mesh ? real : 2)) +
                    device.getContext().getNumAtoms() * 4 * real * (2 + plan.maxImages(plan.geometry));
     if (plan.mesh)
-        for (const MeshLevel& level : plan.mesh->levels)  // Two densities, the modes, and two transforms' work areas.
-            bytes += static_cast<double>(level.numNodes()) * (sizeof(double) + 4 * real);
+        for (const MeshLevel& level : plan.mesh->levels)  // The density, the modes, and two transforms' work areas.
+            bytes += static_cast<double>(level.numNodes()) * 4 * real;
     return bytes;
 }
 

@@ -10,6 +10,9 @@ namespace {
 /** Partial sums of this many samples have a rounding error of a few parts in 1e7. */
 constexpr int SamplesPerDrain = 16;
 
+/** Up to here, what a drain leaves in a partial density is small beside one sample. */
+constexpr int SamplesPerConvolution = 1 << 16;
+
 /** The points along x that one thread interpolates. */
 constexpr int RunLength = 16;
 
@@ -18,7 +21,6 @@ struct Level {
     Level(Device& device, const MeshLevel& plan)
         : plan(plan),
           density(device.allocate(static_cast<double>(plan.numNodes()), device.realSize(), "density")),
-          lastingDensity(device.allocate(static_cast<double>(plan.numNodes()), sizeof(double), "lastingDensity")),
           modes(device.allocate(static_cast<double>(plan.numModes()), 2 * device.realSize(), "modes")),
           table(device.uploadReals(plan.spectrum.table, "spectrum")) {
         std::vector<double> factors;
@@ -35,8 +37,13 @@ struct Level {
         }
     }
 
+    int numNodes() const { return static_cast<int>(plan.numNodes()); }
+
     const MeshLevel& plan;
-    DeviceArray density, lastingDensity, modes, table, sharpening;
+    DeviceArray density;
+    /** Between convolutions, this holds the lasting density. */
+    DeviceArray modes;
+    DeviceArray table, sharpening;
     OpenMM::FFT3D fft;
     double fftMemory = 0;
     /** What turns a source's coordinates into periods, and the coordinates that count. Cell coordinates all do. */
@@ -81,13 +88,17 @@ public:
             flush(sums);
         if (++samplesInDensity % SamplesPerDrain == 0)
             for (const Level& level : levels)
-                move("drain", level.density, level.lastingDensity);
+                device.launch("drainDensity", level.numNodes(), groupSize(), level.density, level.modes,
+                              level.numNodes(), static_cast<int>(samplesInDensity == SamplesPerDrain));
+        if (samplesInDensity == SamplesPerConvolution)
+            convolve(sums);
     }
 
     void convolve(const DeviceArray& sums) override {
         for (const Level& level : levels) {
             if (samplesInDensity >= SamplesPerDrain)
-                move("undrain", level.density, level.lastingDensity);
+                device.launch("joinDensity", level.numNodes(), groupSize(), level.density, level.modes,
+                              level.numNodes());
             const RadialSpectrum& spectrum = level.plan.spectrum;
             const std::tuple<const DeviceArray&, OpenMM::mm_double4, OpenMM::mm_int4> meshArguments(
                 sources.getGeometry(), toDouble4(level.scale), toInt4(level.plan.size));
@@ -114,8 +125,7 @@ public:
     double memory() const override {
         double bytes = memoryOf(polynomial, partialSums, listed, inCell, strays);
         for (const Level& level : levels)
-            bytes += level.fftMemory +
-                     memoryOf(level.density, level.lastingDensity, level.modes, level.table, level.sharpening);
+            bytes += level.fftMemory + memoryOf(level.density, level.modes, level.table, level.sharpening);
         return bytes;
     }
 
@@ -132,11 +142,6 @@ private:
         return {level.density, toInt4(level.plan.size), {level.scale}, {level.region.low}, {level.region.high}};
     }
 
-    void move(const char* kernel, const DeviceArray& partial, const DeviceArray& lasting) {
-        const auto count = static_cast<int>(partial->getSize());
-        device.launch(kernel, count, groupSize(), partial, lasting, count);
-    }
-
     Device& device;
     const SamplePlan& plan;
     const MeshPlan& mesh;
@@ -145,7 +150,7 @@ private:
     DeviceArray polynomial, partialSums, listed, inCell, strays;
     std::vector<Level> levels;
     int samplesInPartialSums = 0;
-    std::int64_t samplesInDensity = 0;
+    int samplesInDensity = 0;
 };
 
 }  // namespace
