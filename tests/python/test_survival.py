@@ -1,6 +1,7 @@
 """Threads, devices, lifetimes and accidents: the average stays right, or at least readable."""
 
 import contextlib
+import ctypes
 import gc
 import itertools
 import multiprocessing
@@ -249,6 +250,45 @@ def test_a_mesh_that_cannot_fit_is_refused_with_its_size(platform):
         large.addSample(context)
     context.getIntegrator().step(1)
     assert small.getMap(context).num_samples == 3
+
+
+@contextlib.contextmanager
+def device_memory_limited(spare):
+    """Takes all but `spare` bytes of the first CUDA device's free memory."""
+    driver = ctypes.CDLL("libcuda.so.1")
+    context, block, free, total = ctypes.c_void_p(), ctypes.c_uint64(), ctypes.c_size_t(), ctypes.c_size_t()
+    assert driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0) == 0
+    try:
+        assert driver.cuCtxPushCurrent_v2(context) == 0
+        assert driver.cuMemGetInfo_v2(ctypes.byref(free), ctypes.byref(total)) == 0
+        assert driver.cuMemAlloc_v2(ctypes.byref(block), ctypes.c_size_t(free.value - spare)) == 0
+        yield
+    finally:
+        driver.cuMemFree_v2(block)
+        driver.cuCtxPopCurrent_v2(ctypes.byref(context))
+        driver.cuDevicePrimaryCtxRelease_v2(0)
+
+
+@pytest.mark.long  # It starves every other user of the device for a moment.
+@pytest.mark.parametrize("platform", ["CUDA"], indirect=True)
+def test_a_full_device_refuses_a_sample_and_leaves_the_average(platform):
+    system, force = free_charges(THREE_CHARGES, np.eye(3) * 20)
+    force.setRange(force.FullRange)
+    force.setGrid((0, 0, 0), 0.1, 6, 5, 4)
+    context = platform.context(system)
+    context.setPositions(THREE_POSITIONS)
+    force.addSample(context)
+    before = force.getMap(context)
+    force.addSample(context)
+    context.setPeriodicBoxVectors(*np.eye(3) * 150)  # needs a far larger mesh
+    with device_memory_limited(128 * 2**20):
+        with pytest.raises(openmm.OpenMMException, match=r"\d.* [MG]B.*device"):
+            force.addSample(context)
+        after = force.getMap(context)
+    assert after.num_samples == 2
+    assert relative_l2(after.values, before.values) <= 1e-6
+    force.addSample(context)
+    assert force.getNumSamples(context) == 3
 
 
 def repeated_frame_error(platform, algorithm, samples):
