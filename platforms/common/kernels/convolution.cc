@@ -41,57 +41,120 @@ KERNEL void applyKernel(GLOBAL const struct Geometry* RESTRICT geometry, double4
     }
 }
 
-/**
- * A thread takes `runLength` points along x. Unless the cell turns, such a run moves along the mesh's first axis
- * alone, even in a triclinic box, so its points share their sums over y and z.
- */
-KERNEL void interpolate(GLOBAL const struct Geometry* RESTRICT geometry, double4 inversePeriod, int4 meshSize,
-                        GLOBAL const real* RESTRICT mesh, int4 size, int runLength, GLOBAL double* RESTRICT sums) {
+/** Where grid point (x, y, z) lies on the mesh, in periods from 0 to 1. */
+DEVICE inline void placeOnMesh(GLOBAL const struct Geometry* geometry, const double* rows, int x, int y, int z,
+                               real* periods) {
+    const double point[3] = {x * geometry->spacing[0], y * geometry->spacing[1], z * geometry->spacing[2]};
+    double exact[3];
+    multiply(rows, point, exact);
+    for (int k = 0; k < 3; k++)
+        periods[k] = (real)(exact[k] - floor(exact[k]));
+}
+
+/** The weighted sum of ORDER nodes from `first` on, in a periodic line of `count` nodes that are `stride` apart. */
+DEVICE inline real sumLine(GLOBAL const real* RESTRICT line, int first, int count, int stride, const real* weights) {
+    real sum = 0;
+#pragma unroll
+    for (int i = 0; i < ORDER; i++)
+        sum += weights[i] * line[wrapNode(first + i, count) * stride];
+    return sum;
+}
+
+#if CELL_MESH && ALIGNS
+
+/** The cell has turned against the grid, so no two points share any work. */
+KERNEL void interpolatePoints(GLOBAL const struct Geometry* RESTRICT geometry, double4 inversePeriod, int4 meshSize,
+                              GLOBAL const real* RESTRICT mesh, int4 size, GLOBAL double* RESTRICT sums) {
+    double rows[9];
+    loadReciprocal(geometry, inversePeriod, rows);
+    FOR_EACH(point, size.x * size.y * size.z) {
+        real periods[3];
+        placeOnMesh(geometry, rows, point / (size.y * size.z), point / size.z % size.y, point % size.z, periods);
+        real weightsX[ORDER];
+        real weightsY[ORDER];
+        real weightsZ[ORDER];
+        const int nodeX = locateOnMesh(ORDER, meshSize.x, periods[0], weightsX);
+        const int nodeY = locateOnMesh(ORDER, meshSize.y, periods[1], weightsY);
+        const int nodeZ = locateOnMesh(ORDER, meshSize.z, periods[2], weightsZ);
+        real value = 0;
+#pragma unroll
+        for (int x = 0; x < ORDER; x++) {
+            const int slab = wrapNode(nodeX + x, meshSize.x) * meshSize.y;
+            real sum = 0;
+#pragma unroll
+            for (int y = 0; y < ORDER; y++) {
+                const int row = slab + wrapNode(nodeY + y, meshSize.y);
+                sum += weightsY[y] * sumLine(mesh + row * meshSize.z, nodeZ, meshSize.z, 1, weightsZ);
+            }
+            value += weightsX[x] * sum;
+        }
+        sums[point] += value;
+    }
+}
+
+#else
+
+// Even in a triclinic box, the mesh's z depends on the grid's z alone, and a step along the grid's x is one along the
+// mesh's x alone. So the axes can be interpolated in turn. Both kernels treat `numZ` planes of the grid, from `firstZ`
+// on, and give a thread a run of `runLength` values.
+
+/** Interpolate each row of the mesh along z. `planes` is indexed [x of the mesh][y of the mesh][z - firstZ]. */
+KERNEL void interpolatePlanes(GLOBAL const struct Geometry* RESTRICT geometry, double4 inversePeriod, int4 meshSize,
+                              int firstZ, int numZ, int runLength, GLOBAL const real* RESTRICT mesh,
+                              GLOBAL real* RESTRICT planes) {
+    double rows[9];
+    loadReciprocal(geometry, inversePeriod, rows);
+    const int numRows = meshSize.x * meshSize.y;
+    FOR_EACH(run, (numRows + runLength - 1) / runLength * numZ) {
+        const int firstRow = run / numZ * runLength;
+        const int z = run % numZ;
+        real periods[3];
+        placeOnMesh(geometry, rows, 0, 0, firstZ + z, periods);
+        real weights[ORDER];
+        const int node = locateOnMesh(ORDER, meshSize.z, periods[2], weights);
+        for (int row = firstRow; row < min(firstRow + runLength, numRows); row++)
+            planes[row * numZ + z] = sumLine(mesh + row * meshSize.z, node, meshSize.z, 1, weights);
+    }
+}
+
+/** Interpolate in the planes. The points of a run along x share their sums over y. */
+KERNEL void interpolateRuns(GLOBAL const struct Geometry* RESTRICT geometry, double4 inversePeriod, int4 meshSize,
+                            int firstZ, int numZ, int runLength, GLOBAL const real* RESTRICT planes, int4 size,
+                            GLOBAL double* RESTRICT sums) {
     double rows[9];
     loadReciprocal(geometry, inversePeriod, rows);
     const real periodsPerStep = (real)(rows[0] * geometry->spacing[0]);
-    const int planeSize = size.y * size.z;
-    FOR_EACH(run, (size.x + runLength - 1) / runLength * planeSize) {
-        const int firstX = run / planeSize * runLength;
-        const int inPlane = run % planeSize;
-        const double point[3] = {firstX * geometry->spacing[0], inPlane / size.z * geometry->spacing[1],
-                                 inPlane % size.z * geometry->spacing[2]};
-        double periods[3];
-        multiply(rows, point, periods);
-        for (int k = 0; k < 3; k++)
-            periods[k] -= floor(periods[k]);
+    FOR_EACH(run, (size.x + runLength - 1) / runLength * size.y * numZ) {
+        const int firstX = run / (size.y * numZ) * runLength;
+        const int y = run / numZ % size.y;
+        const int z = run % numZ;
+        real periods[3];
+        placeOnMesh(geometry, rows, firstX, y, firstZ + z, periods);
         real weightsY[ORDER];
-        real weightsZ[ORDER];
-        const int nodeY = locateOnMesh(ORDER, meshSize.y, (real)periods[1], weightsY);
-        const int nodeZ = locateOnMesh(ORDER, meshSize.z, (real)periods[2], weightsZ);
+        const int nodeY = locateOnMesh(ORDER, meshSize.y, periods[1], weightsY);
 
         real slabs[ORDER] = {0};
         int previousNode = 0;
         for (int step = 0; step < min(runLength, size.x - firstX); step++) {
+            GLOBAL double* point = sums + ((firstX + step) * size.y + y) * size.z + firstZ + z;
+            const double before = *point;  // Asked for early, since it comes from the device's slowest memory.
             real weightsX[ORDER];
-            const int node = locateOnMesh(ORDER, meshSize.x, (real)periods[0] + step * periodsPerStep, weightsX);
+            const int node = locateOnMesh(ORDER, meshSize.x, periods[0] + step * periodsPerStep, weightsX);
             const int numNew = step == 0 ? ORDER : min(wrapNode(node - previousNode + meshSize.x, meshSize.x), ORDER);
             previousNode = node;
+#pragma unroll 1
             for (int x = ORDER - numNew; x < ORDER; x++) {
-                const int slab = wrapNode(node + x, meshSize.x) * meshSize.y;
-                real sum = 0;
-#pragma unroll
-                for (int y = 0; y < ORDER; y++) {
-                    GLOBAL const real* row = mesh + (slab + wrapNode(nodeY + y, meshSize.y)) * meshSize.z;
-                    real rowSum = 0;
-#pragma unroll
-                    for (int z = 0; z < ORDER; z++)
-                        rowSum += weightsZ[z] * row[wrapNode(nodeZ + z, meshSize.z)];
-                    sum += weightsY[y] * rowSum;
-                }
                 for (int i = 0; i + 1 < ORDER; i++)
                     slabs[i] = slabs[i + 1];
-                slabs[ORDER - 1] = sum;
+                const int slab = wrapNode(node + x, meshSize.x) * meshSize.y;
+                slabs[ORDER - 1] = sumLine(planes + slab * numZ + z, nodeY, meshSize.y, numZ, weightsY);
             }
             real value = 0;
             for (int i = 0; i < ORDER; i++)
                 value += weightsX[i] * slabs[i];
-            sums[(firstX + step) * planeSize + inPlane] += value;
+            *point = before + value;
         }
     }
 }
+
+#endif

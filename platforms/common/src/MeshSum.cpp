@@ -13,7 +13,7 @@ constexpr int SamplesPerDrain = 16;
 /** Up to here, what a drain leaves in a partial density is small beside one sample. */
 constexpr int SamplesPerConvolution = 1 << 16;
 
-/** The points along x that one thread interpolates. */
+/** The values that one thread interpolates. */
 constexpr int RunLength = 16;
 
 /** One level's arrays. */
@@ -41,7 +41,7 @@ struct Level {
 
     const MeshLevel& plan;
     DeviceArray density;
-    /** Between convolutions, this holds the lasting density. */
+    /** Its room also serves the interpolation and, between convolutions, the lasting density. */
     DeviceArray modes;
     DeviceArray table, sharpening;
     OpenMM::FFT3D fft;
@@ -100,16 +100,13 @@ public:
                 device.launch("joinDensity", level.numNodes(), groupSize(), level.density, level.modes,
                               level.numNodes());
             const RadialSpectrum& spectrum = level.plan.spectrum;
-            const std::tuple<const DeviceArray&, OpenMM::mm_double4, OpenMM::mm_int4> meshArguments(
-                sources.getGeometry(), toDouble4(level.scale), toInt4(level.plan.size));
             level.fft->execFFT(*level.density, *level.modes, true);
-            device.launch("applyKernel", static_cast<double>(level.plan.numModes()), groupSize(), meshArguments,
+            device.launch("applyKernel", static_cast<double>(level.plan.numModes()), groupSize(), meshArguments(level),
                           level.table, static_cast<int>(spectrum.table.size()),
                           Real4{{1 / spectrum.step, spectrum.zeroMode, spectrum.isCoulombic ? 1.0 : 0.0}},
                           level.sharpening, level.modes);
             level.fft->execFFT(*level.modes, *level.density, false);
-            device.launch("interpolate", numPoints(), groupSize(), meshArguments, level.density,
-                          toInt4(plan.geometry.grid.size), plan.convolvesEachSample() ? 1 : RunLength, sums);
+            interpolate(level, sums);
             device.clear(level.density);
         }
         samplesInDensity = 0;
@@ -140,6 +137,27 @@ private:
             return {polynomial, toInt4({}), {}, {}, {}};
         const Level& level = levels[index];
         return {level.density, toInt4(level.plan.size), {level.scale}, {level.region.low}, {level.region.high}};
+    }
+
+    /** The first arguments of the kernels in convolution.cc. */
+    std::tuple<const DeviceArray&, OpenMM::mm_double4, OpenMM::mm_int4> meshArguments(const Level& level) const {
+        return {sources.getGeometry(), toDouble4(level.scale), toInt4(level.plan.size)};
+    }
+
+    /** Add the potential that `level.density` holds after the transforms. */
+    void interpolate(const Level& level, const DeviceArray& sums) {
+        const Index3& size = plan.geometry.grid.size;
+        if (plan.convolvesEachSample())
+            return device.launch("interpolatePoints", numPoints(), groupSize(), meshArguments(level), level.density,
+                                 toInt4(size), sums);
+        // There is room for as many planes as the mesh has.
+        const int room = level.plan.size[2];
+        for (int firstZ = 0; firstZ < size[2]; firstZ += room) {
+            const int numZ = std::min(room, size[2] - firstZ);
+            const auto arguments = std::tuple_cat(meshArguments(level), std::tuple(firstZ, numZ, RunLength));
+            device.launch("interpolatePlanes", level.numNodes(), groupSize(), arguments, level.density, level.modes);
+            device.launch("interpolateRuns", numPoints(), groupSize(), arguments, level.modes, toInt4(size), sums);
+        }
     }
 
     Device& device;
