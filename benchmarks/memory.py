@@ -14,7 +14,7 @@ import numpy as np
 import openmm
 from openmmpotmap import CutoffPotentialMap
 
-KINDS = ("no map", "Direct", "Mesh")
+KINDS = {"no map": [], "Direct and Mesh": [CutoffPotentialMap.Direct, CutoffPotentialMap.Mesh]}
 POSITIONS = np.array([[0.11, 0.23, 0.31], [0.47, 0.19, 0.05]])
 
 
@@ -44,11 +44,11 @@ def make_system(kind: str, points_per_edge: int) -> openmm.System:
     system.setDefaultPeriodicBoxVectors(*np.eye(3))
     for _ in POSITIONS:
         system.addParticle(1)
-    if kind != "no map":
+    for algorithm in KINDS[kind]:
         force = CutoffPotentialMap()
         force.setCharges([1, -1])
         force.setBoundary(force.Periodic)
-        force.setAlgorithm(getattr(force, kind))
+        force.setAlgorithm(algorithm)
         force.setCutoffDistance(0.45)
         force.setErrorTolerance(1e-2)
         force.setGridSpacing(1 / points_per_edge)
@@ -78,7 +78,7 @@ def report_growth(label: str, work: Callable[[int], None], count: int, platform:
     before = {name: gauge() for name, gauge in gauges.items()}
     work(count)
     growth = [f"{name} {(gauge() - before[name]) / 1000:+9.0f} kB" for name, gauge in gauges.items()]
-    print(f"{label:30}", *growth, flush=True)
+    print(f"{label:34}", *growth, flush=True)
 
 
 def main() -> None:

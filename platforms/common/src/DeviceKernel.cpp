@@ -1,5 +1,7 @@
 #include "potmap/common/DeviceKernel.h"
 
+#include <algorithm>
+
 #include "DeviceSum.h"
 #include "openmm/common/ContextSelector.h"
 
@@ -126,6 +128,8 @@ SampleTimings DeviceKernel::timeSamples(const SampleGeometry& geometry, int coun
     SampleTimings timings;
     timings.binning = timeEach([&] { place(geometry); });
     timings.total = timeEach([&] { addSample(geometry, false, sums); });
+    // The two are timed apart, so on a busy device the part can seem longer than the whole.
+    timings.binning = std::min(timings.binning, timings.total);
     timings.evaluatedPairs = state->algorithm->countEvaluatedPairs();
     timings.memory =
         static_cast<std::int64_t>(memoryOf(state->sums) + state->sources.memory() + state->algorithm->memory());
