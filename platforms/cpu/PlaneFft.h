@@ -45,10 +45,13 @@ private:
     using Plan = std::unique_ptr<fftwf_plan_s, DestroyPlan>;
 
     float* plane(std::size_t z) { return reinterpret_cast<float*>(mesh.data()) + z * layout.planeLength(); }
-    float* buffer(int thread) { return reinterpret_cast<float*>(scratch.data()) + thread * bufferLength; }
+    /** A thread has two. Columns are transformed between them, since the mesh's own strides can defeat the cache. */
+    float* buffer(int thread, int which) {
+        return reinterpret_cast<float*>(scratch.data()) + (2 * thread + which) * bufferLength;
+    }
 
     MeshLayout layout;
-    /** In floats: a row of modes in a buffer, and a buffer. */
+    /** In floats: a row of modes in a buffer, which is an odd number of cache lines, and a buffer. */
     std::size_t modeRowLength;
     std::size_t bufferLength;
     std::vector<Aligned> mesh;
