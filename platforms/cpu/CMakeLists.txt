@@ -1,3 +1,4 @@
-add_platform_library(OpenMMPotMapCPU CpuKernel.cpp CpuMesh.cpp Loops.cpp PairSum.cpp PlaneFft.cpp SourceBins.cpp Workers.cpp)
+add_platform_library(OpenMMPotMapCPU
+    CpuKernel.cpp CpuMesh.cpp Loops.cpp PairFunction.cpp PairSum.cpp PlaneFft.cpp RemainderSum.cpp SourceBins.cpp Workers.cpp)
 target_include_directories(OpenMMPotMapCPU PRIVATE .)
 target_link_libraries(OpenMMPotMapCPU PRIVATE potmap_host hwy::hwy FFTW::float Threads::Threads)

@@ -6,6 +6,7 @@
 
 #include "CpuMesh.h"
 #include "PairSum.h"
+#include "RemainderSum.h"
 #include "potmap/host/HostKernel.h"
 #include "potmap/internal/Registration.h"
 
@@ -17,9 +18,6 @@ namespace {
  * linear in the charges, so samples wait in a batch until there is a source for this many values.
  */
 constexpr std::size_t ValuesPerSource = 48;
-
-/** A batch's remainder is summed in single precision. */
-constexpr int MaxBatchSamples = 32;
 
 class CpuKernel : public HostKernel {
 public:
@@ -34,55 +32,49 @@ private:
     void allocate() override {
         const SamplePlan& plan = getPlan();
         pairs.reset();
+        remainder.reset();
         meshes.clear();
-        if (!plan.mesh || plan.mesh->remainder.radius > 0)
-            pairs.emplace(plan, loops, workers);
-        if (plan.mesh)
-            for (const MeshLevel& level : plan.mesh->levels)
-                meshes.emplace_back(level, plan.mesh->order, loops, workers);
         batch = {};
-        batchSamples = 0;
-        batchSources = pairs ? plan.geometry.grid.numPoints() / ValuesPerSource : 0;
-        if (plan.mesh)
-            for (const MeshLevel& level : plan.mesh->levels)
-                batchSources += level.numNodes() / ValuesPerSource;
+        batchSources = 0;
+        if (!plan.mesh || plan.mesh->levels.empty()) {
+            pairs.emplace(plan, loops, workers);
+            return;
+        }
+        if (plan.mesh->remainder.radius > 0) {
+            remainder.emplace(plan.kernel, plan.mesh->remainder, loops, workers);
+            batchSources = plan.geometry.grid.numPoints() / ValuesPerSource;
+        }
+        for (const MeshLevel& level : plan.mesh->levels) {
+            meshes.emplace_back(level, plan.mesh->order, loops, workers);
+            batchSources += level.numNodes() / ValuesPerSource;
+        }
     }
 
     /** With a mesh, the grid changes only after a convolution, which ends the batch. */
     void bin(HostSample& sample) override {
-        if (meshes.empty())
-            return binAll(sample);
+        if (pairs)
+            return pairs->bin(sample);
         const std::size_t numImages = batch.images.size();
         const std::size_t numInCell = batch.inCell.size();
         try {
             batch.grid = sample.grid;
             batch.images.insert(batch.images.end(), sample.images.begin(), sample.images.end());
             batch.inCell.insert(batch.inCell.end(), sample.inCell.begin(), sample.inCell.end());
-            isBatchDue = std::max(batch.images.size(), batch.inCell.size()) >= batchSources ||
-                         batchSamples + 1 == MaxBatchSamples || getPlan().convolvesEachSample();
-            if (isBatchDue)
-                binAll(batch);
+            if (isBatchDue())
+                binBatch();
         } catch (...) {
             batch.images.resize(numImages);
             batch.inCell.resize(numInCell);
             throw;
         }
-        batchSamples++;
-    }
-
-    void binAll(const HostSample& sources) {
-        if (pairs)
-            pairs->bin(sources);
-        for (CpuMesh& mesh : meshes)
-            mesh.bin(sources);
     }
 
     double accumulate(const HostSample& sample, double* potential) override {
-        if (meshes.empty()) {
-            const std::int64_t numPairs = pairs ? pairs->add(sample.grid, potential) : 0;
+        if (pairs) {
+            const std::int64_t numPairs = pairs->add(sample.grid, potential);
             return getPlan().mesh ? 0 : static_cast<double>(numPairs);
         }
-        if (isBatchDue)
+        if (isBatchDue())
             addBatch(potential);
         if (!sample.strays.empty())
             workers.forEach(sample.grid.size[0], [&](std::size_t x, int /*thread*/) {
@@ -91,20 +83,29 @@ private:
         return 0;
     }
 
+    std::size_t numWaiting() const { return std::max(batch.images.size(), batch.inCell.size()); }
+    bool isBatchDue() const { return numWaiting() >= batchSources || getPlan().convolvesEachSample(); }
+
+    void binBatch() {
+        if (remainder)
+            remainder->bin(batch);
+        for (CpuMesh& mesh : meshes)
+            mesh.bin(batch);
+    }
+
     void addBatch(double* potential) {
-        if (pairs)
-            pairs->add(batch.grid, potential);
+        if (remainder)
+            remainder->add(batch.grid, potential);
         for (CpuMesh& mesh : meshes)
             mesh.spread();
         batch.images.clear();
         batch.inCell.clear();
-        batchSamples = 0;
     }
 
     void finishBatch(double* potential) {
-        if (batchSamples == 0)
+        if (numWaiting() == 0)
             return;
-        binAll(batch);
+        binBatch();
         addBatch(potential);
     }
 
@@ -115,7 +116,8 @@ private:
     }
 
     std::size_t ownMemory() const override {
-        std::size_t bytes = memoryOf(batch.images) + memoryOf(batch.inCell) + (pairs ? pairs->memory() : 0);
+        std::size_t bytes = memoryOf(batch.images) + memoryOf(batch.inCell) + (pairs ? pairs->memory() : 0) +
+                            (remainder ? remainder->memory() : 0);
         for (const CpuMesh& mesh : meshes)
             bytes += mesh.memory();
         return bytes;
@@ -123,13 +125,13 @@ private:
 
     Loops loops;
     Workers workers;
+    /** Either this, or meshes and perhaps a remainder. */
     std::optional<PairSum> pairs;
+    std::optional<RemainderSum> remainder;
     std::vector<CpuMesh> meshes;
     /** The sources of the samples that wait, and how many make a full batch. */
     HostSample batch;
     std::size_t batchSources = 0;
-    int batchSamples = 0;
-    bool isBatchDue = false;
 };
 
 }  // namespace

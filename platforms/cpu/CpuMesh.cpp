@@ -96,10 +96,7 @@ void CpuMesh::bin(const HostSample& sample) {
 void CpuMesh::spread() {
     // A thread owns a slab of planes. Wherever the slabs are cut, each plane gets its sources in the same order.
     const int numPlanes = level.size[2];
-    const std::size_t numSlabs = workers.size() == 1 ? 1 : std::min(2 * workers.size(), numPlanes);
-    workers.forEach(numSlabs, [&](std::size_t slab, int /*thread*/) {
-        const auto first = static_cast<int>(numPlanes * slab / numSlabs);
-        const auto end = static_cast<int>(numPlanes * (slab + 1) / numSlabs);
+    workers.forEachSlab(numPlanes, [&](int first, int end) {
         for (int plane = first - layout.order + 1; plane < end; plane++) {
             const std::size_t key = static_cast<std::size_t>(plane < 0 ? plane + numPlanes : plane) * numBands;
             if (const std::size_t count = starts[key + numBands] - starts[key]; count > 0)

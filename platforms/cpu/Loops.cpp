@@ -31,11 +31,25 @@ using FloatVector = hn::Vec<Floats>;
 /** Whether the estimate of a reciprocal square root has the 11 bits that one step of Newton's method needs. */
 constexpr bool HasGoodRootEstimate = HWY_ARCH_X86 && HWY_TARGET != HWY_EMU128 && HWY_TARGET != HWY_SCALAR;
 
+/** Call a generic function with a spline order as a constant. */
+template <class Function>
+void withOrder(int order, const Function& function) {
+    if (order == 4)
+        function(std::integral_constant<int, 4>());
+    else if (order == 6)
+        function(std::integral_constant<int, 6>());
+    else
+        function(std::integral_constant<int, MAX_SPLINE_ORDER>());
+}
+
+#include "PairTerms-inl.h"
+
 #include "MeshLoops-inl.h"
 #include "PairLoops-inl.h"
+#include "RemainderLoops-inl.h"
 
 void listLoops(Loops& loops) {
-    loops = {addPairs, storePatch, spread, drain, scaleModes, interpolateRow, interpolateSheet};
+    loops = {addPairs, storePatch, addRemainders, spread, drain, scaleModes, interpolateRow, interpolateSheet};
 }
 
 }  // namespace

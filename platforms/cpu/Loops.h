@@ -6,8 +6,10 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "PairFunction.h"
 #include "potmap/core/Geometry.h"
 #include "potmap/core/Portable.h"
+#include "potmap/host/HostKernel.h"
 
 namespace PotMap {
 
@@ -17,33 +19,6 @@ inline constexpr int MaxLanes = 16;
 /** A tile is a cube of grid points whose sums stay in registers. A patch is a cube of tiles that one thread owns. */
 inline constexpr int TileEdge = 4;
 inline constexpr int PatchEdge = 16;
-
-inline constexpr int SofteningDegree = 14;
-
-/**
- * The function f that is summed over pairs. Lengths are in units of its range, and s is the squared distance:
- *
- *     f(s) = 2 (1 - taper s)^2 / sqrt(max(s + softening(s), core2)) - polynomial(1/2 - s)
- *
- * The factor 2 saves a multiplication in Newton's method for the root. Coefficients start with the highest power.
- */
-struct PairFunction {
-    /** Whether f is the whole cutoff potential: the taper is 1, and there is no polynomial. */
-    bool isWhole = false;
-    bool isSmeared = false;
-    float taper = 0;
-    float core2 = 0;
-    /** Below this s, the first term is 0. */
-    float coincident2 = 0;
-    /** From this s on, neither the core nor the smearing matters. */
-    float near2 = 0;
-    /** The softening is a polynomial in min(s * softeningScale, 2) - 1. */
-    float softeningScale = 0;
-    std::array<float, SofteningDegree + 1> softening{};
-    /** 0, 4, 6 or 8. */
-    int degree = 0;
-    std::array<float, MAX_SPLINE_ORDER + 1> polynomial{};
-};
 
 /** Sources relative to the centre of a patch, in the units of a PairFunction. */
 struct SourceList {
@@ -79,6 +54,18 @@ struct Patch {
         return (x * PatchEdge + y / TileEdge * TileEdge) * PatchEdge +
                (z / TileEdge * TileEdge + y % TileEdge) * TileEdge + z % TileEdge;
     }
+};
+
+/** The most sources in one call of addRemainders. */
+inline constexpr std::size_t MaxRemainderSources = 64;
+
+/** The part of a grid's sums that one thread adds the remainder to. */
+struct Slab {
+    Grid grid;
+    /** Of the whole grid. */
+    double* sums;
+    /** The planes of x from `first` up to `end`. */
+    int first, end;
 };
 
 /**
@@ -132,6 +119,9 @@ struct Loops {
     /** Add the patch's sums to its target. */
     void (*storePatch)(const Patch& patch);
 
+    /** Add the function, whose range is `radius` nm, around each source. */
+    void (*addRemainders)(const PairFunction& function, double radius, const Source* sources, std::size_t count,
+                          const Slab& slab);
     /** Spread sources whose first plane, not wrapped, is `plane`. Only planes from `first` up to `end` are written. */
     void (*spread)(const MeshLayout& layout, const MeshSource* sources, std::size_t count, int plane, int first,
                    int end, double* density);

@@ -62,17 +62,6 @@ template <int Order>
     return offsets;
 }
 
-/** Call a generic function with the order as a constant. */
-template <class Function>
-void withOrder(int order, const Function& function) {
-    if (order == 4)
-        function(std::integral_constant<int, 4>());
-    else if (order == 6)
-        function(std::integral_constant<int, 6>());
-    else
-        function(std::integral_constant<int, MAX_SPLINE_ORDER>());
-}
-
 inline void spread(const MeshLayout& layout, const MeshSource* sources, std::size_t count, int plane, int first,
                    int end, double* density) {
     withOrder(layout.order, [&](auto order) {

@@ -1,60 +1,6 @@
-// The sum over pairs of sources and grid points. Loops.cpp includes this once for each instruction set.
+// The direct sum, tile by tile. Loops.cpp includes this once for each instruction set.
 
 constexpr int PlanePoints = TileEdge * TileEdge;
-
-inline FloatVector estimateInverseRoot(FloatVector s) {
-    const Floats d;
-    const FloatVector y = hn::ApproximateReciprocalSqrt(s);
-    if constexpr (HasGoodRootEstimate)
-        return y;
-    return hn::Mul(y, hn::NegMulAdd(hn::Mul(s, y), hn::Mul(y, hn::Set(d, 0.5F)), hn::Set(d, 1.5F)));
-}
-
-/** The whole potential of a source that is far enough to be a plain point charge. Nearly all pairs are such. */
-struct FarTerm {
-    [[gnu::always_inline]] FloatVector operator()(FloatVector s, FloatVector charge, FloatVector sum) const {
-        // Newton's 2/r is y (3 - s y^2). Its product s y also gives y (1 - s) by a subtraction, which many processors
-        // do beside the multiplications.
-        const FloatVector y = estimateInverseRoot(s);
-        const FloatVector r = hn::Mul(s, y);
-        const FloatVector tapered = hn::Mul(hn::Sub(y, r), hn::NegMulAdd(s, charge, charge));
-        return hn::MulAdd(tapered, hn::NegMulAdd(r, y, hn::Set(Floats(), 3)), sum);
-    }
-};
-
-/** A PairFunction in full. */
-template <bool IsSmeared, int Degree>
-struct NearTerm {
-    const PairFunction& function;
-
-    template <int HighestPower>
-    [[gnu::always_inline]] static FloatVector evaluate(const float* coefficients, FloatVector x) {
-        FloatVector sum = hn::Set(Floats(), coefficients[0]);
-#pragma GCC unroll 16
-        for (int i = 1; i <= HighestPower; i++)
-            sum = hn::MulAdd(sum, x, hn::Set(Floats(), coefficients[i]));
-        return sum;
-    }
-
-    [[gnu::always_inline]] FloatVector operator()(FloatVector s, FloatVector charge, FloatVector sum) const {
-        const Floats d;
-        const FloatVector one = hn::Set(d, 1);
-        FloatVector soft = s;
-        if constexpr (IsSmeared) {
-            const FloatVector t = hn::Min(hn::MulSub(s, hn::Set(d, function.softeningScale), one), one);
-            soft = hn::Add(s, evaluate<SofteningDegree>(function.softening.data(), t));
-        }
-        soft = hn::Max(soft, hn::Set(d, function.core2));
-        FloatVector y = estimateInverseRoot(soft);
-        if constexpr (!IsSmeared)
-            y = hn::IfThenElseZero(hn::Ge(s, hn::Set(d, function.coincident2)), y);
-        const FloatVector taper = hn::NegMulAdd(s, hn::Set(d, function.taper), one);
-        const FloatVector tapered = hn::Mul(hn::Mul(taper, taper), y);
-        const FloatVector newton = hn::NegMulAdd(hn::Mul(soft, y), y, hn::Set(d, 3));
-        const FloatVector smooth = evaluate<Degree>(function.polynomial.data(), hn::Sub(hn::Set(d, 0.5F), s));
-        return hn::MulAdd(hn::MulSub(tapered, newton, smooth), charge, sum);
-    }
-};
 
 /** The first and last coordinate of some of a patch's points along one axis. */
 struct Interval {
@@ -148,18 +94,6 @@ void addTile(const Term& term, const SourceList& sources, const Index3& corner, 
     }
 }
 
-template <bool IsSmeared>
-void addNearTile(const PairFunction& function, const Index3& corner, Patch& patch) {
-    if (function.degree == 0)
-        addTile(NearTerm<IsSmeared, 0>{function}, patch.near, corner, patch);
-    else if (function.degree == 4)
-        addTile(NearTerm<IsSmeared, 4>{function}, patch.near, corner, patch);
-    else if (function.degree == 6)
-        addTile(NearTerm<IsSmeared, 6>{function}, patch.near, corner, patch);
-    else
-        addTile(NearTerm<IsSmeared, MAX_SPLINE_ORDER>{function}, patch.near, corner, patch);
-}
-
 /** Have the target of a row of tiles in the cache by the time the patch is stored. */
 inline void prefetchTarget(const Patch& patch, const Index3& corner) {
     const int x = std::min(corner[0] + corner[2] / TileEdge, patch.size[0] - 1);
@@ -191,20 +125,15 @@ inline std::int64_t addPairs(const PairFunction& function, Patch& patch) {
                 const Index3 corner{x, y, z};
                 prefetchTarget(patch, corner);
                 box[2] = along(2, z, TileEdge);
-                if (function.isWhole) {
-                    measure(patch.inColumn, box, patch.fromBox);
-                    select<true>(patch.inColumn, patch.fromBox, 0, near2, patch.near);
-                    select(patch.inColumn, patch.fromBox, near2, 1, patch.far);
-                    addTile(FarTerm(), patch.far, corner, patch);
-                    numEvaluated += patch.far.size;
-                } else {
-                    cull(patch.inColumn, box, patch.near);
-                }
+                measure(patch.inColumn, box, patch.fromBox);
+                select<true>(patch.inColumn, patch.fromBox, 0, near2, patch.near);
+                select(patch.inColumn, patch.fromBox, near2, 1, patch.far);
+                addTile(FarTerm(), patch.far, corner, patch);
                 if (function.isSmeared)
-                    addNearTile<true>(function, corner, patch);
+                    addTile(NearTerm<true, 0>{function}, patch.near, corner, patch);
                 else
-                    addNearTile<false>(function, corner, patch);
-                numEvaluated += patch.near.size;
+                    addTile(NearTerm<false, 0>{function}, patch.near, corner, patch);
+                numEvaluated += patch.far.size + patch.near.size;
             }
         }
     }

@@ -4,7 +4,6 @@
 #include <atomic>
 #include <utility>
 
-#include "Polynomial.h"
 #include "potmap/host/NearPoints.h"
 
 namespace PotMap {
@@ -16,52 +15,14 @@ namespace {
  */
 constexpr double CoreRadius = 0.005;
 
-/** Beyond this x^2, erf(x) is 1 to within 4e-7. */
-constexpr double SmearingEnd = 13;
-
-template <std::size_t Size>
-void setCoefficients(const std::vector<double>& polynomial, double scale, std::array<float, Size>& coefficients) {
-    std::transform(polynomial.rbegin(), polynomial.rend(), coefficients.begin(),
-                   [&](double c) { return static_cast<float>(scale * c); });
-}
-
-PairFunction makeFunction(const SamplePlan& plan, double range) {
-    const double range2 = range * range;
-    PairFunction function;
-    function.isWhole = !plan.mesh || plan.mesh->levels.empty();
-    function.taper = function.isWhole ? 1 : static_cast<float>(range2 * plan.kernel.inverseCutoff2());
-    function.core2 = function.near2 = static_cast<float>(CoreRadius * CoreRadius / range2);
-    function.coincident2 = static_cast<float>(COINCIDENT_DISTANCE_SQUARED / range2);
-    if (plan.kernel.smearing > 0) {
-        // erf(x)/x = 1/sqrt(x^2 + softening), and the softening is a smooth function of x^2 that soon vanishes.
-        const double unit2 = 2 * plan.kernel.smearing * plan.kernel.smearing / range2;
-        const auto softening = [](double t) {
-            const double x2 = (t + 1) * SmearingEnd / 2;
-            return x2 / std::pow(std::erf(std::sqrt(x2)), 2) - x2;
-        };
-        function.isSmeared = true;
-        setCoefficients(fitPolynomial(SofteningDegree, -1, 1, softening), unit2, function.softening);
-        function.softeningScale = static_cast<float>(2 / (SmearingEnd * unit2));
-        function.near2 = std::max(function.near2, static_cast<float>(SmearingEnd * unit2));
-    }
-    if (!function.isWhole) {
-        // Centring the variable keeps the coefficients, and so the rounding, small.
-        const auto smooth = [&](double t) { return plan.mesh->remainder.smoothPart((0.5 - t) * range2); };
-        const auto degree = static_cast<int>(plan.mesh->remainder.polynomial.size()) - 1;
-        function.degree = std::max(4, degree + degree % 2);
-        setCoefficients(fitPolynomial(function.degree, -0.5, 0.5, smooth), 2 * range, function.polynomial);
-    }
-    return function;
-}
-
 }  // namespace
 
 PairSum::PairSum(const SamplePlan& plan, const Loops& loops, Workers& workers)
     : plan(plan),
       loops(loops),
       workers(workers),
-      range(plan.mesh ? plan.mesh->remainder.radius : plan.kernel.cutoff),
-      function(makeFunction(plan, range)),
+      range(plan.kernel.cutoff),
+      function(wholeFunction(plan.kernel, CoreRadius)),
       patches(workers.size()) {}
 
 void PairSum::bin(const HostSample& sample) {

@@ -10,8 +10,8 @@
 namespace PotMap {
 
 /**
- * The part of a sample that is added pair by pair: all of Direct, or the remainder of Mesh. A patch's sum is in single
- * precision, and in an order that does not depend on the threads. The plan, loops and workers must outlive this.
+ * The whole cutoff potential, pair by pair. A patch's sum is in single precision, and in an order that does not depend
+ * on the threads. The plan, loops and workers must outlive this.
  */
 class PairSum {
 public:
@@ -40,7 +40,7 @@ private:
     const SamplePlan& plan;
     const Loops& loops;
     Workers& workers;
-    /** Where the function ends, in nm. */
+    /** The cutoff, in nm. */
     double range;
     PairFunction function;
     /** The points of a whole patch along each axis. */

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <memory>
@@ -33,6 +34,15 @@ public:
             return work(0);
         pool->execute([&work](OpenMM::ThreadPool& /*pool*/, int thread) { work(thread); });
         pool->waitForThreads();
+    }
+
+    /** Cut `numPlanes` planes into slabs, and call task(first, end) for each. */
+    template <class Task>
+    void forEachSlab(int numPlanes, const Task& task) {
+        const std::size_t numSlabs = size() == 1 ? 1 : std::min(2 * size(), numPlanes);
+        forEach(numSlabs, [&](std::size_t slab, int /*thread*/) {
+            task(static_cast<int>(numPlanes * slab / numSlabs), static_cast<int>(numPlanes * (slab + 1) / numSlabs));
+        });
     }
 
 private:
