@@ -40,10 +40,12 @@ add_common_tests(Reference "*/Reference")
 add_common_tests(CPU "*/CPU")
 # The best instruction set has just run every case. These reach every vectorised loop on the others.
 foreach(name AVX2 SSE4 SSE2)
-    add_common_tests(CPU_${name} "CpuLoops.*:DirectSum.Smearing/CPU:DirectSum.ChargeOnAGridPoint/CPU:Smoke*/CPU")
+    add_common_tests(CPU_${name} "CpuLoops.*:DirectSum.Smearing/CPU:*.ChargeOnAGridPoint/CPU:MeshSum.Odd*/CPU:Smoke*/CPU")
     set_tests_properties(CPU_${name} PROPERTIES
         ENVIRONMENT POTMAP_CPU_INSTRUCTIONS=${name} SKIP_REGULAR_EXPRESSION "is ${name}, but this processor runs")
 endforeach()
 add_common_tests(CUDA "*/CUDA_*")
-# PoCL takes seconds to compile each kernel. Run potmap-tests itself for every case.
-add_common_tests(OpenCL "Smoke*/OpenCL_mixed:DirectSum.*/OpenCL_mixed:MeshSum.FlexibleBarostat/OpenCL_mixed")
+# PoCL takes seconds to compile each kernel, so two processes share the cases, in one precision.
+add_common_tests(OpenCL_Mesh "Mesh*/OpenCL_mixed:Smoke*/OpenCL_mixed")
+add_common_tests(OpenCL_Rest "*/OpenCL_mixed-Mesh*:Smoke*")
+set_tests_properties(OpenCL_Mesh OpenCL_Rest PROPERTIES COST 100)  # starts them first
