@@ -40,6 +40,8 @@ class Bench:
         self.is_gpu = "Precision" in self.platform.getPropertyNames()
         self.properties = {"Precision": "mixed"} if self.is_gpu else {}
         self.repeats = 64 if self.is_gpu else 1
+        # Identical Contexts differ in speed by about 1% on a GPU, which is more than some maps cost.
+        self.copies = 4 if self.is_gpu else 1
 
     def context(self, system: openmm.System, molecules: Molecules) -> openmm.Context:
         integrator = openmm.LangevinMiddleIntegrator(300, 1, 0.004)
@@ -106,7 +108,7 @@ class Bench:
         """The median seconds a step of each. They take turns, so that a drift in the machine's speed hits all alike."""
         steps = 1000 if self.is_gpu else 10
         runs: list[list[float]] = [[] for _ in contexts]
-        for _ in range(6):
+        for _ in range(4):
             for context, seconds in zip(contexts, runs, strict=True):
                 start = time.perf_counter()
                 context.getIntegrator().step(steps)
@@ -124,13 +126,17 @@ class Bench:
         never = 10**9
         fixed_box = [("Direct", 0, never), ("Direct", 0, 100), ("Mesh", 0, 10), ("FullRange", 0, 10)]
         for barostat, cases in [(False, fixed_box), (True, [("FullRange", 0.1, 5)])]:
-            contexts = [self.start(molecules, None, barostat)]
-            for method, smearing, interval in cases:
-                force = make_force(molecules, method, smearing, periodic=method == "FullRange")
-                force.setSampleInterval(interval)
-                contexts.append(self.start(molecules, force, barostat))
-            plain, *others = self.step_times(contexts)
-            print(f"{molecules.name:8} one MD step{' with a barostat' * barostat}: {1e3 * plain:.4f} ms")
+            contexts = []
+            for _ in range(self.copies):
+                contexts.append(self.start(molecules, None, barostat))
+                for method, smearing, interval in cases:
+                    force = make_force(molecules, method, smearing, periodic=method == "FullRange")
+                    force.setSampleInterval(interval)
+                    contexts.append(self.start(molecules, force, barostat))
+            times = np.reshape(self.step_times(contexts), (self.copies, -1))
+            plain, *others = times.mean(axis=0)
+            spread = f"Contexts differ by up to {np.ptp(times[:, 0]) / plain:.1%}"
+            print(f"{molecules.name:8} one MD step{' with a barostat' * barostat}: {1e3 * plain:.4f} ms; {spread}")
             for (method, smearing, interval), seconds in zip(cases, others, strict=True):
                 label = f"{method}, sigma {smearing}, every {interval} steps"
                 cost = f"  {1e3 * (seconds - plain) * interval:.3f} ms a sample"
