@@ -53,8 +53,8 @@ CutoffPotentialMapImpl::~CutoffPotentialMapImpl() {
         return;
     try {
         if (const std::int64_t step = context->getStepCount(); step > 0)
-            slot->put({contextAddress, step, context->getTime(), describeSettings(sampler->isPeriodic()), rule,
-                       std::move(sampler->collect())});
+            slot->put(
+                {contextAddress, step, context->getTime(), describeForHeir(), rule, std::move(sampler->collect())});
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the device is lost, and its sums with it.
     }
 }
@@ -74,30 +74,32 @@ void CutoffPotentialMapImpl::initialize(OpenMM::ContextImpl& newContext) {
     }
 }
 
-Description CutoffPotentialMapImpl::describeSettings(bool periodic) const {
-    Description description = describeRun(settings, periodic);
-    if (!settings.charges.empty())
-        description["setCharges"] = sampler->getCharges().describe();
+Description CutoffPotentialMapImpl::describeForCheckpoint() const {
+    Description description = describeRun(settings, sampler->isPeriodic());
+    description["setCharges"] = sampler->getCharges().describe();
     return description;
+}
+
+Description CutoffPotentialMapImpl::describeForHeir() const {
+    return settings.charges.empty() ? describeRun(settings, sampler->isPeriodic()) : describeForCheckpoint();
 }
 
 Sampler& CutoffPotentialMapImpl::getSampler() {
     if (setupError)
         std::rethrow_exception(setupError);
     if (!isInUse)
-        adoptOrphan(*sampler);
+        adoptOrphan();
     isInUse = true;
     return *sampler;
 }
 
-void CutoffPotentialMapImpl::adoptOrphan(Sampler& heir) {
+void CutoffPotentialMapImpl::adoptOrphan() {
     const std::shared_ptr<OrphanSlot> slot = orphans.lock();
     std::optional<Orphan> orphan = slot ? slot->take(orphanGeneration, contextAddress) : std::nullopt;
     if (!orphan || orphan->step != context->getStepCount() || orphan->time != context->getTime())
         return;
-    if (const std::string changes = listDifferences(orphan->settings, describeSettings(heir.isPeriodic()));
-        changes.empty()) {
-        heir.replaceAverage(std::move(orphan->average));
+    if (const std::string changes = listDifferences(orphan->settings, describeForHeir()); changes.empty()) {
+        sampler->replaceAverage(std::move(orphan->average));
         rule = orphan->rule;
     } else if (orphan->average.sums.numSamples > 0) {
         mishap = "the average began anew when the Context was reinitialized, because settings changed: " + changes;
@@ -215,18 +217,14 @@ void CutoffPotentialMapImpl::updateCharges(const std::vector<double>& given) {
 void CutoffPotentialMapImpl::createCheckpoint(std::ostream& stream) {
     const auto lock = gate.enterVisit();
     Sampler& ready = catchUp();
-    Description description = describeSettings(ready.isPeriodic());
-    description["setCharges"] = ready.getCharges().describe();
-    writeCheckpoint(stream, description, context->getStepCount(), ready.collect());
+    writeCheckpoint(stream, describeForCheckpoint(), context->getStepCount(), ready.collect());
 }
 
 void CutoffPotentialMapImpl::loadCheckpoint(std::istream& stream) {
     const auto lock = gate.enterVisit();
     Sampler& ready = getSampler();
     Checkpoint checkpoint = readCheckpoint(stream);
-    Description description = describeSettings(ready.isPeriodic());
-    description["setCharges"] = ready.getCharges().describe();
-    if (const std::string changes = listDifferences(checkpoint.settings, description); !changes.empty())
+    if (const std::string changes = listDifferences(checkpoint.settings, describeForCheckpoint()); !changes.empty())
         throw OpenMMException("cannot load the checkpoint: it was made with other settings: " + changes);
     if (checkpoint.step != context->getStepCount())
         throw OpenMMException(text("cannot load the checkpoint: it was made at step ", checkpoint.step,

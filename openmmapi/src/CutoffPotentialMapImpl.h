@@ -53,8 +53,11 @@ private:
     Sampler& getSampler();
     /** The sampler, after it has taken the sample that the last step left due. */
     Sampler& catchUp();
-    void adoptOrphan(Sampler& heir);
-    Description describeSettings(bool periodic) const;
+    void adoptOrphan();
+    /** What must agree for a checkpoint to load. */
+    Description describeForCheckpoint() const;
+    /** What must agree across reinitialize(), which may change the NonbondedForce's charges. */
+    Description describeForHeir() const;
 
     /** It may be deleted before this Impl, so only its address is used. */
     const CutoffPotentialMap* owner;
