@@ -7,6 +7,7 @@ import itertools
 import multiprocessing
 import resource
 import threading
+import warnings
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
@@ -291,41 +292,45 @@ def test_a_full_device_refuses_a_sample_and_leaves_the_average(platform):
     assert force.getNumSamples(context) == 3
 
 
-def repeated_frame_error(platform, algorithm, samples):
+def repeated_frame_error(platform, method, samples):
     """How far the mean of one frame, sampled many times, is from one sample."""
     # Like charges almost on a grid point: the largest values that the sums ever have to hold.
     system, force = free_charges([2, 2, 2], np.eye(3))
-    force.setAlgorithm(getattr(force, algorithm))
+    # On so small a grid, ShortRange is all remainder. FullRange also spreads the charges.
+    force.setAlgorithm(force.Direct if method == "Direct" else force.Mesh)
+    force.setRange(force.FullRange if method == "FullRange" else force.ShortRange)
     force.setSmearing(0)
     force.setCutoffDistance(0.45)
     force.setErrorTolerance(1e-2)
     force.setGrid((0, 0, 0), 0.1, 3, 3, 3)
     context = platform.context(system, **({"Threads": "1"} if platform.name == "CPU" else {}))
     context.setPositions(0.1 + 6e-5 * np.eye(3))
-    context.getIntegrator().step(1)
-    one = force.getMap(context)
-    context.getIntegrator().step(samples - 1)
-    many = force.getMap(context)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*net charge", PotentialMapWarning)
+        context.getIntegrator().step(1)
+        one = force.getMap(context)
+        context.getIntegrator().step(samples - 1)
+        many = force.getMap(context)
     assert many.num_samples == samples
     return np.abs(many.values / one.values - 1).max()
 
 
 @pytest.mark.always
-@pytest.mark.parametrize("algorithm", ["Direct", "Mesh"])
-def test_two_thousand_samples_of_one_frame(platform, algorithm):
-    assert repeated_frame_error(platform, algorithm, 2000) <= 1e-6
+@pytest.mark.parametrize("method", ["Direct", "Mesh", "FullRange"])
+def test_two_thousand_samples_of_one_frame(platform, method):
+    assert repeated_frame_error(platform, method, 2000) <= 1e-6
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("algorithm", ["Direct", "Mesh"])
-def test_a_million_samples_of_one_frame(platform, algorithm):
-    assert repeated_frame_error(platform, algorithm, 10**6) <= 1e-6
+@pytest.mark.parametrize("method", ["Direct", "Mesh", "FullRange"])
+def test_a_million_samples_of_one_frame(platform, method):
+    assert repeated_frame_error(platform, method, 10**6) <= 1e-6
 
 
 @pytest.mark.long
 @pytest.mark.parametrize("platform", ["Reference", "CPU", "CUDA"], indirect=True)  # PoCL would take an hour
 def test_ten_million_samples_do_not_overflow(platform):
-    assert repeated_frame_error(platform, "Mesh", 10**7) <= 1e-6
+    assert repeated_frame_error(platform, "FullRange", 10**7) <= 1e-6
 
 
 @pytest.mark.long
