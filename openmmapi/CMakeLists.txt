@@ -5,6 +5,7 @@ add_library(OpenMMPotMap SHARED
     src/ContextState.cpp
     src/CutoffPotentialMap.cpp
     src/CutoffPotentialMapImpl.cpp
+    src/Memory.cpp
     src/SampleKernel.cpp
     src/Sampler.cpp
     src/SystemSurvey.cpp

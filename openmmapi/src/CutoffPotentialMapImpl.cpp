@@ -1,7 +1,5 @@
 #include "CutoffPotentialMapImpl.h"
 
-#include <sys/mman.h>
-
 #include "Checkpoint.h"
 #include "SystemSurvey.h"
 #include "openmm/OpenMMException.h"
@@ -14,16 +12,6 @@ using OpenMM::OpenMMException;
 
 /** Force fields round their charges, which leaves a neutral System a little charged (e). */
 constexpr double NegligibleCharge = 5e-3;
-
-/** Faulting in a large array page by page takes longer than filling it. The advice may be ignored. */
-void reserveLargePages(std::vector<double>& values, std::size_t count) {
-    values.reserve(count);
-    constexpr std::size_t largePage = 2 << 20;
-    void* start = values.data();
-    std::size_t bytes = count * sizeof(double);
-    if (std::align(largePage, largePage, start, bytes) != nullptr)
-        madvise(start, bytes - bytes % largePage, MADV_HUGEPAGE);
-}
 
 std::string explainNoSamples(int interval, std::int64_t numSkipped) {
     if (numSkipped > 0)
@@ -162,7 +150,8 @@ PotentialMap CutoffPotentialMapImpl::getMap() {
     const SampleGeometry geometry = average.layout->geometryIn(average.meanBox());
     PotentialMap map;
     map.grid = geometry.grid;
-    reserveLargePages(map.values, average.sums.potential.size());
+    map.values.reserve(average.sums.potential.size());
+    adviseLargePages(map.values.data(), map.values.capacity() * sizeof(double));
     average.computeMean(settings.samplesPerBlock, map.values);
     map.numSamples = average.sums.numSamples;
     map.numSkipped = average.sums.numSkipped;

@@ -89,7 +89,7 @@ const GridLayout* Sampler::findLayout(const Box& box) {
     // The sums and a map that is read, and with blocks their two moments and the map's copies of those.
     const std::size_t numPoints = layout.first.grid.numPoints();
     requireHostMemory((settings.samplesPerBlock > 0 ? 48.0 : 16.0) * static_cast<double>(numPoints));
-    average.sums.potential.assign(numPoints, 0);
+    average.sums.potential = largeArray<double>(numPoints);
     return &average.layout.emplace(layout);
 }
 

@@ -50,7 +50,7 @@ CpuMesh::CpuMesh(const MeshLevel& level, int order, const Loops& loops, Workers&
       loops(loops),
       workers(workers),
       layout(makeLayout(level.size, order)),
-      density(layout.planeLength() * level.size[2]),
+      density(largeArray<double>(layout.planeLength() * level.size[2])),
       fft(layout, workers.size()),
       table(makeTable(level.spectrum)),
       sharpeningX(level.size[0] / 2 + 1 + MaxLanes),

@@ -8,6 +8,7 @@
 #include "openmm/Platform.h"
 #include "potmap/CutoffPotentialMap.h"
 #include "potmap/core/SamplePlan.h"
+#include "potmap/internal/Memory.h"
 
 namespace PotMap {
 
@@ -60,11 +61,5 @@ public:
 
 /** FFTW's planner is not thread-safe, and every platform library that uses it must take the same lock. */
 std::mutex& fftPlannerMutex();
-
-/** Throw, naming the size, if `bytes` is more than the `available` bytes of `place`. */
-void requireMemory(double bytes, double available, const std::string& place);
-
-/** The same, for the host's physical memory. */
-void requireHostMemory(double bytes);
 
 }  // namespace PotMap

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+namespace PotMap {
+
+/** Throw, naming the size, if `bytes` is more than the `available` bytes of `place`. */
+void requireMemory(double bytes, double available, const std::string& place);
+
+/** The same, for the host's physical memory. */
+void requireHostMemory(double bytes);
+
+/** Ask for large pages where this memory is yet untouched. The advice may be ignored. */
+void adviseLargePages(void* start, std::size_t bytes);
+
+/** An array of zeros in large pages, which are quicker to fault in and to reach at scattered places. */
+template <class T>
+std::vector<T> largeArray(std::size_t count) {
+    std::vector<T> values;
+    values.reserve(count);
+    adviseLargePages(values.data(), count * sizeof(T));
+    values.resize(count);
+    return values;
+}
+
+}  // namespace PotMap
