@@ -1,8 +1,13 @@
 // The remainder of Mesh, source by source. Loops.cpp includes this once for each instruction set.
 
-/** A vector holds a piece of a row along z. The usual remainder is no wider than this. */
+/** A piece of a row along z. The usual remainder is no wider than this. */
 using RowFloats = hn::CappedTag<float, 8>;
 using RowVector = hn::Vec<RowFloats>;
+
+/** The widest vectors hold pieces of two rows. */
+constexpr std::size_t RowsPerVector = HWY_HAVE_SCALABLE ? 1 : hn::MaxLanes(Floats()) / hn::MaxLanes(RowFloats());
+using RowsFloats = hn::CappedTag<float, RowsPerVector * hn::MaxLanes(RowFloats())>;
+using RowsVector = hn::Vec<RowsFloats>;
 
 /** A source among the points of a grid, in the units of a PairFunction. */
 struct RemainderSource {
@@ -39,11 +44,11 @@ public:
             polynomial[i] = charge * function.polynomial[i];
     }
 
-    [[gnu::always_inline]] RowVector operator()(RowVector s) const {
-        const RowFloats d;
-        const RowVector y = estimateInverseRoot(s);
-        const RowVector tapered = hn::Mul(evaluatePolynomial<2>(taper.data(), s), y);
-        const RowVector smooth = evaluatePolynomial<Degree>(polynomial.data(), hn::Sub(hn::Set(d, 0.5F), s));
+    [[gnu::always_inline]] RowsVector operator()(RowsVector s) const {
+        const RowsFloats d;
+        const RowsVector y = estimateInverseRoot(s);
+        const RowsVector tapered = hn::Mul(evaluatePolynomial<2>(taper.data(), s), y);
+        const RowsVector smooth = evaluatePolynomial<Degree>(polynomial.data(), hn::Sub(hn::Set(d, 0.5F), s));
         return hn::MulSub(tapered, hn::NegMulAdd(hn::Mul(s, y), y, hn::Set(d, 3)), smooth);
     }
 
@@ -53,20 +58,46 @@ private:
     std::array<float, Degree + 1> polynomial;
 };
 
-/** Add the first `count` lanes. */
-[[gnu::always_inline]] inline void addLanes(RowVector values, std::size_t count, double* target) {
-    const RowFloats d;
-    const hn::Repartition<double, RowFloats> wide;
-    const auto add = [&](auto part, double* to) { hn::StoreU(hn::Add(hn::LoadU(wide, to), part), wide, to); };
-    if (HWY_UNLIKELY(count < hn::Lanes(d))) {
-        std::array<float, hn::MaxLanes(d)> lanes;
-        hn::StoreU(values, d, lanes.data());
-        for (std::size_t i = 0; i < count; i++)
-            target[i] += lanes[i];
+/** The second piece is dropped if a vector holds only one. */
+template <class Piece>
+[[gnu::always_inline]] inline RowsVector joinRows(Piece first, Piece second) {
+    if constexpr (RowsPerVector == 2)
+        return hn::Combine(RowsFloats(), second, first);
+    else
+        return first;
+}
+
+/** Add the term to the listed rows. `sums` is at the pieces' first z, and each row has `numPoints` from there on. */
+template <class Term>
+[[gnu::always_inline]] inline void addToList(const Term& term, RowList& rows, std::size_t numRows, RowVector alongZ,
+                                             std::size_t numPoints, double* sums) {
+    const RowsFloats d;
+    const RowFloats piece;
+    const hn::Repartition<double, RowsFloats> wide;
+    const auto add = [&](auto half, double* to) { hn::StoreU(hn::Add(hn::LoadU(wide, to), half), wide, to); };
+    const auto valuesFrom = [&](std::size_t i) {
+        const RowsVector inPlane = joinRows(hn::Set(piece, rows.distances[i]), hn::Set(piece, rows.distances[i + 1]));
+        return term(hn::Min(hn::Add(joinRows(alongZ, alongZ), inPlane), hn::Set(d, 1)));
+    };
+    rows.distances[numRows] = 1;
+    if (numPoints < hn::Lanes(piece)) {
+        for (std::size_t i = 0; i < numRows; i++) {
+            std::array<float, MaxLanes> values;
+            hn::StoreU(valuesFrom(i), d, values.data());
+            for (std::size_t z = 0; z < numPoints; z++)
+                sums[rows.starts[i] + z] += values[z];
+        }
         return;
     }
-    add(hn::PromoteLowerTo(wide, values), target);
-    add(hn::PromoteUpperTo(wide, values), target + hn::Lanes(wide));
+    for (std::size_t i = 0; i < numRows; i += RowsPerVector) {
+        const RowsVector values = valuesFrom(i);
+        double* const row = sums + rows.starts[i];
+        add(hn::PromoteLowerTo(wide, values), row);
+        if (RowsPerVector == 1)
+            add(hn::PromoteUpperTo(wide, values), row + hn::Lanes(wide));
+        else if (i + 1 < numRows)
+            add(hn::PromoteUpperTo(wide, values), sums + rows.starts[i + 1]);
+    }
 }
 
 /** Add one source at one vector of points, from `z` on, in every row that it reaches there. */
@@ -92,13 +123,7 @@ template <class Term>
     RowList rows;
     std::size_t numRows = 0;
     const auto flush = [&] {
-        const RowVector alongZ = ofPoints(2, z);
-        const std::size_t numPoints = target.size[2] - z;
-        double* const sums = target.sums + z;
-        for (std::size_t i = 0; i < numRows; i++) {
-            const RowVector s = hn::Min(hn::Add(alongZ, hn::Set(d, rows.distances[i])), one);
-            addLanes(term(s), numPoints, sums + rows.starts[i]);
-        }
+        addToList(term, rows, numRows, ofPoints(2, z), target.size[2] - z, target.sums + z);
         numRows = 0;
     };
 
@@ -128,7 +153,7 @@ void addRemainder(const PairFunction& function, const RemainderSource& source, c
             addToRows(term, source, z, target);
     };
     const auto charged = [&](auto term) {
-        return [term, &source](RowVector s) { return hn::Mul(term.value(s), hn::Set(RowFloats(), source.charge)); };
+        return [term, &source](RowsVector s) { return hn::Mul(term.value(s), hn::Set(RowsFloats(), source.charge)); };
     };
     const auto [x, y, z] = source.toNearest;
     if (function.isSmeared)
