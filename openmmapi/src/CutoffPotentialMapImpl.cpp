@@ -150,8 +150,7 @@ PotentialMap CutoffPotentialMapImpl::getMap() {
     const SampleGeometry geometry = average.layout->geometryIn(average.meanBox());
     PotentialMap map;
     map.grid = geometry.grid;
-    map.values.reserve(average.sums.potential.size());
-    adviseLargePages(map.values.data(), map.values.capacity() * sizeof(double));
+    reserveLargePages(map.values, average.sums.potential.size());
     average.computeMean(settings.samplesPerBlock, map.values);
     map.numSamples = average.sums.numSamples;
     map.numSkipped = average.sums.numSkipped;

@@ -15,12 +15,18 @@ void requireHostMemory(double bytes);
 /** Ask for large pages where this memory is yet untouched. The advice may be ignored. */
 void adviseLargePages(void* start, std::size_t bytes);
 
-/** An array of zeros in large pages, which are quicker to fault in and to reach at scattered places. */
+/** Reserve room in large pages, which are quicker to fault in and to reach at scattered places. */
+template <class T>
+void reserveLargePages(std::vector<T>& values, std::size_t count) {
+    values.reserve(count);
+    adviseLargePages(values.data(), count * sizeof(T));
+}
+
+/** An array of zeros in large pages. */
 template <class T>
 std::vector<T> largeArray(std::size_t count) {
     std::vector<T> values;
-    values.reserve(count);
-    adviseLargePages(values.data(), count * sizeof(T));
+    reserveLargePages(values, count);
     values.resize(count);
     return values;
 }
