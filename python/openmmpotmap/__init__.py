@@ -10,10 +10,10 @@ __version__ = _build.VERSION
 
 # The module of each public name. It is imported at first use, since NumPy and OpenMM are slow to import.
 _LAZY_NAMES = {
-    "CutoffPotentialMap": "force",
-    "PotentialMap": "map",
-    "PotentialMapReporter": "reporter",
-    "PotentialMapWarning": "map",
+    "CutoffPotentialMap": "forces.map_force",
+    "PotentialMap": "results.map",
+    "PotentialMapReporter": "forces.map_reporter",
+    "PotentialMapWarning": "results.map",
     "PQRFile": "pqr",
     "fastest_platform": "devices",
     "MapOptions": "trajectory",
@@ -24,12 +24,12 @@ _LAZY_NAMES = {
 
 if TYPE_CHECKING:
     from openmmpotmap.devices import fastest_platform as fastest_platform
-    from openmmpotmap.force import CutoffPotentialMap as CutoffPotentialMap
-    from openmmpotmap.map import PotentialMap as PotentialMap
-    from openmmpotmap.map import PotentialMapWarning as PotentialMapWarning
+    from openmmpotmap.forces.map_force import CutoffPotentialMap as CutoffPotentialMap
+    from openmmpotmap.forces.map_reporter import PotentialMapReporter as PotentialMapReporter
     from openmmpotmap.pqr import PQRFile as PQRFile
     from openmmpotmap.pqr import read_pqr as read_pqr
-    from openmmpotmap.reporter import PotentialMapReporter as PotentialMapReporter
+    from openmmpotmap.results.map import PotentialMap as PotentialMap
+    from openmmpotmap.results.map import PotentialMapWarning as PotentialMapWarning
     from openmmpotmap.selftest import self_test as self_test
     from openmmpotmap.trajectory import MapOptions as MapOptions
     from openmmpotmap.trajectory import map_trajectory as map_trajectory

@@ -12,7 +12,7 @@ import openmm
 import openmmpotmap
 from openmmpotmap import _ep
 from openmmpotmap._types import Array
-from openmmpotmap.force import CutoffPotentialMap
+from openmmpotmap.forces.map_force import CutoffPotentialMap
 
 # Relative L2 differences from Reference. Two meshes may differ by as much as their default error tolerance allows.
 _TOLERANCES = {"Direct": 1e-4, "Mesh": 2e-3}

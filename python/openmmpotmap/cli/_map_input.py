@@ -8,7 +8,7 @@ import warnings
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from openmmpotmap.map import PotentialMap
+    from openmmpotmap.results.map import PotentialMap
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -64,7 +64,7 @@ def to_nanometers(angstroms: Any) -> Any:
 
 def load(arguments: argparse.Namespace) -> PotentialMap:
     """The map with the changes that the options ask for."""
-    from openmmpotmap.map import PotentialMap, PotentialMapWarning
+    from openmmpotmap.results.map import PotentialMap, PotentialMapWarning
     from openmmpotmap.units import ANGSTROMS_PER_NM, unit_size
 
     unit_size(arguments.units, arguments.temperature)

@@ -17,8 +17,8 @@ from .arguments import add_device_arguments, check_distinct, count
 
 if TYPE_CHECKING:
     from openmmpotmap._types import Array
-    from openmmpotmap.force import CutoffPotentialMap
-    from openmmpotmap.map import PotentialMap
+    from openmmpotmap.forces.map_force import CutoffPotentialMap
+    from openmmpotmap.results.map import PotentialMap
     from openmmpotmap.trajectory.sampler import Sampler
 
 # Parboil's constants, in nm.

@@ -3,7 +3,7 @@
 import argparse
 import textwrap
 
-from openmmpotmap.map import PotentialMap
+from openmmpotmap.results.map import PotentialMap
 from openmmpotmap.units import ANGSTROMS_PER_NM, unit_label, unit_size
 
 

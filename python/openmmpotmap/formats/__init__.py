@@ -21,7 +21,7 @@ from openmmpotmap.formats.header import Header
 from openmmpotmap.units import to_kelvins, unit_label, unit_size
 
 if TYPE_CHECKING:
-    from openmmpotmap.map import PotentialMap
+    from openmmpotmap.results.map import PotentialMap
 
 _VIEWER_FORMATS = {
     ".dx": (dx.read, dx.write),

@@ -4,8 +4,8 @@ import os
 from typing import Any, TextIO
 
 from openmmpotmap._files import atomic_write
-from openmmpotmap._profiles import Profile
 from openmmpotmap._types import PathLike
+from openmmpotmap.analysis.profiles import Profile
 from openmmpotmap.units import ANGSTROMS_PER_NM, unit_label, unit_size
 
 

@@ -12,7 +12,7 @@ from openmmpotmap.formats import header, text
 from openmmpotmap.units import ANGSTROMS_PER_NM, BOHRS_PER_NM, unit_label
 
 if TYPE_CHECKING:
-    from openmmpotmap.map import PotentialMap
+    from openmmpotmap.results.map import PotentialMap
 
 # VMD misreads the file if the second line does not fit its buffer.
 _HEADER_LENGTH = 1000

@@ -15,7 +15,7 @@ from openmmpotmap.formats import header, text
 from openmmpotmap.units import ANGSTROMS_PER_NM
 
 if TYPE_CHECKING:
-    from openmmpotmap.map import PotentialMap
+    from openmmpotmap.results.map import PotentialMap
 
 _TRAILER = b"""attribute "dep" string "positions"
 object "potential" class field

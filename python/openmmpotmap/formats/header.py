@@ -16,7 +16,7 @@ from urllib.parse import quote, unquote
 import numpy as np
 
 if TYPE_CHECKING:
-    from openmmpotmap.map import PotentialMap
+    from openmmpotmap.results.map import PotentialMap
 
 SIGNATURE = "openmm-potmap"
 VERSION = 1

@@ -16,7 +16,7 @@ from openmmpotmap.formats import header
 from openmmpotmap.units import ANGSTROMS_PER_NM
 
 if TYPE_CHECKING:
-    from openmmpotmap.map import PotentialMap
+    from openmmpotmap.results.map import PotentialMap
 
 _NUM_LABELS = 10
 _LABEL_LENGTH = 80

@@ -10,11 +10,11 @@ import numpy as np
 
 from openmmpotmap._files import atomic_write
 from openmmpotmap._types import Array, PathLike
-from openmmpotmap.blocks import BlockStatistics, Moments
+from openmmpotmap.analysis.moments import BlockStatistics, Moments
 from openmmpotmap.formats.header import SIGNATURE, check_version
 
 if TYPE_CHECKING:
-    from openmmpotmap.map import PotentialMap
+    from openmmpotmap.results.map import PotentialMap
 
 VERSION = 1
 

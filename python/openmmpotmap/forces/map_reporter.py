@@ -12,10 +12,10 @@ import openmm
 from openmm.app import CheckpointReporter, Simulation
 
 from openmmpotmap._files import check_writable, remove_leftovers
-from openmmpotmap._generations import Generation, Generations
 from openmmpotmap._types import PathLike
 from openmmpotmap._warnings import PotentialMapWarning
-from openmmpotmap.force import CutoffPotentialMap
+from openmmpotmap.forces.generations import Generation, Generations
+from openmmpotmap.forces.map_force import CutoffPotentialMap
 from openmmpotmap.formats import check_output
 
 

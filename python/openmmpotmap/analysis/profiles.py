@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from openmmpotmap._interpolation import EDGE_TOLERANCE, interpolate, lattice_line, lattice_planes, to_steps
 from openmmpotmap._types import Array
+from openmmpotmap.analysis.interpolation import EDGE_TOLERANCE, interpolate, lattice_line, lattice_planes, to_steps
 from openmmpotmap.units import ANGSTROMS_PER_NM, to_nanometers
 
 if TYPE_CHECKING:
-    from openmmpotmap.map import PotentialMap
+    from openmmpotmap.results.map import PotentialMap
 
 RADIAL = 3
 

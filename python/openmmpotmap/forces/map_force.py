@@ -12,7 +12,9 @@ import openmm
 from openmm.unit import Quantity, elementary_charge, nanometer
 
 from openmmpotmap import _loader
-from openmmpotmap._arguments import (
+from openmmpotmap._types import Array
+from openmmpotmap.analysis.moments import BlockStatistics, Moments
+from openmmpotmap.forces.arguments import (
     to_axes,
     to_charges,
     to_context,
@@ -22,9 +24,7 @@ from openmmpotmap._arguments import (
     to_real,
     to_vector,
 )
-from openmmpotmap._types import Array
-from openmmpotmap.blocks import BlockStatistics, Moments
-from openmmpotmap.map import PotentialMap, PotentialMapWarning
+from openmmpotmap.results.map import PotentialMap, PotentialMapWarning
 
 if TYPE_CHECKING:
     from typing_extensions import Buffer

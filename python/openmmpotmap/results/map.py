@@ -9,13 +9,16 @@ from typing import TYPE_CHECKING, Any, TextIO
 import numpy as np
 import numpy.typing as npt
 
-from openmmpotmap import _combining, _interpolation, _plots, _transforms, _viewers, formats
-from openmmpotmap._profiles import Profile
+from openmmpotmap import formats
 from openmmpotmap._types import Array, PathLike
 from openmmpotmap._warnings import PotentialMapWarning
-from openmmpotmap.blocks import BlockStatistics
-from openmmpotmap.convergence import Convergence, assess
+from openmmpotmap.analysis import interpolation
+from openmmpotmap.analysis.convergence import Convergence, assess
+from openmmpotmap.analysis.moments import BlockStatistics
+from openmmpotmap.analysis.profiles import Profile
 from openmmpotmap.formats.csv import write_profile
+from openmmpotmap.pictures import plots, viewers
+from openmmpotmap.results import combining, transforms
 from openmmpotmap.units import to_field, to_nanometers, to_potential
 
 if TYPE_CHECKING:
@@ -139,7 +142,7 @@ class PotentialMap:
 
     def error_map(self) -> PotentialMap:
         """The standard errors as a map of their own, to save or draw. Raises ValueError below two blocks."""
-        return _transforms.error_map(self)
+        return transforms.error_map(self)
 
     def convergence(self, target_error: Any = 1.0) -> Convergence | None:
         """Whether a typical point's error is within `target_error` and can be trusted; None below two blocks."""
@@ -154,17 +157,17 @@ class PotentialMap:
         `maps` may be a generator, so that they need not all be in memory. Raises ValueError, with the maps' `names`
         and the setting that would make them match, unless their settings agree and their points coincide.
         """
-        return _combining.merge(maps, names)
+        return combining.merge(maps, names)
 
     def __sub__(self, other: PotentialMap) -> PotentialMap:
         """The difference on this map's grid. The points must coincide. Errors add as for independent runs."""
         if not isinstance(other, PotentialMap):
             return NotImplemented
-        return _combining.subtract(self, other)
+        return combining.subtract(self, other)
 
     def resampled(self, like: PotentialMap) -> PotentialMap:
         """This map interpolated on the grid of `like`, without errors."""
-        return _transforms.resampled(self, like)
+        return transforms.resampled(self, like)
 
     # The zero and applied fields
 
@@ -177,7 +180,7 @@ class PotentialMap:
             mask: The region as booleans indexed [x, y, z].
             x, y, z: The region as (low, high) along some axes. In a periodic cell a range may cross the boundary.
         """
-        return _transforms.zeroed(self, mask, (x, y, z))
+        return transforms.zeroed(self, mask, (x, y, z))
 
     def with_applied_field(self, field: Any) -> PotentialMap:
         """This map plus the ramp -E·r of the uniform field E that acted in the run, 0 at the middle of the grid.
@@ -185,7 +188,7 @@ class PotentialMap:
         Args:
             field: The vector E, in kJ/mol/nm/e or as a Quantity such as `Vec3(0, 0, 0.05) * volt / nanometer`.
         """
-        return _transforms.with_applied_field(self, field)
+        return transforms.with_applied_field(self, field)
 
     # Values anywhere
 
@@ -194,13 +197,13 @@ class PotentialMap:
 
         A periodic cell repeats, triclinic ones included. Any other map raises ValueError for a point outside it.
         """
-        return _interpolation.interpolate(self, _interpolation.to_steps(self, points))
+        return interpolation.interpolate(self, interpolation.to_steps(self, points))
 
     def electric_field(self, points: Any = None) -> Array:
         """The field [..., 3] in kJ/mol/nm/e, by central differences, at `points` or else at every grid point."""
         if points is None:
-            return _interpolation.field_on_grid(self)
-        return _interpolation.field_at(self, _interpolation.to_steps(self, points))
+            return interpolation.field_on_grid(self)
+        return interpolation.field_at(self, interpolation.to_steps(self, points))
 
     # Profiles
 
@@ -258,7 +261,7 @@ class PotentialMap:
             limit: The colours run from -limit to limit, in `units`. By default 2% of the points lie beyond.
             ax: Draw here instead of in a new figure.
         """
-        return _plots.plot_slice(self, path, axis, position, units, temperature, limit, ax)
+        return plots.plot_slice(self, path, axis, position, units, temperature, limit, ax)
 
     def plot_profile(
         self,
@@ -272,7 +275,7 @@ class PotentialMap:
         ax: Axes | None = None,
     ) -> Axes:
         """Draw `profile` with a band of two standard errors each way. The other arguments are those of `plot`."""
-        return _plots.plot_profile(Profile.of(self, axis, radius, center), path, units, temperature, ax)
+        return plots.plot_profile(Profile.of(self, axis, radius, center), path, units, temperature, ax)
 
     def save_viewer_scripts(
         self,
@@ -291,7 +294,7 @@ class PotentialMap:
             units, temperature: As for `save`.
             limit: The colours run from -limit (red) to limit (blue), in `units`. By default 5 kT/e.
         """
-        _viewers.write_scripts(self, folder, structure, units, temperature, limit)
+        viewers.write_scripts(self, folder, structure, units, temperature, limit)
 
 
 def _lengths(value: Any, name: str, shape: tuple[int, ...]) -> Array:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from openmmpotmap.blocks import BlockStatistics
+from openmmpotmap.analysis.moments import BlockStatistics
 from openmmpotmap.units import unit_size
 
 # With fewer, an error is itself uncertain by more than a quarter.

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import numpy.typing as npt
 
-from openmmpotmap._interpolation import describe_span, interpolate, lattice_line, lattice_planes, to_steps
+from openmmpotmap.analysis.interpolation import describe_span, interpolate, lattice_line, lattice_planes, to_steps
 from openmmpotmap.units import to_field, to_nanometers
 
 if TYPE_CHECKING:
-    from openmmpotmap.map import PotentialMap
+    from openmmpotmap.results.map import PotentialMap
 
 STANDARD_ERROR = "standard error"
 

@@ -10,17 +10,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from openmmpotmap._files import atomic_write, check_writable
-from openmmpotmap._interpolation import interpolate, lattice_planes, to_steps
 from openmmpotmap._optional import require
-from openmmpotmap._profiles import Profile, axis_index
-from openmmpotmap._transforms import STANDARD_ERROR
 from openmmpotmap._types import Array, PathLike
+from openmmpotmap.analysis.interpolation import interpolate, lattice_planes, to_steps
+from openmmpotmap.analysis.profiles import Profile, axis_index
+from openmmpotmap.results.transforms import STANDARD_ERROR
 from openmmpotmap.units import ANGSTROMS_PER_NM, to_nanometers, unit_label, unit_size
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from openmmpotmap.map import PotentialMap
+    from openmmpotmap.results.map import PotentialMap
 
 # Points next to a charge are larger than the rest by orders of magnitude, and must not set the scale.
 _PERCENT_IN_RANGE = 98

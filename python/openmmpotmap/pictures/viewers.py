@@ -11,12 +11,12 @@ from string import Template
 from typing import TYPE_CHECKING, Any
 
 from openmmpotmap._files import atomic_write
-from openmmpotmap._plots import check_limit
 from openmmpotmap._types import PathLike
+from openmmpotmap.pictures.plots import check_limit
 from openmmpotmap.units import unit_label, unit_size
 
 if TYPE_CHECKING:
-    from openmmpotmap.map import PotentialMap
+    from openmmpotmap.results.map import PotentialMap
 
 _PYMOL = """\
 # In this folder, run: pymol surface.pml

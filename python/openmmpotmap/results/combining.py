@@ -10,10 +10,10 @@ import numpy as np
 
 from openmmpotmap._types import Array
 from openmmpotmap._warnings import PotentialMapWarning
-from openmmpotmap.blocks import BlockStatistics
+from openmmpotmap.analysis.moments import BlockStatistics
 
 if TYPE_CHECKING:
-    from openmmpotmap.map import PotentialMap
+    from openmmpotmap.results.map import PotentialMap
 
 # In steps. Points this close coincide; the margin is for MRC's single-precision header.
 _POINT_TOLERANCE = 1e-3

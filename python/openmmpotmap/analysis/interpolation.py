@@ -15,7 +15,7 @@ from openmmpotmap._types import Array
 from openmmpotmap.units import to_nanometers
 
 if TYPE_CHECKING:
-    from openmmpotmap.map import PotentialMap
+    from openmmpotmap.results.map import PotentialMap
 
 # How far outside an open map, in steps, a point still counts as on its face. Files round the origin.
 EDGE_TOLERANCE = 1e-4

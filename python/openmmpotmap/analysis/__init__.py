@@ -1,0 +1,1 @@
+"""Functions on arrays and grids: interpolation, profiles and statistics."""

@@ -1,0 +1,1 @@
+"""The Forces and their reporters."""

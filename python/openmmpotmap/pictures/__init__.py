@@ -1,0 +1,1 @@
+"""Plots and viewer scripts, from plain records."""

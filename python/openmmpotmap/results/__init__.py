@@ -1,0 +1,1 @@
+"""What a run gives: thin methods over `analysis`, `formats` and `pictures`."""
