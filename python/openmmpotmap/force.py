@@ -1,0 +1,5 @@
+"""A public import path, also found in pickles, for names of `forces.map_force`."""
+
+from openmmpotmap.forces.map_force import CutoffPotentialMap, Grid, Number, Numbers, SampleTimings
+
+__all__ = ["CutoffPotentialMap", "Grid", "Number", "Numbers", "SampleTimings"]
