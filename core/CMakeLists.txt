@@ -1,12 +1,16 @@
 add_library(potmap_core OBJECT
     src/Average.cpp
+    src/BlockMeans.cpp
     src/BlockStatistics.cpp
     src/ErrorModel.cpp
     src/FitPlan.cpp
     src/Geometry.cpp
     src/GridLayout.cpp
     src/MeshPlan.cpp
+    src/Record.cpp
     src/SamplePlan.cpp
+    src/SamplingSettings.cpp
+    src/SettingTable.cpp
     src/Settings.cpp
     src/StepGate.cpp
     src/Text.cpp

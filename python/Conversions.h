@@ -1,6 +1,6 @@
 #pragma once
 
-// Conversions between Python objects and the types of the public C++ interface. Units and checks are left to force.py.
+// Conversions between Python objects and the types of the public C++ interface. Units and checks are left to forces/.
 // Each toPython() returns a new reference, or null with a Python error set.
 
 #include <Python.h>
@@ -10,6 +10,7 @@
 #include <new>
 #include <optional>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -56,29 +57,30 @@ bool fromBuffer(PyObject* object, std::vector<T>& items) {
 }
 
 /** A Python object that owns a vector and exposes it as a buffer, so that NumPy can use a map without a copy. */
-struct OwnedDoubles {
+template <class T>
+struct OwnedArray {
     PyObject header;
-    std::vector<double> values;
+    std::vector<T> values;
 
-    static PyObject* adopt(std::vector<double>& values) {
+    static PyObject* adopt(std::vector<T>& values) {
         static std::array<PyType_Slot, 3> slots{{{Py_bf_getbuffer, reinterpret_cast<void*>(&expose)},
                                                  {Py_tp_dealloc, reinterpret_cast<void*>(&destroy)},
                                                  {0, nullptr}}};
-        static PyType_Spec spec{"openmmpotmap._core.OwnedDoubles", sizeof(OwnedDoubles), 0,
+        static PyType_Spec spec{"openmmpotmap._core.OwnedArray", sizeof(OwnedArray), 0,
                                 Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots.data()};
         static auto* type = reinterpret_cast<PyTypeObject*>(PyType_FromSpec(&spec));
         PyObject* object = type != nullptr ? PyType_GenericAlloc(type, 0) : PyErr_NoMemory();
         if (object != nullptr) {
-            new (&of(object)) std::vector<double>(std::move(values));
+            new (&of(object)) std::vector<T>(std::move(values));
         }
         return object;
     }
 
 private:
-    static std::vector<double>& of(PyObject* object) { return reinterpret_cast<OwnedDoubles*>(object)->values; }
+    static std::vector<T>& of(PyObject* object) { return reinterpret_cast<OwnedArray*>(object)->values; }
 
     static int expose(PyObject* object, Py_buffer* view, int flags) {
-        const auto bytes = static_cast<Py_ssize_t>(of(object).size() * sizeof(double));
+        const auto bytes = static_cast<Py_ssize_t>(of(object).size() * sizeof(T));
         return PyBuffer_FillInfo(view, object, of(object).data(), bytes, 0, flags);
     }
 
@@ -89,6 +91,10 @@ private:
         Py_DECREF(type);
     }
 };
+
+inline PyObject* toPython(std::int64_t value) {
+    return PyLong_FromLongLong(value);
+}
 
 inline PyObject* toPython(int value) {
     return PyLong_FromLong(value);
@@ -133,18 +139,6 @@ PyObject* toPython(const std::vector<T>& items) {
     return list;
 }
 
-inline PyObject* toPython(const Description& settings) {
-    PyObject* dict = PyDict_New();
-    for (auto entry = settings.begin(); dict != nullptr && entry != settings.end(); ++entry) {
-        PyObject* value = toPython(entry->second);
-        if (value == nullptr || PyDict_SetItemString(dict, entry->first.c_str(), value) != 0) {
-            Py_CLEAR(dict);
-        }
-        Py_XDECREF(value);
-    }
-    return dict;
-}
-
 inline PyObject* toPython(const SampleTimings& timings) {
     return Py_BuildValue("dddL", timings.total, timings.binning, timings.evaluatedPairs,
                          static_cast<long long>(timings.memory));
@@ -152,36 +146,35 @@ inline PyObject* toPython(const SampleTimings& timings) {
 
 // Each moveToPython() takes the arrays out of its argument.
 
-inline PyObject* moveToPython(std::vector<double>& values) {
-    return OwnedDoubles::adopt(values);
-}
-
-inline PyObject* moveToPython(Moments& moments) {
-    return Py_BuildValue("NN", moveToPython(moments.mean), moveToPython(moments.squaredDeviations));
-}
-
 template <class T>
-PyObject* moveToPython(std::array<T, 3>& items) {
-    return Py_BuildValue("NNN", moveToPython(items[0]), moveToPython(items[1]), moveToPython(items[2]));
+PyObject* moveToPython(T& value) {
+    return toPython(value);
 }
 
-inline PyObject* moveToPython(PotentialMap& map) {
-    // clang-format off
-    return Py_BuildValue("{sN sN sL sL sN sN sN sN sN sL sN sN sN}",
-        "grid", toPython(map.grid),
-        "values", moveToPython(map.values),
-        "num_samples", static_cast<long long>(map.numSamples),
-        "num_skipped", static_cast<long long>(map.numSkipped),
-        "is_cell", PyBool_FromLong(map.isCell),
-        "box", toPython(map.box),
-        "centering_target", toPython(map.centeringTarget),
-        "settings", toPython(map.settings),
-        "warnings", toPython(map.warnings),
-        "num_blocks", static_cast<long long>(map.blocks.numBlocks),
-        "points", moveToPython(map.blocks.points),
-        "profiles", moveToPython(map.blocks.profiles),
-        "squared_steps", moveToPython(map.blocks.squaredSteps));
-    // clang-format on
+/** Numbers become a NumPy array. */
+template <class T, class = std::enable_if_t<std::is_arithmetic_v<T>>>
+PyObject* moveToPython(std::vector<T>& values) {
+    PyObject* numpy = PyImport_ImportModule("numpy");
+    if (numpy == nullptr) {
+        return nullptr;
+    }
+    const char* type = std::is_integral_v<T> ? "int64" : sizeof(T) == sizeof(float) ? "float32" : "float64";
+    PyObject* array = PyObject_CallMethod(numpy, "frombuffer", "Ns", OwnedArray<T>::adopt(values), type);
+    Py_DECREF(numpy);
+    return array;
+}
+
+/** A record becomes a flat dict. */
+inline PyObject* moveToPython(Record& record) {
+    PyObject* dict = PyDict_New();
+    for (auto field = record.fields.begin(); dict != nullptr && field != record.fields.end(); ++field) {
+        PyObject* value = std::visit([](auto& item) { return moveToPython(item); }, field->second);
+        if (value == nullptr || PyDict_SetItemString(dict, field->first.c_str(), value) != 0) {
+            Py_CLEAR(dict);
+        }
+        Py_XDECREF(value);
+    }
+    return dict;
 }
 
 }  // namespace PotMap::Python

@@ -1,10 +1,11 @@
-// The C++ CutoffPotentialMap as plain calls. force.py builds the public class on it.
+// The C++ Forces as plain calls. forces/ builds the public classes on them.
 %module(package="openmmpotmap") _core
 
 %{
 #include <sstream>
 
 #include "Conversions.h"
+#include "potmap/internal/Charges.h"
 
 using namespace PotMap;
 using namespace PotMap::Python;
@@ -16,6 +17,7 @@ using namespace PotMap::Python;
 namespace OpenMM {
 class Context;
 class Force;
+class System;
 }
 
 %exception {
@@ -29,7 +31,7 @@ class Force;
 
 // A call on a Context can be long, and can wait for a thread that is stepping and needs the GIL.
 %define %without_gil(method)
-%exception PotMap::CutoffPotentialMap::method {
+%exception PotMap::method {
     try {
         const ReleasedGil released;
         $action
@@ -39,16 +41,16 @@ class Force;
     }
 }
 %enddef
-%without_gil(addSample)
-%without_gil(getNumSamples)
-%without_gil(getMap)
-%without_gil(resetMap)
-%without_gil(defineGrid)
-%without_gil(getBackend)
-%without_gil(updateParametersInContext)
-%without_gil(createCheckpoint)
-%without_gil(loadCheckpoint)
-%without_gil(timeSamples)
+%without_gil(SamplingForce::addSample)
+%without_gil(SamplingForce::getNumSamples)
+%without_gil(SamplingForce::getBackend)
+%without_gil(SamplingForce::updateParametersInContext)
+%without_gil(SamplingForce::createCheckpoint)
+%without_gil(SamplingForce::loadCheckpoint)
+%without_gil(CutoffPotentialMap::getRecord)
+%without_gil(CutoffPotentialMap::resetMap)
+%without_gil(CutoffPotentialMap::defineGrid)
+%without_gil(CutoffPotentialMap::timeSamples)
 
 %typemap(in) const OpenMM::Vec3& (OpenMM::Vec3 vector) {
     if (!PyArg_Parse($input, "(ddd)", &vector[0], &vector[1], &vector[2])) SWIG_fail;
@@ -92,7 +94,8 @@ class Force;
 %returns(toPython, std::vector<OpenMM::Vec3>)
 %returns(toPython, Grid)
 %returns(toPython, PotMap::SampleTimings)
-%returns(moveToPython, PotentialMap)
+%returns(moveToPython, Record)
+%returns(moveToPython, std::vector<double>)
 %typemap(out) const std::vector<int>&, const std::vector<double>& "$result = toPython(*$1);"
 %typemap(out) std::int64_t "$result = PyLong_FromLongLong($1);"
 
@@ -100,7 +103,15 @@ class Force;
 %ignore PotMap::SampleTimings;
 %ignore PotMap::CutoffPotentialMap::CutoffPotentialMap;
 %ignore PotMap::CutoffPotentialMap::operator=;
-%ignore PotMap::CutoffPotentialMap::usesPeriodicBoundaryConditions;
+%ignore PotMap::CutoffPotentialMap::getMap;
+%rename(getMap) PotMap::CutoffPotentialMap::getRecord;
+%ignore PotMap::SamplingForce::operator=;
+%ignore PotMap::SamplingForce::usesPeriodicBoundaryConditions;
+%nodefaultctor PotMap::SamplingForce;
+%nodefaultdtor PotMap::SamplingForce;
+%warnfilter(401, 402) PotMap::SamplingForce;
+%feature("compactdefaultargs") PotMap::SamplingForce::addSample;
+%include "potmap/SamplingForce.h"
 %nodefaultdtor PotMap::CutoffPotentialMap;
 %warnfilter(401, 402) PotMap::CutoffPotentialMap;
 %feature("compactdefaultargs") PotMap::CutoffPotentialMap::setCentering;
@@ -114,5 +125,10 @@ OpenMM::Force* create() {
 
 PotMap::CutoffPotentialMap* view(OpenMM::Force& force) {
     return dynamic_cast<PotMap::CutoffPotentialMap*>(&force);
+}
+
+// The charges that a Force finds in a System, with parameter offsets at their defaults.
+std::vector<double> findCharges(const OpenMM::System& system) {
+    return PotMap::Charges::atDefaults(system);
 }
 %}

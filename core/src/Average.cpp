@@ -29,4 +29,31 @@ Box Average::meanBox() const {
     return box;
 }
 
+Record Average::save() const {
+    Record record;
+    record.setInteger("num_samples", sums.numSamples);
+    record.setInteger("num_skipped", sums.numSkipped);
+    if (!layout)
+        return record;
+    layout->save(record);
+    record.setRows("box_sum", sums.box);
+    record.set("channels/0/sums", sums.potential);
+    record.setInteger("num_blocks", blocks.numBlocks);
+    BlockStatistics(blocks).moveTo(record, "channels/0/");
+    return record;
+}
+
+Average Average::restore(Record& record) {
+    Average average;
+    average.sums.numSamples = record.getInteger("num_samples");
+    average.sums.numSkipped = record.getInteger("num_skipped");
+    if (!record.has("size"))
+        return average;
+    const Grid& grid = average.layout.emplace(GridLayout::restore(record)).first.grid;
+    average.sums.box = record.getBox("box_sum");
+    average.sums.potential = record.take<double>("channels/0/sums", grid.numPoints());
+    average.blocks = BlockStatistics::restore(record, "channels/0/", grid);
+    return average;
+}
+
 }  // namespace PotMap

@@ -42,6 +42,20 @@ std::array<std::vector<double>, 3> planeMeans(const Grid& grid, const std::vecto
     return means;
 }
 
+/** Call visit(name, array, axis) for each array; the axis is -1 for those of the points. */
+template <class Visit>
+void forEachArray(BlockStatistics& blocks, const Visit& visit) {
+    visit("points_mean", blocks.points.mean, -1);
+    visit("points_squared_deviations", blocks.points.squaredDeviations, -1);
+    for (int axis = 0; axis < 3; axis++) {
+        const std::string letter(1, "xyz"[axis]);
+        visit(letter + "_mean", blocks.profiles[axis].mean, axis);
+        visit(letter + "_squared_deviations", blocks.profiles[axis].squaredDeviations, axis);
+        visit(letter + "_latest", blocks.lastProfiles[axis], axis);
+        visit(letter + "_squared_steps", blocks.squaredSteps[axis], axis);
+    }
+}
+
 }  // namespace
 
 void BlockStatistics::addBlock(const Grid& grid, const std::vector<double>& sums, double scale) {
@@ -74,6 +88,24 @@ std::vector<double> BlockStatistics::standardError(const Moments& moments) const
     for (double& error : errors)
         error = std::sqrt(error / (count * (count - 1)));
     return errors;
+}
+
+void BlockStatistics::moveTo(Record& record, const std::string& prefix) {
+    if (numBlocks > 0)
+        forEachArray(*this, [&](const std::string& name, std::vector<double>& array, int /*axis*/) {
+            record.set(prefix + name, std::move(array));
+        });
+}
+
+BlockStatistics BlockStatistics::restore(Record& record, const std::string& prefix, const Grid& grid) {
+    BlockStatistics blocks;
+    blocks.numBlocks = record.getInteger("num_blocks");
+    Record::require(blocks.numBlocks >= 0, "num_blocks");
+    if (blocks.numBlocks > 0)
+        forEachArray(blocks, [&](const std::string& name, std::vector<double>& array, int axis) {
+            array = record.take<double>(prefix + name, axis < 0 ? grid.numPoints() : grid.size[axis]);
+        });
+    return blocks;
 }
 
 }  // namespace PotMap

@@ -119,6 +119,31 @@ SampleGeometry GridLayout::geometryIn(const Box& box) const {
     return geometry;
 }
 
+void recordGrid(const Grid& grid, Record& record) {
+    record.setVector("origin", grid.origin);
+    record.setVector("spacing", grid.spacing);
+    record.setIndices("size", {grid.size.begin(), grid.size.end()});
+}
+
+void GridLayout::save(Record& record) const {
+    recordGrid(first.grid, record);
+    record.setInteger("is_cell", isCell);
+    record.setRows("first_box", first.box);
+    record.setVector("target", first.target);
+    record.setVector("sources_low", sources.low);
+    record.setVector("sources_high", sources.high);
+}
+
+GridLayout GridLayout::restore(Record& record) {
+    const std::vector<int> size = record.getIndices("size", 1, static_cast<std::int64_t>(MaxGridPoints) + 1);
+    Record::require(size.size() == 3 && 1.0 * size[0] * size[1] * size[2] <= MaxGridPoints, "size");
+    const Grid grid{record.getVector("origin"), record.getVector("spacing"), {size[0], size[1], size[2]}};
+    Record::require(grid.spacing[0] > 0 && grid.spacing[1] > 0 && grid.spacing[2] > 0, "spacing");
+    return {{grid, record.getBox("first_box"), record.getVector("target")},
+            record.getInteger("is_cell") != 0,
+            {record.getVector("sources_low"), record.getVector("sources_high")}};
+}
+
 GridLayout chooseLayout(const Settings& settings, const FirstSample& sample) {
     const std::vector<int> sources = settings.sources.empty() ? allIndices(sample.positions.size()) : settings.sources;
     const Region sourceRegion =

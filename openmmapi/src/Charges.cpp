@@ -1,11 +1,12 @@
-#include "Charges.h"
+#include "potmap/internal/Charges.h"
 
 #include <algorithm>
-#include <numeric>
+#include <cmath>
 
 #include "SystemSurvey.h"
 #include "openmm/NonbondedForce.h"
 #include "openmm/OpenMMException.h"
+#include "potmap/core/SamplingSettings.h"
 #include "potmap/core/Text.h"
 
 namespace PotMap {
@@ -13,7 +14,7 @@ namespace {
 
 const OpenMM::NonbondedForce& findNonbondedForce(const OpenMM::System& system) {
     const auto refuse = [](const std::string& cause) {
-        return OpenMM::OpenMMException(cause + "; give the map one charge per particle with setCharges");
+        return OpenMM::OpenMMException(cause + "; give the Force one charge per particle with setCharges");
     };
     const OpenMM::NonbondedForce* found = nullptr;
     for (int i = 0; i < system.getNumForces(); i++) {
@@ -41,9 +42,11 @@ void checkFinite(const std::vector<double>& charges) {
 
 }  // namespace
 
-Charges::Charges(const Settings& settings, const OpenMM::System& system) : base(settings.charges) {
-    std::vector<bool> isSource(system.getNumParticles(), settings.sources.empty());
-    for (const int i : settings.sources)
+Charges::Charges(const OpenMM::System& system, const std::vector<double>& given, std::vector<int> used)
+    : used(std::move(used)), given(!given.empty()), base(given) {
+    checkLength("setCharges", "charges", given.size(), system.getNumParticles());
+    std::vector<bool> isSource(system.getNumParticles(), this->used.empty());
+    for (const int i : this->used)
         isSource[i] = true;
     if (base.empty()) {
         const OpenMM::NonbondedForce& nonbonded = findNonbondedForce(system);
@@ -72,28 +75,41 @@ Charges::Charges(const Settings& settings, const OpenMM::System& system) : base(
     parameterValues.resize(parameterNames.size());
 }
 
-bool Charges::update(OpenMM::ContextImpl& context) {
+void Charges::replace(const OpenMM::System& system, const std::vector<double>& given) {
+    Charges replacement(system, given, used);
+    replacement.version = version + 1;
+    *this = std::move(replacement);
+}
+
+void Charges::update(OpenMM::ContextImpl& context) {
     std::vector<double> latest;
     latest.reserve(parameterNames.size());
     for (const std::string& name : parameterNames)
         latest.push_back(context.getParameter(name));
-    if (latest == parameterValues)
-        return false;
+    if (latest != parameterValues)
+        apply(std::move(latest));
+}
+
+std::vector<double> Charges::atDefaults(const OpenMM::System& system) {
+    Charges charges(system, {}, {});
+    const OpenMM::NonbondedForce& nonbonded = findNonbondedForce(system);
+    std::vector<double> defaults(charges.parameterNames.size());
+    for (std::size_t i = 0; i < defaults.size(); i++)
+        for (int j = 0; j < nonbonded.getNumGlobalParameters(); j++)
+            if (nonbonded.getGlobalParameterName(j) == charges.parameterNames[i])
+                defaults[i] = nonbonded.getGlobalParameterDefaultValue(j);
+    charges.apply(std::move(defaults));
+    return charges.current;
+}
+
+void Charges::apply(std::vector<double> parameters) {
     std::vector<double> charges = base;
     for (const Offset& offset : offsets)
-        charges[offset.particle] += latest[offset.parameter] * offset.scale;
+        charges[offset.particle] += parameters[offset.parameter] * offset.scale;
     checkFinite(charges);
     current = std::move(charges);
-    parameterValues = std::move(latest);
-    return true;
-}
-
-double Charges::net() const {
-    return std::accumulate(current.begin(), current.end(), 0.0);
-}
-
-int Charges::numCharged() const {
-    return static_cast<int>(std::count_if(current.begin(), current.end(), [](double q) { return q != 0; }));
+    parameterValues = std::move(parameters);
+    version++;
 }
 
 std::string Charges::describe() const {

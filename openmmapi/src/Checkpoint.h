@@ -1,24 +1,24 @@
 #pragma once
 
-// The checkpoint format, which docs/file-formats.md describes.
+// The checkpoint format of every sampling Force, which docs/file-formats.md describes.
 
 #include <cstdint>
 #include <iosfwd>
 
-#include "potmap/core/Average.h"
-#include "potmap/core/Settings.h"
+#include "potmap/core/Record.h"
+#include "potmap/core/SamplingSettings.h"
 
 namespace PotMap {
 
 struct Checkpoint {
     Description settings;
     std::int64_t step = 0;
-    Average average;
+    Record state;
 };
 
-void writeCheckpoint(std::ostream& stream, const Description& settings, std::int64_t step, const Average& average);
+void writeCheckpoint(std::ostream& stream, const Checkpoint& checkpoint);
 
-/** Throws if the data is no checkpoint, or is truncated, corrupted or newer than this code. */
+/** Throws std::invalid_argument if the data is no checkpoint, or is truncated, corrupted or newer than this code. */
 Checkpoint readCheckpoint(std::istream& stream);
 
 }  // namespace PotMap

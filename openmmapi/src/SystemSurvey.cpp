@@ -23,26 +23,11 @@ bool isOneOf(const Base& object, std::initializer_list<std::string_view> names) 
 
 }  // namespace
 
-bool isPeriodic(const Settings& settings, const OpenMM::System& system) {
-    if (settings.boundary == Settings::Boundary::Automatic)
-        return system.usesPeriodicBoundaryConditions();
-    return settings.boundary == Settings::Boundary::Periodic;
-}
-
-std::vector<std::string> findWarnings(const Settings& settings, const OpenMM::System& system) {
-    std::vector<std::string> warnings;
-    if (settings.boundary == Settings::Boundary::Open && system.usesPeriodicBoundaryConditions())
-        warnings.emplace_back(
-            "the boundary is Open but the System is periodic: images are left out, and molecules that diffuse out of "
-            "the box take their charges with them");
+bool hasImplicitSolvent(const OpenMM::System& system) {
     for (int i = 0; i < system.getNumForces(); i++)
-        if (isOneOf(system.getForce(i), {"GBSAOBCForce", "CustomGBForce", "AmoebaGeneralizedKirkwoodForce"})) {
-            warnings.emplace_back(
-                "the System has an implicit solvent, but the map applies no dielectric or salt screening: it is the "
-                "potential of the charges in vacuum");
-            break;
-        }
-    return warnings;
+        if (isOneOf(system.getForce(i), {"GBSAOBCForce", "CustomGBForce", "AmoebaGeneralizedKirkwoodForce"}))
+            return true;
+    return false;
 }
 
 void checkIntervalSampling(const OpenMM::Integrator& integrator) {

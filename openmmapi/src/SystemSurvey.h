@@ -1,21 +1,14 @@
 #pragma once
 
-// What the other Forces and the integrator mean for a map.
-
-#include <string>
-#include <vector>
+// What the other Forces and the integrator mean for a sampling Force.
 
 #include "openmm/Force.h"
 #include "openmm/Integrator.h"
 #include "openmm/System.h"
-#include "potmap/core/Settings.h"
 
 namespace PotMap {
 
-bool isPeriodic(const Settings& settings, const OpenMM::System& system);
-
-/** Warnings that follow from the System and the settings alone. */
-std::vector<std::string> findWarnings(const Settings& settings, const OpenMM::System& system);
+bool hasImplicitSolvent(const OpenMM::System& system);
 
 /** Throw if this integrator's steps cannot be sampled at an interval. */
 void checkIntervalSampling(const OpenMM::Integrator& integrator);

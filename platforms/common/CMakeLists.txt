@@ -1,6 +1,7 @@
 # The GPU kernels and their host code. OpenMM's Common Compute classes come from the platform library that links this.
 add_library(potmap_common STATIC
-    src/Device.cpp src/DeviceKernel.cpp src/DeviceSources.cpp src/DirectSum.cpp src/MeshSum.cpp)
+    src/Device.cpp src/DeviceKernel.cpp src/DeviceParticles.cpp src/DeviceProgram.cpp
+    src/DeviceSources.cpp src/DirectSum.cpp src/MeshSum.cpp)
 target_include_directories(potmap_common PUBLIC include)
 target_link_libraries(potmap_common PUBLIC OpenMMPotMap potmap_kernel_source)
 
@@ -11,4 +12,5 @@ target_link_libraries(potmap_kernel_source PUBLIC OpenMMPotMap)
 set(portable ${PROJECT_SOURCE_DIR}/core/include/potmap/core/portable)
 embed_text(potmap_kernel_source KernelText.h PotMap::KernelText
     ${portable}/fit.h ${portable}/frame.h ${portable}/mesh.h ${portable}/pair.h
-    kernels/binning.cc kernels/convolution.cc kernels/dialect.cc kernels/direct.cc kernels/scatter.cc kernels/sources.cc)
+    kernels/binning.cc kernels/clearing.cc kernels/convolution.cc kernels/dialect.cc kernels/direct.cc
+    kernels/particles.cc kernels/scatter.cc kernels/sources.cc)

@@ -137,4 +137,4 @@ private:
 }  // namespace
 }  // namespace PotMap
 
-POTMAP_PLATFORM_LIBRARY(PotMap::CpuKernel, "CPU")
+POTMAP_PLATFORM_LIBRARY("CPU", PotMap::CpuKernel)

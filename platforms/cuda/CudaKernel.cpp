@@ -26,9 +26,9 @@ private:
     OpenMM::CudaContext& cuda;
 };
 
-using CudaKernel = PlatformKernel<OpenMM::CudaPlatform, WarpDevice>;
+using CudaKernel = OnFirstDevice<DeviceKernel, OpenMM::CudaPlatform, WarpDevice>;
 
 }  // namespace
 }  // namespace PotMap
 
-POTMAP_PLATFORM_LIBRARY(PotMap::CudaKernel, "CUDA")
+POTMAP_PLATFORM_LIBRARY("CUDA", PotMap::CudaKernel)

@@ -23,9 +23,9 @@ public:
     }
 };
 
-using HipKernel = PlatformKernel<OpenMM::HipPlatform, HipDevice>;
+using HipKernel = OnFirstDevice<DeviceKernel, OpenMM::HipPlatform, HipDevice>;
 
 }  // namespace
 }  // namespace PotMap
 
-POTMAP_PLATFORM_LIBRARY(PotMap::HipKernel, "HIP")
+POTMAP_PLATFORM_LIBRARY("HIP", PotMap::HipKernel)

@@ -18,9 +18,9 @@ private:
     double totalMemory;
 };
 
-using OpenCLKernel = PlatformKernel<OpenMM::OpenCLPlatform, OpenCLDevice>;
+using OpenCLKernel = OnFirstDevice<DeviceKernel, OpenMM::OpenCLPlatform, OpenCLDevice>;
 
 }  // namespace
 }  // namespace PotMap
 
-POTMAP_PLATFORM_LIBRARY(PotMap::OpenCLKernel, "OpenCL")
+POTMAP_PLATFORM_LIBRARY("OpenCL", PotMap::OpenCLKernel)

@@ -118,4 +118,4 @@ private:
 }  // namespace
 }  // namespace PotMap
 
-POTMAP_PLATFORM_LIBRARY(PotMap::ReferenceKernel, "Reference")
+POTMAP_PLATFORM_LIBRARY("Reference", PotMap::ReferenceKernel)

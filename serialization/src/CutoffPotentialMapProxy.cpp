@@ -5,31 +5,19 @@
 #include <string>
 #include <vector>
 
-#include "openmm/OpenMMException.h"
-#include "openmm/serialization/SerializationNode.h"
+#include "SamplingXml.h"
 #include "openmm/serialization/SerializationProxy.h"
 #include "potmap/CutoffPotentialMap.h"
+#include "potmap/core/SettingTable.h"
 
 namespace PotMap {
 namespace {
 
-using OpenMM::OpenMMException;
 using OpenMM::SerializationNode;
 using OpenMM::Vec3;
 
-constexpr int Version = 1;
-
-template <class Vector>
-void writeVector(SerializationNode& parent, const std::string& name, const Vector& vector) {
-    parent.createChildNode(name)
-        .setDoubleProperty("x", vector[0])
-        .setDoubleProperty("y", vector[1])
-        .setDoubleProperty("z", vector[2]);
-}
-
-Vec3 readVector(const SerializationNode& node) {
-    return {node.getDoubleProperty("x"), node.getDoubleProperty("y"), node.getDoubleProperty("z")};
-}
+/** A Force is written in the lowest version that holds its settings, which older releases can then read. */
+constexpr int LatestVersion = 2;
 
 void writeSize(SerializationNode& node, const Index3& size) {
     node.setIntProperty("nx", size[0]).setIntProperty("ny", size[1]).setIntProperty("nz", size[2]);
@@ -37,30 +25,6 @@ void writeSize(SerializationNode& node, const Index3& size) {
 
 Index3 readSize(const SerializationNode& node) {
     return {node.getIntProperty("nx"), node.getIntProperty("ny"), node.getIntProperty("nz")};
-}
-
-void writeParticles(SerializationNode& node, const std::vector<int>& indices) {
-    for (int index : indices) {
-        node.createChildNode("Particle").setIntProperty("index", index);
-    }
-}
-
-std::vector<int> readParticles(const SerializationNode& node) {
-    std::vector<int> indices;
-    for (const SerializationNode& particle : node.getChildren()) {
-        indices.push_back(particle.getIntProperty("index"));
-    }
-    return indices;
-}
-
-template <class Enum>
-Enum readEnum(const SerializationNode& node, const std::string& name, Enum last) {
-    const int value = node.getIntProperty(name);
-    if (value < 0 || value > last) {
-        throw OpenMMException("CutoffPotentialMap: the stored " + name + " is " + std::to_string(value) +
-                              ", but must be between 0 and " + std::to_string(last));
-    }
-    return static_cast<Enum>(value);
 }
 
 /** A setting that is unset by default is a child node, present only if it has been set. */
@@ -77,12 +41,7 @@ void writeOptionalSettings(const CutoffPotentialMap& force, SerializationNode& n
         writeVector(child, "Origin", grid->origin);
         writeVector(child, "Spacing", grid->spacing);
     }
-    if (!force.getCharges().empty()) {
-        SerializationNode& child = node.createChildNode("Charges");
-        for (double charge : force.getCharges()) {
-            child.createChildNode("Particle").setDoubleProperty("q", charge);
-        }
-    }
+    writeCharges(force, node);
     if (!force.getSourceParticles().empty()) {
         writeParticles(node.createChildNode("Sources"), force.getSourceParticles());
     }
@@ -114,12 +73,6 @@ void readOptionalSetting(const SerializationNode& node, CutoffPotentialMap& forc
     } else if (name == "Grid") {
         const auto [nx, ny, nz] = readSize(node);
         force.setGrid(readVector(node.getChildNode("Origin")), readVector(node.getChildNode("Spacing")), nx, ny, nz);
-    } else if (name == "Charges") {
-        std::vector<double> charges;
-        for (const SerializationNode& particle : node.getChildren()) {
-            charges.push_back(particle.getDoubleProperty("q"));
-        }
-        force.setCharges(charges);
     } else if (name == "Sources") {
         force.setSourceParticles(readParticles(node));
     } else if (name == "Alignment") {
@@ -132,9 +85,11 @@ void readOptionalSetting(const SerializationNode& node, CutoffPotentialMap& forc
     } else if (name == "CenteringTarget") {
         force.setCenteringTarget(readVector(node));
     } else {
-        throw OpenMMException("CutoffPotentialMap: the XML holds an unknown setting, <" + name + ">");
+        readSamplingChild(node, force);
     }
 }
+
+}  // namespace
 
 class CutoffPotentialMapProxy : public OpenMM::SerializationProxy {
 public:
@@ -144,52 +99,37 @@ public:
 
     void serialize(const void* object, SerializationNode& node) const override {
         const auto& force = *static_cast<const CutoffPotentialMap*>(object);
-        node.setIntProperty("version", Version);
-        node.setStringProperty("name", force.getName());
-        node.setIntProperty("forceGroup", force.getForceGroup());
-        node.setDoubleProperty("cutoff", force.getCutoffDistance());
-        node.setDoubleProperty("gridSpacing", force.getGridSpacing());
-        node.setDoubleProperty("gridPadding", force.getGridPadding());
-        node.setIntProperty("boundary", force.getBoundary());
-        node.setIntProperty("sampleInterval", force.getSampleInterval());
-        node.setDoubleProperty("exclusionRadius", force.getExclusionRadius());
-        node.setIntProperty("range", force.getRange());
-        node.setDoubleProperty("smearing", force.getSmearing());
-        node.setIntProperty("algorithm", force.getAlgorithm());
-        node.setDoubleProperty("errorTolerance", force.getErrorTolerance());
-        node.setIntProperty("samplesPerBlock", force.getSamplesPerBlock());
+        int version = force.getMetadata().empty() ? 1 : 2;
+        for (const ScalarSetting& setting : scalarSettings()) {
+            if (setting.version > 1 && setting.isDefault(force.settings))
+                continue;
+            version = std::max(version, setting.version);
+            if (std::holds_alternative<int Settings::*>(setting.field))
+                node.setIntProperty(setting.xmlName, static_cast<int>(setting.get(force.settings)));
+            else
+                node.setDoubleProperty(setting.xmlName, setting.get(force.settings));
+        }
+        node.setIntProperty("version", version);
+        writeSampling(force, node);
         writeOptionalSettings(force, node);
     }
 
     void* deserialize(const SerializationNode& node) const override {
-        const int version = node.getIntProperty("version");
-        if (version < 1 || version > Version) {
-            throw OpenMMException("CutoffPotentialMap: the XML has version " + std::to_string(version) +
-                                  ", and this openmm-potmap reads up to version " + std::to_string(Version) +
-                                  "; upgrade it");
-        }
         auto force = std::make_unique<CutoffPotentialMap>();
-        force->setName(node.getStringProperty("name"));
-        force->setForceGroup(node.getIntProperty("forceGroup"));
-        force->setCutoffDistance(node.getDoubleProperty("cutoff"));
-        force->setGridSpacing(node.getDoubleProperty("gridSpacing"));
-        force->setGridPadding(node.getDoubleProperty("gridPadding"));
-        force->setBoundary(readEnum(node, "boundary", CutoffPotentialMap::Periodic));
-        force->setSampleInterval(node.getIntProperty("sampleInterval"));
-        force->setExclusionRadius(node.getDoubleProperty("exclusionRadius"));
-        force->setRange(readEnum(node, "range", CutoffPotentialMap::FullRange));
-        force->setSmearing(node.getDoubleProperty("smearing"));
-        force->setAlgorithm(readEnum(node, "algorithm", CutoffPotentialMap::Mesh));
-        force->setErrorTolerance(node.getDoubleProperty("errorTolerance"));
-        force->setSamplesPerBlock(node.getIntProperty("samplesPerBlock"));
-        for (const SerializationNode& child : node.getChildren()) {
+        readSampling(node, LatestVersion, *force);
+        for (const ScalarSetting& setting : scalarSettings())
+            if (setting.version == 1 || node.hasProperty(setting.xmlName))
+                force->set(setting.name, std::holds_alternative<int Settings::*>(setting.field)
+                                             ? node.getIntProperty(setting.xmlName)
+                                             : node.getDoubleProperty(setting.xmlName));
+        for (const SerializationNode& child : node.getChildren())
             readOptionalSetting(child, *force);
-        }
         return force.release();
     }
 };
 
+namespace {
 const CutoffPotentialMapProxy proxy;
-
 }  // namespace
+
 }  // namespace PotMap

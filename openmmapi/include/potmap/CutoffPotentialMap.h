@@ -11,12 +11,11 @@
 #include "openmm/Force.h"
 #include "openmm/Vec3.h"
 #include "potmap/PotentialMap.h"
+#include "potmap/SamplingForce.h"
+#include "potmap/core/Record.h"
 #include "potmap/core/Settings.h"
 
 namespace PotMap {
-
-class CutoffPotentialMapImpl;
-class OrphanSlot;
 
 /** What CutoffPotentialMap::timeSamples() measured. Times are in seconds a sample. */
 struct SampleTimings {
@@ -30,21 +29,10 @@ struct SampleTimings {
     std::int64_t memory = 0;
 };
 
-/**
- * Averages the electrostatic potential on a 3D grid while a simulation runs. It adds no energy and no force.
- *
- * Each setter checks its own value. Combinations are checked at the first step or sample. A Context copies the
- * settings when it is created. All errors are OpenMM::OpenMMException.
- */
-class CutoffPotentialMap : public OpenMM::Force {
+/** Averages the electrostatic potential on a 3D grid while a simulation runs. SamplingForce has more of its calls. */
+class CutoffPotentialMap : public SamplingForce {
 public:
     // Plain enums, as in OpenMM's own Forces. Their values are stored in XML.
-    // NOLINTBEGIN(performance-enum-size)
-    enum Boundary : int {
-        AutomaticBoundary = 0,  ///< periodic if the System is
-        Open = 1,               ///< no images; positions are unwrapped
-        Periodic = 2            ///< every image counts
-    };
     enum Range : int {
         ShortRange = 0,  ///< g(r) (1 - r^2/rc^2)^2 inside the cutoff
         FullRange = 1    ///< g(r) at any distance: the Ewald sum if periodic
@@ -54,7 +42,6 @@ public:
         Direct = 1,              ///< the exact binned sum
         Mesh = 2                 ///< a short remainder plus a convolution, within the error tolerance
     };
-    // NOLINTEND(performance-enum-size)
 
     CutoffPotentialMap();
     /** A copy has the same settings and shares no average. */
@@ -62,15 +49,15 @@ public:
     CutoffPotentialMap& operator=(const CutoffPotentialMap&) = delete;
 
     /** The cutoff of ShortRange, in nm. Default 1.2. */
-    void setCutoffDistance(double distance);
+    void setCutoffDistance(double distance) { set("cutoff", distance); }
     double getCutoffDistance() const { return settings.cutoff; }
 
     /** The spacing of an automatic grid, in nm; a periodic one rounds it down to fit the box. Default 0.05. */
-    void setGridSpacing(double spacing);
+    void setGridSpacing(double spacing) { set("grid_spacing", spacing); }
     double getGridSpacing() const { return settings.gridSpacing; }
 
     /** The margin around the atoms of an automatic open or aligned grid, in nm. Default 0.5. */
-    void setGridPadding(double padding);
+    void setGridPadding(double padding) { set("grid_padding", padding); }
     double getGridPadding() const { return settings.gridPadding; }
 
     /** The centre of an automatic grid, in nm. It is rounded so that the origin is a whole number of steps. */
@@ -85,38 +72,23 @@ public:
     void setGrid(const OpenMM::Vec3& origin, const OpenMM::Vec3& spacing, int nx, int ny, int nz);
     std::optional<Grid> getGrid() const { return settings.grid; }
 
-    void setBoundary(Boundary boundary);
-    Boundary getBoundary() const { return static_cast<Boundary>(settings.boundary); }
-
-    /** The steps between samples; 0 leaves sampling to addSample(). Default 100. */
-    void setSampleInterval(int steps);
-    int getSampleInterval() const { return settings.sampleInterval; }
-
-    /** One charge per particle, in e. While this is empty, the charges are those of the NonbondedForce. */
-    void setCharges(const std::vector<double>& charges);
-    const std::vector<double>& getCharges() const { return settings.charges; }
-
     /** The particles whose charges count, each named once. While this is empty, all count. */
     void setSourceParticles(const std::vector<int>& indices);
     const std::vector<int>& getSourceParticles() const { return settings.sources; }
 
     /** In each sample, a point closer than this to a charged source is 0. In nm; default 0. Needs Direct. */
-    void setExclusionRadius(double radius);
+    void setExclusionRadius(double radius) { set("exclusion_radius", radius); }
     double getExclusionRadius() const { return settings.exclusionRadius; }
 
-    void setRange(Range range);
-    Range getRange() const { return settings.fullRange ? FullRange : ShortRange; }
+    void setRange(Range range) { set("range", range); }
+    Range getRange() const { return static_cast<Range>(settings.range); }
 
     /** The standard deviation of each Gaussian charge, in nm: g(r) = erf(r/(sqrt(2) sigma))/r. 0 gives 1/r. */
-    void setSmearing(double sigma);
+    void setSmearing(double sigma) { set("smearing", sigma); }
     double getSmearing() const { return settings.smearing; }
 
-    void setAlgorithm(Algorithm algorithm);
+    void setAlgorithm(Algorithm algorithm) { set("algorithm", algorithm); }
     Algorithm getAlgorithm() const { return static_cast<Algorithm>(settings.algorithm); }
-
-    /** The relative L2 error that Mesh may make. Default 1e-3. */
-    void setErrorTolerance(double tolerance);
-    double getErrorTolerance() const { return settings.errorTolerance; }
 
     /**
      * Average in the frame of a solute: each sample moves the lattice by the best fit of these particles.
@@ -142,17 +114,14 @@ public:
     std::optional<OpenMM::Vec3> getCenteringTarget() const;
 
     /** The length of the blocks that standard errors come from. The default, 0, keeps no error estimate. */
-    void setSamplesPerBlock(int samples);
+    void setSamplesPerBlock(int samples) { set("samples_per_block", samples); }
     int getSamplesPerBlock() const { return settings.samplesPerBlock; }
-
-    /** Add the current positions to the average. Throws, and adds nothing, if one is not finite. */
-    void addSample(OpenMM::Context& context);
-
-    /** The samples in the average. Like every read, this first takes a sample that is due at the current step. */
-    std::int64_t getNumSamples(OpenMM::Context& context) const;
 
     /** The average so far; sampling goes on undisturbed. Throws if there is no sample. */
     PotentialMap getMap(OpenMM::Context& context) const;
+
+    /** The same as named arrays, which docs/file-formats.md lists. */
+    Record getRecord(OpenMM::Context& context) const;
 
     /** Discard the average. The next sample chooses the automatic grid afresh. */
     void resetMap(OpenMM::Context& context);
@@ -163,35 +132,27 @@ public:
      */
     Grid defineGrid(OpenMM::Context& context);
 
-    /** "CUDA", "OpenCL", "HIP", "CPU" or "Reference": the kernel that computes this Context's samples. */
-    std::string getBackend(OpenMM::Context& context) const;
-
-    /** Use the current charges, this Force's or the NonbondedForce's, from now on. No other setting is updated. */
-    void updateParametersInContext(OpenMM::Context& context);
-
-    /** Write the state of the average, in a form that any platform can load. */
-    void createCheckpoint(OpenMM::Context& context, std::ostream& stream) const;
-
-    /**
-     * Replace the average by a checkpoint's. Restore the Context first: the step counts must agree, and so must the
-     * settings. If this throws, the average is untouched.
-     */
-    void loadCheckpoint(OpenMM::Context& context, std::istream& stream);
-
     /** Add `count` samples of the current positions, each computed from scratch, and time them. */
     SampleTimings timeSamples(OpenMM::Context& context, int count);
 
-    /** False: true would make a System in vacuum periodic. */
-    bool usesPeriodicBoundaryConditions() const override { return false; }
+#ifndef SWIG
+    // Declared again, so that pointers to these members have the same types as pointers to the others.
+    void setErrorTolerance(double tolerance) { SamplingForce::setErrorTolerance(tolerance); }
+    double getErrorTolerance() const { return SamplingForce::getErrorTolerance(); }
+    void setSampleInterval(int steps) { SamplingForce::setSampleInterval(steps); }
+    int getSampleInterval() const { return SamplingForce::getSampleInterval(); }
+#endif
 
 protected:
-    OpenMM::ForceImpl* createImpl() const override;
+    CollectorFactory getCollectorFactory() const override;
 
 private:
-    CutoffPotentialMapImpl& getImpl(OpenMM::Context& context) const;
+    friend class CutoffPotentialMapProxy;
+
+    /** Check and store a setting of the table. */
+    void set(const char* name, double value);
 
     Settings settings;
-    std::shared_ptr<OrphanSlot> orphans;
 };
 
 }  // namespace PotMap

@@ -10,45 +10,11 @@ struct Geometry {
     double high[3];
 };
 
-// The words of the `counters` array.
-#define BAD_SAMPLE 0  ///< the number of the latest sample that had a non-finite position
+// The further words of the `counters` array.
 #define NEXT_SLOT 1
 #define NEXT_TILE 2
 #define NUM_EXTRA_IMAGES 4  ///< two words, used by alternate samples so that one can be cleared while the other counts
 #define NUM_STRAYS 6        ///< likewise
-
-/** OpenMM's view of the particles. It stores them in an order of its own, wrapped into the box. */
-#define PARTICLE_PARAMETERS                                                                              \
-    GLOBAL const real4 *RESTRICT posq, GLOBAL const real4 *RESTRICT posqCorrection,                      \
-        GLOBAL const int *RESTRICT particleInSlot, GLOBAL const int4 *RESTRICT cellOffsets, int unwraps, \
-        int numParticles
-#define PARTICLES posq, posqCorrection, particleInSlot, cellOffsets, unwraps, numParticles
-
-/** Returns whether the position is finite. `box` is only used to unwrap it. */
-DEVICE inline bool loadPosition(PARTICLE_PARAMETERS, const double* box, int slot, double* position) {
-    const real4 stored = posq[slot];
-    position[0] = stored.x;
-    position[1] = stored.y;
-    position[2] = stored.z;
-#ifdef USE_MIXED_PRECISION
-    const real4 correction = posqCorrection[slot];
-    position[0] += correction.x;
-    position[1] += correction.y;
-    position[2] += correction.z;
-#endif
-    if (unwraps) {
-        const int4 offset = cellOffsets[slot];
-        for (int k = 0; k < 3; k++)
-            position[k] -= offset.x * box[k] + offset.y * box[3 + k] + offset.z * box[6 + k];
-    }
-    return isfinite(position[0]) && isfinite(position[1]) && isfinite(position[2]);
-}
-
-DEVICE inline void unpack(double4 vector, double* components) {
-    components[0] = vector.x;
-    components[1] = vector.y;
-    components[2] = vector.z;
-}
 
 /** Copy the fit particles' positions into the order of the FitPlan. `fitIndex` is -1 for other particles. */
 KERNEL void collectFitPositions(PARTICLE_PARAMETERS, double4 boxA, double4 boxB, double4 boxC,
@@ -206,10 +172,4 @@ DEVICE inline bool admitSample(GLOBAL const struct Geometry* geometry, GLOBAL co
     if (good && GLOBAL_ID < 9)
         tally[2 + GLOBAL_ID] += geometry->box[GLOBAL_ID];
     return good;
-}
-
-/** OpenMM's own clearBuffer() stops at 2 GB. */
-KERNEL void clearWords(GLOBAL int* RESTRICT words, mm_long count) {
-    for (mm_long i = GLOBAL_ID; i < count; i += GLOBAL_SIZE)
-        words[i] = 0;
 }

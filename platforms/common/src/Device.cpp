@@ -7,6 +7,24 @@
 
 namespace PotMap {
 
+namespace {
+
+class ReorderCounter : public OpenMM::ComputeContext::ReorderListener {
+public:
+    explicit ReorderCounter(std::shared_ptr<std::int64_t> count) : count(std::move(count)) {}
+    void execute() override { ++*count; }
+
+private:
+    std::shared_ptr<std::int64_t> count;
+};
+
+}  // namespace
+
+Device::Device(OpenMM::ComputeContext& context, ThreadLayout layout)
+    : context(context), layout(layout), reorderings(std::make_shared<std::int64_t>(0)) {
+    context.addReorderListener(new ReorderCounter(reorderings));
+}
+
 double Device::time(const std::function<void()>& enqueue) {
     const OpenMM::ComputeEvent event = context.createEvent();
     const auto finish = [&] {
@@ -19,45 +37,8 @@ double Device::time(const std::function<void()>& enqueue) {
     return std::chrono::duration<double>(finish() - start).count();
 }
 
-void Device::useProgram(const SamplePlan& plan) {
-    const std::string source = kernelSource(plan, layout);
-    Program& program = programs[source];
-    if (!program.compiled)
-        program.compiled = context.compileProgram(source);
-    current = &program;
-}
-
-int Device::Launcher::nextIndex() {
-    if (next == numArguments) {
-        kernel->addArg();
-        numArguments++;
-    }
-    return next++;
-}
-
-Device::Launcher& Device::findLauncher(const char* name) {
-    auto found = current->launchers.find(name);
-    if (found == current->launchers.end())
-        found = current->launchers.emplace(name, Launcher{current->compiled->createKernel(name)}).first;
-    return found->second;
-}
-
-void Device::bind(Launcher& launcher, OpenMM::ArrayInterface* array) {
-    launcher.kernel->setArg(launcher.nextIndex(), *array);
-}
-
-void Device::bind(Launcher& launcher, const DeviceArray& array) {
-    launcher.kernel->setArg(launcher.nextIndex(), *array);
-}
-
-void Device::bind(Launcher& launcher, const Real4& value) {
-    const auto& [x, y, z] = value.xyz;
-    if (context.getUseDoublePrecision())
-        launcher.kernel->setArg(launcher.nextIndex(), OpenMM::mm_double4(x, y, z, value.w));
-    else
-        launcher.kernel->setArg(launcher.nextIndex(),
-                                OpenMM::mm_float4(static_cast<float>(x), static_cast<float>(y), static_cast<float>(z),
-                                                  static_cast<float>(value.w)));
+DeviceProgram& Device::compile(const std::string& source) {
+    return programs.try_emplace(source, context, source).first->second;
 }
 
 DeviceArray Device::allocate(double count, int elementSize, const std::string& name) {
@@ -65,7 +46,7 @@ DeviceArray Device::allocate(double count, int elementSize, const std::string& n
     try {
         array->initialize(context, static_cast<std::size_t>(std::max(count, 1.0)), elementSize, name);
     } catch (const OpenMM::OpenMMException& error) {
-        throw OpenMM::OpenMMException(text("the potential map could not get ", memoryText(count * elementSize),
+        throw OpenMM::OpenMMException(text("sampling could not get ", memoryText(count * elementSize),
                                            " of device memory; use a larger spacing or a smaller grid (", error.what(),
                                            ")"));
     }
@@ -82,7 +63,9 @@ DeviceArray Device::uploadReals(std::vector<double> values, const std::string& n
 
 void Device::clear(const DeviceArray& array) {
     const double words = memoryOf(array) / sizeof(int);
-    launch("clearWords", words, layout.groupSize(), array, static_cast<std::int64_t>(words));
+    if (clearing == nullptr)
+        clearing = &compile(clearingSource());
+    clearing->launch("clearWords", words, layout.groupSize(), array, static_cast<std::int64_t>(words));
 }
 
 }  // namespace PotMap

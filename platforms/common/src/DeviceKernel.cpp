@@ -10,15 +10,6 @@ namespace {
 
 using OpenMM::ContextSelector;
 
-class ReorderFlag : public OpenMM::ComputeContext::ReorderListener {
-public:
-    explicit ReorderFlag(std::shared_ptr<bool> flag) : flag(std::move(flag)) {}
-    void execute() override { *flag = true; }
-
-private:
-    std::shared_ptr<bool> flag;
-};
-
 /** The bytes of the large arrays, before any is allocated. */
 double estimateMemory(const SamplePlan& plan, const Device& device) {
     const auto points = static_cast<double>(plan.geometry.grid.numPoints());
@@ -34,10 +25,10 @@ double estimateMemory(const SamplePlan& plan, const Device& device) {
 }  // namespace
 
 struct DeviceKernel::State {
-    State(Device& device, SamplePlan newPlan, bool& reordered)
+    State(Device& device, SamplePlan newPlan)
         : plan(std::move(newPlan)),
           sums(device.allocate(static_cast<double>(plan.geometry.grid.numPoints()), sizeof(double), "sums")),
-          sources(device, plan, reordered),
+          sources(device, plan),
           algorithm(plan.mesh ? createMeshSum(device, plan, *plan.mesh, sources)
                               : createDirectSum(device, plan, sources)) {}
 
@@ -50,12 +41,7 @@ struct DeviceKernel::State {
 };
 
 DeviceKernel::DeviceKernel(const OpenMM::Platform& platform, std::unique_ptr<Device> device)
-    : SampleKernel(platform),
-      backend(platform.getName()),
-      device(std::move(device)),
-      reordered(std::make_shared<bool>(true)) {
-    this->device->getContext().addReorderListener(new ReorderFlag(reordered));
-}
+    : SampleKernel(platform), backend(platform.getName()), device(std::move(device)) {}
 
 DeviceKernel::~DeviceKernel() {
     const ContextSelector selector(device->getContext());
@@ -63,16 +49,11 @@ DeviceKernel::~DeviceKernel() {
     device.reset();
 }
 
-bool DeviceKernel::canRun() const {
-    return device->getContext().getSupportsDoublePrecision() && device->getContext().getSupports64BitGlobalAtomics();
-}
-
 void DeviceKernel::configure(const SamplePlan& plan) {
     const ContextSelector selector(device->getContext());
     state.reset();
     requireMemory(estimateMemory(plan, *device), device->freeMemory(), "the device");
-    device->useProgram(plan);
-    state = std::make_unique<State>(*device, plan, *reordered);
+    state = std::make_unique<State>(*device, plan);
 }
 
 void DeviceKernel::setCharges(const std::vector<double>& charges) {
@@ -90,11 +71,11 @@ bool DeviceKernel::addSample(const SampleGeometry& geometry, bool report, Sums& 
     const ContextSelector selector(device->getContext());
     place(geometry);
     if (report)
-        state->sources.requestVerdict();
+        state->sources.particles.requestVerdict();
     state->algorithm->accumulate(geometry.grid, state->sums);
     if (state->plan.convolvesEachSample())
         state->algorithm->convolve(state->sums);
-    return !report || state->sources.awaitVerdict();
+    return !report || state->sources.particles.awaitVerdict();
 }
 
 void DeviceKernel::convolve(Sums& /*sums*/) {

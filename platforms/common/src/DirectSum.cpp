@@ -38,12 +38,12 @@ public:
 
     void place() override {
         const auto runPass = [&](int pass) {
-            device.launch("binSources", device.getContext().getNumAtoms(), 128, pass, sources.loadArguments(),
-                          toInt4(numBins), 1 / plan.kernel.cutoff, binCounts, binStarts, binned, numEvaluated);
+            sources.program.launch("binSources", device.getContext().getNumAtoms(), 128, pass, sources.loadArguments(),
+                                   toInt4(numBins), 1 / plan.kernel.cutoff, binCounts, binStarts, binned, numEvaluated);
         };
         runPass(0);
-        device.launch("layOutRows", 1.0 * numBins[0] * numBins[1] * ThreadLayout::TeamSize, teamGroupSize(),
-                      toInt4(numBins), binCounts, binStarts, sources.getCounters());
+        sources.program.launch("layOutRows", 1.0 * numBins[0] * numBins[1] * ThreadLayout::TeamSize, teamGroupSize(),
+                               toInt4(numBins), binCounts, binStarts, sources.getCounters());
         runPass(1);
     }
 
@@ -59,10 +59,10 @@ public:
         const Real4 lengths{{cutoff, plan.kernel.beta(), std::pow(plan.exclusionRadius / cutoff, 2)}};
         // The margin covers the rounding of a source's bin.
         const Real4 radii{{std::min(nearDistance(grid), 1.001 * radius) / cutoff, 1.001 * radius / cutoff, 0}};
-        device.launch("sumTiles", numTiles * ThreadLayout::TeamSize, teamGroupSize(), sources.admitArguments(),
-                      toInt4(grid.size), Real4{scaled(grid.spacing, 1 / cutoff)}, lengths, radii, toInt4(numBins),
-                      Real4{scaled(reach.low, 1 / cutoff)}, Real4{binWidth}, binStarts, binned, 1 / cutoff, sums,
-                      numEvaluated);
+        sources.program.launch("sumTiles", numTiles * ThreadLayout::TeamSize, teamGroupSize(), sources.admitArguments(),
+                               toInt4(grid.size), Real4{scaled(grid.spacing, 1 / cutoff)}, lengths, radii,
+                               toInt4(numBins), Real4{scaled(reach.low, 1 / cutoff)}, Real4{binWidth}, binStarts,
+                               binned, 1 / cutoff, sums, numEvaluated);
     }
 
     double countEvaluatedPairs() override {

@@ -70,7 +70,7 @@ public:
     void reserve(const SampleGeometry& geometry) override { sources.reserveImages(listed, geometry); }
 
     void place() override {
-        device.launch("listSources", numParticles, 128, sources.loadArguments(), listed, inCell, strays);
+        sources.program.launch("listSources", numParticles, 128, sources.loadArguments(), listed, inCell, strays);
     }
 
     void accumulate(const Grid& grid, const DeviceArray& sums) override {
@@ -80,16 +80,16 @@ public:
         // Strays are shared out by grid point. Periodic images make the list longer than the particles.
         const double threads =
             std::max(2.0 * numParticles * std::max(2 * planes, mesh.order), mesh.hasStrays ? numPoints() : 0);
-        device.launch("scatterSources", threads, groupSize(), sources.admitArguments(), numParticles, listed, inCell,
-                      strays, toInt4(grid.size, planes), Real4{grid.spacing},
-                      Real4{{plan.kernel.inverseCutoff2(), plan.kernel.beta(), radius}}, polynomial, partialSums, sums,
-                      levelArguments(0), levelArguments(1));
+        sources.program.launch("scatterSources", threads, groupSize(), sources.admitArguments(), numParticles, listed,
+                               inCell, strays, toInt4(grid.size, planes), Real4{grid.spacing},
+                               Real4{{plan.kernel.inverseCutoff2(), plan.kernel.beta(), radius}}, polynomial,
+                               partialSums, sums, levelArguments(0), levelArguments(1));
         if (++samplesInPartialSums == SamplesPerDrain)
             flush(sums);
         if (++samplesInDensity % SamplesPerDrain == 0)
             for (const Level& level : levels)
-                device.launch("drainDensity", level.numNodes(), groupSize(), level.density, level.modes,
-                              level.numNodes(), static_cast<int>(samplesInDensity == SamplesPerDrain));
+                sources.program.launch("drainDensity", level.numNodes(), groupSize(), level.density, level.modes,
+                                       level.numNodes(), static_cast<int>(samplesInDensity == SamplesPerDrain));
         if (samplesInDensity == SamplesPerConvolution)
             convolve(sums);
     }
@@ -97,14 +97,14 @@ public:
     void convolve(const DeviceArray& sums) override {
         for (const Level& level : levels) {
             if (samplesInDensity >= SamplesPerDrain)
-                device.launch("joinDensity", level.numNodes(), groupSize(), level.density, level.modes,
-                              level.numNodes());
+                sources.program.launch("joinDensity", level.numNodes(), groupSize(), level.density, level.modes,
+                                       level.numNodes());
             const RadialSpectrum& spectrum = level.plan.spectrum;
             level.fft->execFFT(*level.density, *level.modes, true);
-            device.launch("applyKernel", static_cast<double>(level.plan.numModes()), groupSize(), meshArguments(level),
-                          level.table, static_cast<int>(spectrum.table.size()),
-                          Real4{{1 / spectrum.step, spectrum.zeroMode, spectrum.isCoulombic ? 1.0 : 0.0}},
-                          level.sharpening, level.modes);
+            sources.program.launch("applyKernel", static_cast<double>(level.plan.numModes()), groupSize(),
+                                   meshArguments(level), level.table, static_cast<int>(spectrum.table.size()),
+                                   Real4{{1 / spectrum.step, spectrum.zeroMode, spectrum.isCoulombic ? 1.0 : 0.0}},
+                                   level.sharpening, level.modes);
             level.fft->execFFT(*level.modes, *level.density, false);
             interpolate(level, sums);
             device.clear(level.density);
@@ -114,8 +114,8 @@ public:
 
     void flush(const DeviceArray& sums) override {
         if (hasRemainder() && samplesInPartialSums > 0)
-            device.launch("drainRemainder", numPoints(), groupSize(), partialSums, sums,
-                          toInt4(plan.geometry.grid.size));
+            sources.program.launch("drainRemainder", numPoints(), groupSize(), partialSums, sums,
+                                   toInt4(plan.geometry.grid.size));
         samplesInPartialSums = 0;
     }
 
@@ -148,15 +148,17 @@ private:
     void interpolate(const Level& level, const DeviceArray& sums) {
         const Index3& size = plan.geometry.grid.size;
         if (plan.convolvesEachSample())
-            return device.launch("interpolatePoints", numPoints(), groupSize(), meshArguments(level), level.density,
-                                 toInt4(size), sums);
+            return sources.program.launch("interpolatePoints", numPoints(), groupSize(), meshArguments(level),
+                                          level.density, toInt4(size), sums);
         // There is room for as many planes as the mesh has.
         const int room = level.plan.size[2];
         for (int firstZ = 0; firstZ < size[2]; firstZ += room) {
             const int numZ = std::min(room, size[2] - firstZ);
             const auto arguments = std::tuple_cat(meshArguments(level), std::tuple(firstZ, numZ, RunLength));
-            device.launch("interpolatePlanes", level.numNodes(), groupSize(), arguments, level.density, level.modes);
-            device.launch("interpolateRuns", numPoints(), groupSize(), arguments, level.modes, toInt4(size), sums);
+            sources.program.launch("interpolatePlanes", level.numNodes(), groupSize(), arguments, level.density,
+                                   level.modes);
+            sources.program.launch("interpolateRuns", numPoints(), groupSize(), arguments, level.modes, toInt4(size),
+                                   sums);
         }
     }
 

@@ -4,37 +4,16 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple, Self, SupportsIndex, TypeAlias
+from typing import NamedTuple, SupportsIndex
 
-import numpy as np
-import numpy.typing as npt
 import openmm
-from openmm.unit import Quantity, elementary_charge, nanometer
+from openmm.unit import Quantity, nanometer
 
-from openmmpotmap import _loader
-from openmmpotmap._types import Array
-from openmmpotmap.analysis.moments import BlockStatistics, Moments
-from openmmpotmap.forces.arguments import (
-    to_axes,
-    to_charges,
-    to_context,
-    to_indices,
-    to_integer,
-    to_positions,
-    to_real,
-    to_vector,
-)
-from openmmpotmap.results.map import PotentialMap, PotentialMapWarning
-
-if TYPE_CHECKING:
-    from typing_extensions import Buffer
-
-# This checks OpenMM's version, which must come before the extension is linked to it.
-_loader.load()
-from openmmpotmap import _core  # noqa: E402
-
-Number: TypeAlias = "float | np.floating | np.integer | Quantity"
-Numbers: TypeAlias = "npt.ArrayLike | Quantity"
+from openmmpotmap._warnings import PotentialMapWarning
+from openmmpotmap.forces.arguments import to_axes, to_context, to_indices, to_integer, to_positions, to_real, to_vector
+from openmmpotmap.forces.sampling import Number, Numbers, SamplingForce, core
+from openmmpotmap.results.map import PotentialMap
+from openmmpotmap.results.record import map_from_record
 
 
 class Grid(NamedTuple):
@@ -63,7 +42,7 @@ class SampleTimings(NamedTuple):
     memory: int
 
 
-class CutoffPotentialMap(openmm.Force):  # type: ignore[misc]
+class CutoffPotentialMap(SamplingForce[core.CutoffPotentialMap]):
     """Averages the electrostatic potential on a 3D grid while a simulation runs. It adds no energy and no force.
 
     Add it to a System before creating the Context, which copies the settings. Plain numbers are in nm and e. Each
@@ -71,39 +50,17 @@ class CutoffPotentialMap(openmm.Force):  # type: ignore[misc]
     OpenMMException, a wrong type or dimension TypeError, and a wrong shape ValueError.
     """
 
-    AutomaticBoundary = _core.CutoffPotentialMap.AutomaticBoundary
-    Open = _core.CutoffPotentialMap.Open
-    Periodic = _core.CutoffPotentialMap.Periodic
-    ShortRange = _core.CutoffPotentialMap.ShortRange
-    FullRange = _core.CutoffPotentialMap.FullRange
-    AutomaticAlgorithm = _core.CutoffPotentialMap.AutomaticAlgorithm
-    Direct = _core.CutoffPotentialMap.Direct
-    Mesh = _core.CutoffPotentialMap.Mesh
+    ShortRange = core.CutoffPotentialMap.ShortRange
+    FullRange = core.CutoffPotentialMap.FullRange
+    AutomaticAlgorithm = core.CutoffPotentialMap.AutomaticAlgorithm
+    Direct = core.CutoffPotentialMap.Direct
+    Mesh = core.CutoffPotentialMap.Mesh
 
-    def __init__(self) -> None:
-        # The same pointer that a plain Force holds, so that OpenMM's own copying and pickling apply.
-        self.this = _core.create().this
-
-    @property
-    def _cpp(self) -> _core.CutoffPotentialMap:
-        view = _core.view(self)
-        if view is None:
-            raise TypeError(f"this {self.getName()} is not a CutoffPotentialMap")
-        return view
+    _create = staticmethod(core.create)
 
     @staticmethod
-    def isinstance(force: object) -> bool:
-        """Whether a Force, such as the plain one that `System.getForce` returns, is a CutoffPotentialMap."""
-        return isinstance(force, openmm.Force) and _core.view(force) is not None
-
-    @classmethod
-    def cast(cls, force: openmm.Force) -> Self:
-        """The same Force as a CutoffPotentialMap. The two objects share its ownership."""
-        if not cls.isinstance(force):
-            raise TypeError(f"this {type(force).__name__} is not a CutoffPotentialMap")
-        result = cls.__new__(cls)
-        result.this = force.this
-        return result
+    def _view(force: openmm.Force) -> core.CutoffPotentialMap | None:
+        return core.view(force)
 
     def setCutoffDistance(self, distance: Number) -> None:
         """Set the cutoff of ShortRange. The default is 1.2 nm."""
@@ -169,30 +126,6 @@ class CutoffPotentialMap(openmm.Force):  # type: ignore[misc]
         grid = self._cpp.getGrid()
         return None if grid is None else _grid(*grid)
 
-    def setBoundary(self, boundary: SupportsIndex) -> None:
-        """Set Open (unwrapped, no images), Periodic (every image) or AutomaticBoundary (as the System; the default)."""
-        self._cpp.setBoundary(to_integer(boundary, "the boundary"))
-
-    def getBoundary(self) -> int:
-        """Get AutomaticBoundary, Open or Periodic."""
-        return self._cpp.getBoundary()
-
-    def setSampleInterval(self, steps: SupportsIndex) -> None:
-        """Set the steps between samples; 0 leaves sampling to `addSample`. The default is 100."""
-        self._cpp.setSampleInterval(to_integer(steps, "the sample interval"))
-
-    def getSampleInterval(self) -> int:
-        """Get the steps between samples."""
-        return self._cpp.getSampleInterval()
-
-    def setCharges(self, charges: Numbers) -> None:
-        """Set one charge per particle. By default the charges are those of the NonbondedForce."""
-        self._cpp.setCharges(to_charges(charges))
-
-    def getCharges(self) -> Quantity:
-        """Get the charges given to `setCharges`; empty by default."""
-        return Quantity(self._cpp.getCharges(), elementary_charge)
-
     def setSourceParticles(self, indices: Iterable[SupportsIndex]) -> None:
         """Set the particles whose charges count, each named once. By default all count."""
         self._cpp.setSourceParticles(to_indices(indices))
@@ -232,14 +165,6 @@ class CutoffPotentialMap(openmm.Force):  # type: ignore[misc]
     def getAlgorithm(self) -> int:
         """Get AutomaticAlgorithm, Direct or Mesh."""
         return self._cpp.getAlgorithm()
-
-    def setErrorTolerance(self, tolerance: Number) -> None:
-        """Set the relative L2 error that Mesh may make. The default is 1e-3."""
-        self._cpp.setErrorTolerance(to_real(tolerance, "the error tolerance", "dimensionless"))
-
-    def getErrorTolerance(self) -> float:
-        """Get the relative L2 error that Mesh may make."""
-        return self._cpp.getErrorTolerance()
 
     def setAlignment(self, indices: Iterable[SupportsIndex], referencePositions: Numbers) -> None:
         """Average in the frame of a solute: each sample moves the lattice by the best fit of these particles.
@@ -300,20 +225,12 @@ class CutoffPotentialMap(openmm.Force):  # type: ignore[misc]
         """Get the length of the blocks that standard errors come from."""
         return self._cpp.getSamplesPerBlock()
 
-    def addSample(self, context: openmm.Context) -> None:
-        """Add the current positions to the average. If one is not finite, this raises and adds nothing."""
-        self._cpp.addSample(to_context(context))
-
-    def getNumSamples(self, context: openmm.Context) -> int:
-        """Get the samples in the average. Like every read, this first takes a sample that is due at this step."""
-        return self._cpp.getNumSamples(to_context(context))
-
     def getMap(self, context: openmm.Context) -> PotentialMap:
         """Get the average so far as an independent value; sampling goes on undisturbed.
 
         This raises if there is no sample, and gives a PotentialMapWarning for each of the map's `warnings`.
         """
-        result = _potential_map(self._cpp.getMap(to_context(context)))
+        result = map_from_record(self._cpp.getMap(to_context(context)))
         for message in result.warnings:
             warnings.warn(message, PotentialMapWarning, stacklevel=2)
         return result
@@ -329,27 +246,6 @@ class CutoffPotentialMap(openmm.Force):  # type: ignore[misc]
         """
         return _grid(*self._cpp.defineGrid(to_context(context)))
 
-    def getBackend(self, context: openmm.Context) -> str:
-        """Get "CUDA", "OpenCL", "HIP", "CPU" or "Reference": the kernel that computes this Context's samples."""
-        return self._cpp.getBackend(to_context(context))
-
-    def updateParametersInContext(self, context: openmm.Context) -> None:
-        """Use the current charges, this Force's or the NonbondedForce's, from now on. No other setting is updated."""
-        self._cpp.updateParametersInContext(to_context(context))
-
-    def createCheckpoint(self, context: openmm.Context) -> bytes:
-        """Get the state of the average, in a form that any platform can load. OpenMM's checkpoints leave it out."""
-        return self._cpp.createCheckpoint(to_context(context))
-
-    def loadCheckpoint(self, context: openmm.Context, data: bytes | bytearray | memoryview) -> None:
-        """Replace the average by a checkpoint's. If this raises, the average is untouched.
-
-        Restore the Context first: the step counts must agree, and so must the settings.
-        """
-        if not isinstance(data, bytes | bytearray | memoryview):
-            raise TypeError(f"a checkpoint is the bytes that createCheckpoint returned, not a {type(data).__name__}")
-        self._cpp.loadCheckpoint(to_context(context), bytes(data))
-
     def timeSamples(self, context: openmm.Context, count: SupportsIndex) -> SampleTimings:
         """Add `count` samples of the current positions, each computed from scratch, and time them."""
         return SampleTimings(*self._cpp.timeSamples(to_context(context), to_integer(count, "the count")))
@@ -361,32 +257,3 @@ def _vec3(components: Iterable[float]) -> Quantity:
 
 def _grid(origin: Iterable[float], spacing: Iterable[float], size: tuple[int, int, int]) -> Grid:
     return Grid(_vec3(origin), _vec3(spacing), *size)
-
-
-def _potential_map(fields: _core.MapFields) -> PotentialMap:
-    origin, spacing, size = fields["grid"]
-
-    def array(buffer: Buffer, shape: tuple[int, ...] = (-1,)) -> Array:
-        return np.frombuffer(memoryview(buffer)).reshape(shape)
-
-    blocks = None
-    if fields["num_blocks"] > 0:
-        blocks = BlockStatistics(
-            num_blocks=fields["num_blocks"],
-            points=Moments(*(array(buffer, size) for buffer in fields["points"])),
-            profiles=tuple(Moments(*map(array, moments)) for moments in fields["profiles"]),
-            squared_steps=tuple(map(array, fields["squared_steps"])),
-        )
-    return PotentialMap(
-        values=array(fields["values"], size),
-        origin=origin,
-        spacing=spacing,
-        num_samples=fields["num_samples"],
-        num_skipped=fields["num_skipped"],
-        is_cell=fields["is_cell"],
-        box=fields["box"],
-        centering_target=fields["centering_target"],
-        blocks=blocks,
-        settings=fields["settings"],
-        warnings=fields["warnings"],
-    )

@@ -6,6 +6,7 @@
 
 #include "potmap/core/BlockStatistics.h"
 #include "potmap/core/GridLayout.h"
+#include "potmap/core/Record.h"
 #include "potmap/core/SamplePlan.h"
 
 namespace PotMap {
@@ -32,6 +33,10 @@ struct Average {
     void computeMean(int samplesPerBlock, std::vector<double>& values) const;
 
     Box meanBox() const;
+
+    Record save() const;
+    /** Throws std::invalid_argument if the arrays do not fit the grid. */
+    static Average restore(Record& record);
 };
 
 }  // namespace PotMap

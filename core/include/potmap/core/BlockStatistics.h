@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "potmap/core/Geometry.h"
+#include "potmap/core/Record.h"
 
 namespace PotMap {
 
@@ -36,6 +37,11 @@ struct BlockStatistics {
 
     /** The standard error of each mean in `moments`; empty below two blocks. */
     std::vector<double> standardError(const Moments& moments) const;
+
+    /** Move the arrays, if there are any, into a record, with names that start with `prefix`. */
+    void moveTo(Record& record, const std::string& prefix);
+    /** Take them out of a record that also has "num_blocks". */
+    static BlockStatistics restore(Record& record, const std::string& prefix, const Grid& grid);
 };
 
 }  // namespace PotMap

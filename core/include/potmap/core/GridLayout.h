@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "potmap/core/Geometry.h"
+#include "potmap/core/Record.h"
 #include "potmap/core/Settings.h"
 
 namespace PotMap {
@@ -25,6 +26,9 @@ struct GridLayout {
     Region sources;
 
     SampleGeometry geometryIn(const Box& box) const;
+
+    void save(Record& record) const;
+    static GridLayout restore(Record& record);
 };
 
 /** The state of the System at the first sample. */
@@ -34,6 +38,9 @@ struct FirstSample {
     Box box;
     bool periodic;
 };
+
+/** Enter "origin", "spacing" and "size" in a record. */
+void recordGrid(const Grid& grid, Record& record);
 
 /** Throws std::invalid_argument if the grid would be too large. */
 GridLayout chooseLayout(const Settings& settings, const FirstSample& sample);

@@ -4,7 +4,6 @@
 
 #include "openmm/KernelFactory.h"
 #include "openmm/Platform.h"
-#include "potmap/internal/SampleKernel.h"
 
 namespace PotMap {
 
@@ -13,7 +12,7 @@ namespace PotMap {
  * do: the CPU platform is also a ReferencePlatform.
  */
 template <class Kernel>
-void registerSampleKernel(const std::string& platformName) {
+void registerKernel(const std::string& platformName) {
     class Factory : public OpenMM::KernelFactory {
     public:
         OpenMM::KernelImpl* createKernelImpl(std::string /*name*/, const OpenMM::Platform& platform,
@@ -23,14 +22,22 @@ void registerSampleKernel(const std::string& platformName) {
     };
     for (int i = 0; i < OpenMM::Platform::getNumPlatforms(); i++)
         if (OpenMM::Platform& platform = OpenMM::Platform::getPlatform(i); platform.getName() == platformName)
-            platform.registerKernelFactory(SampleKernel::Name(), new Factory);
+            platform.registerKernelFactory(Kernel::Name(), new Factory);
+}
+
+template <class... Kernels>
+void registerKernels(const std::string& platformName) {
+    (registerKernel<Kernels>(platformName), ...);
 }
 
 }  // namespace PotMap
 
-/** The entry points of a platform library. Without a registerPlatforms() of its own, OpenMM would call another's. */
-#define POTMAP_PLATFORM_LIBRARY(Kernel, platformName)       \
+/**
+ * The entry points of a platform library with these kernels. Without a registerPlatforms() of its own, OpenMM would
+ * call another's.
+ */
+#define POTMAP_PLATFORM_LIBRARY(platformName, ...)          \
     extern "C" void registerPlatforms() {}                  \
     extern "C" void registerKernelFactories() {             \
-        PotMap::registerSampleKernel<Kernel>(platformName); \
+        PotMap::registerKernels<__VA_ARGS__>(platformName); \
     }

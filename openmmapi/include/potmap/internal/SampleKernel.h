@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "openmm/KernelImpl.h"
 #include "openmm/Platform.h"
 #include "potmap/CutoffPotentialMap.h"
 #include "potmap/core/SamplePlan.h"
+#include "potmap/internal/Collector.h"
 #include "potmap/internal/Memory.h"
 
 namespace PotMap {
@@ -18,19 +18,11 @@ namespace PotMap {
  * Every call that takes `sums` gets the same object, whose potential has one value per grid point. A kernel may add
  * to it at once, or keep its part elsewhere until collect(). A call that throws has added nothing.
  */
-class SampleKernel : public OpenMM::KernelImpl {
+class SampleKernel : public SamplingKernel {
 public:
     static std::string Name() { return "SamplePotentialMap"; }
 
-    explicit SampleKernel(const OpenMM::Platform& platform) : KernelImpl(Name(), platform) {}
-
-    virtual std::string getBackend() const = 0;
-
-    /** False if the device lacks something that the kernel needs, so that the host must compute instead. */
-    virtual bool canRun() const { return true; }
-
-    /** Whether the mesh is computed in double precision, which allows tighter tolerances. */
-    virtual bool usesDoublePrecision() const = 0;
+    explicit SampleKernel(const OpenMM::Platform& platform) : SamplingKernel(Name(), platform) {}
 
     /** Allocate for this plan, and forget whatever has not been collected. */
     virtual void configure(const SamplePlan& plan) = 0;

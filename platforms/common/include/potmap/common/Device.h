@@ -1,33 +1,18 @@
 #pragma once
 
-#include <algorithm>
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <memory>
 #include <string>
-#include <tuple>
 #include <vector>
 
 #include "openmm/common/ComputeContext.h"
+#include "openmm/internal/ContextImpl.h"
+#include "potmap/common/DeviceProgram.h"
 #include "potmap/common/KernelSource.h"
 
 namespace PotMap {
-
-using DeviceArray = std::unique_ptr<OpenMM::ComputeArray>;
-
-/** A kernel argument of type real4. */
-struct Real4 {
-    Vector3 xyz{};
-    double w = 0;
-};
-
-inline OpenMM::mm_double4 toDouble4(const Vector3& v) {
-    return {v[0], v[1], v[2], 0};
-}
-
-inline OpenMM::mm_int4 toInt4(const Index3& v, int w = 0) {
-    return {v[0], v[1], v[2], w};
-}
 
 /**
  * One GPU: programs, launches and arrays on a ComputeContext, which must be current in every call. A platform
@@ -35,7 +20,7 @@ inline OpenMM::mm_int4 toInt4(const Index3& v, int w = 0) {
  */
 class Device {
 public:
-    Device(OpenMM::ComputeContext& context, ThreadLayout layout) : context(context), layout(layout) {}
+    Device(OpenMM::ComputeContext& context, ThreadLayout layout);
     Device(const Device&) = delete;
     Device& operator=(const Device&) = delete;
     virtual ~Device() = default;
@@ -50,17 +35,13 @@ public:
     const ThreadLayout& getLayout() const { return layout; }
     int realSize() const { return context.getUseDoublePrecision() ? sizeof(double) : sizeof(float); }
 
-    /** Make the plan's program the one that launch() uses. */
-    void useProgram(const SamplePlan& plan);
+    /** Whether it has the double precision and the 64-bit atomics that the kernels need. */
+    bool canRun() const { return context.getSupportsDoublePrecision() && context.getSupports64BitGlobalAtomics(); }
+    /** How often OpenMM has reordered the atoms since this was made. */
+    std::int64_t countReorderings() const { return *reorderings; }
 
-    /** Run a kernel on about `threads` threads; OpenMM caps their number. A tuple stands for its elements. */
-    template <class... Arguments>
-    void launch(const char* name, double threads, int groupSize, const Arguments&... arguments) {
-        Launcher& launcher = findLauncher(name);
-        launcher.next = 0;
-        (bind(launcher, arguments), ...);
-        launcher.kernel->execute(static_cast<int>(std::clamp(threads, 1.0, 1e9)), groupSize);
-    }
+    /** The program lives as long as this does. */
+    DeviceProgram& compile(const std::string& source);
 
     /** An array of zeros. It has at least one element, so that it can stand for an unused argument. */
     DeviceArray allocate(double count, int elementSize, const std::string& name);
@@ -69,37 +50,23 @@ public:
     void clear(const DeviceArray& array);
 
 private:
-    struct Launcher {
-        OpenMM::ComputeKernel kernel;
-        int numArguments = 0;
-        int next = 0;
-
-        int nextIndex();
-    };
-    struct Program {
-        OpenMM::ComputeProgram compiled;
-        std::map<std::string, Launcher, std::less<>> launchers;
-    };
-
-    Launcher& findLauncher(const char* name);
-
-    template <class T>
-    void bind(Launcher& launcher, const T& value) {
-        launcher.kernel->setArg(launcher.nextIndex(), value);
-    }
-    template <class... Parts>
-    void bind(Launcher& launcher, const std::tuple<Parts...>& parts) {
-        std::apply([&](const auto&... part) { (this->bind(launcher, part), ...); }, parts);
-    }
-    static void bind(Launcher& launcher, OpenMM::ArrayInterface* array);
-    static void bind(Launcher& launcher, const DeviceArray& array);
-    void bind(Launcher& launcher, const Real4& value);
-
     OpenMM::ComputeContext& context;
     ThreadLayout layout;
     /** By source. OpenMM frees a program only with its Context, so each is compiled once. */
-    std::map<std::string, Program> programs;
-    Program* current = nullptr;
+    std::map<std::string, DeviceProgram> programs;
+    DeviceProgram* clearing = nullptr;
+    /** Shared with a listener that OpenMM owns. */
+    std::shared_ptr<std::int64_t> reorderings;
+};
+
+/** A kernel on a GPU platform's first device, which holds the positions also when there are several. */
+template <class Kernel, class GpuPlatform, class GpuDevice>
+class OnFirstDevice : public Kernel {
+public:
+    OnFirstDevice(const OpenMM::Platform& platform, OpenMM::ContextImpl& context)
+        : Kernel(platform,
+                 std::make_unique<GpuDevice>(
+                     *static_cast<typename GpuPlatform::PlatformData*>(context.getPlatformData())->contexts[0])) {}
 };
 
 /** The bytes of some arrays. */

@@ -19,7 +19,7 @@ public:
     ~DeviceKernel() override;
 
     std::string getBackend() const override { return backend; }
-    bool canRun() const override;
+    bool canRun() const override { return device->canRun(); }
     bool usesDoublePrecision() const override { return device->getContext().getUseDoublePrecision(); }
     void configure(const SamplePlan& plan) override;
     void setCharges(const std::vector<double>& charges) override;
@@ -37,20 +37,7 @@ private:
 
     std::string backend;
     std::unique_ptr<Device> device;
-    /** Shared with a listener that OpenMM owns. */
-    std::shared_ptr<bool> reordered;
     std::unique_ptr<State> state;
-};
-
-/** The kernel on a GPU platform's first device, which holds the positions also when there are several. */
-template <class GpuPlatform, class GpuDevice>
-class PlatformKernel : public DeviceKernel {
-public:
-    PlatformKernel(const OpenMM::Platform& platform, OpenMM::ContextImpl& context)
-        : DeviceKernel(platform,
-                       std::make_unique<GpuDevice>(
-                           *static_cast<typename GpuPlatform::PlatformData*>(context.getPlatformData())->contexts[0])) {
-    }
 };
 
 }  // namespace PotMap

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "potmap/core/SamplePlan.h"
+#include "potmap/core/Text.h"
 
 namespace PotMap {
 
@@ -20,6 +21,17 @@ struct ThreadLayout {
     /** The size of a work-group in kernels that have no teams. */
     int groupSize() const { return hasWarpTeams ? 256 : 64; }
 };
+
+/** A line that defines a macro. */
+template <class Value>
+std::string defineMacro(const char* name, const Value& value) {
+    return text("#define ", name, " ", value, "\n");
+}
+
+/** What every program that reads positions starts with: kernels/dialect.cc and kernels/particles.cc. */
+std::string commonSource(const ThreadLayout& layout);
+
+std::string clearingSource();
 
 /** The program for a plan, in OpenMM's Common Compute dialect. Sizes are arguments, so most plans share one. */
 std::string kernelSource(const SamplePlan& plan, const ThreadLayout& layout);

@@ -1,9 +1,12 @@
-#include "Sampler.h"
+#include "MapCollector.h"
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 
+#include "SystemSurvey.h"
 #include "openmm/OpenMMException.h"
+#include "potmap/core/SettingTable.h"
 #include "potmap/core/Text.h"
 #include "potmap/internal/ContextState.h"
 
@@ -11,7 +14,6 @@ namespace PotMap {
 namespace {
 
 using OpenMM::OpenMMException;
-using OpenMM::Platform;
 
 /** Rounding errors come near the tolerance below these. */
 constexpr double LeastSingleTolerance = 1e-4;
@@ -21,24 +23,11 @@ constexpr double LeastDoubleTolerance = 1e-6;
 constexpr double MaxImagesPerSource = 1e6;
 constexpr double MaxImages = 1e9;
 
-constexpr Box UnitBox{{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
+/** Force fields round their charges, which leaves a neutral System a little charged (e). */
+constexpr double NegligibleCharge = 5e-3;
 
-/** The Context's own kernel, or else the best one that computes on the host. */
-OpenMM::Kernel createKernel(OpenMM::ContextImpl& context) {
-    std::vector<const Platform*> candidates{&context.getPlatform()};
-    for (const char* name : {"CPU", "Reference"})
-        for (int i = 0; i < Platform::getNumPlatforms(); i++)
-            if (Platform::getPlatform(i).getName() == name)
-                candidates.push_back(&Platform::getPlatform(i));
-    for (const Platform* platform : candidates)
-        if (platform->supportsKernels({SampleKernel::Name()})) {
-            OpenMM::Kernel kernel = platform->createKernel(SampleKernel::Name(), context);
-            if (kernel.getAs<SampleKernel>().canRun())
-                return kernel;
-        }
-    throw OpenMMException(
-        "no kernel for CutoffPotentialMap is loaded; load libOpenMMPotMapReference and the library for your platform "
-        "with Platform::loadPluginLibrary or loadPluginsFromDirectory");
+double netCharge(const Charges& charges) {
+    return std::accumulate(charges.values().begin(), charges.values().end(), 0.0);
 }
 
 bool hasOutgrown(const Box& planned, const Box& box) {
@@ -58,26 +47,26 @@ void checkImages(const SamplePlan& plan, const SampleGeometry& geometry, std::si
 
 }  // namespace
 
-Sampler::Sampler(OpenMM::ContextImpl& context, Settings settings, Charges charges, bool periodic)
-    : context(context),
+MapCollector::MapCollector(OpenMM::ContextImpl& context, Settings settings)
+    : Collector(context, settings, settings.sources),
       settings(std::move(settings)),
-      charges(std::move(charges)),
-      periodic(periodic),
-      handle(createKernel(context)) {
+      handle(createSamplingKernel(SampleKernel::Name(), context)) {
+    this->settings.boundary = periodic ? Settings::Periodic : Settings::Open;
+    this->settings.algorithm = this->settings.usesMesh() ? Settings::Mesh : Settings::Direct;
     const double least = kernel().usesDoublePrecision() ? LeastDoubleTolerance : LeastSingleTolerance;
     if (this->settings.usesMesh() && this->settings.errorTolerance < least)
         throw OpenMMException(
-            text("an error tolerance of ", this->settings.errorTolerance, " cannot be met: ", getBackend(), " allows ",
-                 least, " here. Raise it with setErrorTolerance",
+            text("an error tolerance of ", this->settings.errorTolerance, " cannot be met: ", kernel().getBackend(),
+                 " allows ", least, " here. Raise it with setErrorTolerance",
                  least > LeastDoubleTolerance ? ", or use double precision or the Reference platform" : "",
-                 this->settings.fullRange ? "" : ", or use Direct"));
+                 this->settings.isFullRange() ? "" : ", or use Direct"));
 }
 
-Box Sampler::currentBox() {
-    return periodic ? readBox(context) : UnitBox;
+Description MapCollector::describe() const {
+    return describeRun(settings);
 }
 
-const GridLayout* Sampler::findLayout(const Box& box) {
+const GridLayout* MapCollector::findLayout(const Box& box) {
     if (!std::all_of(box.begin(), box.end(), isFinite))
         return nullptr;
     if (average.layout)
@@ -93,14 +82,14 @@ const GridLayout* Sampler::findLayout(const Box& box) {
     return &average.layout.emplace(layout);
 }
 
-Grid Sampler::defineGrid() {
+Grid MapCollector::defineGrid() {
     const GridLayout* layout = findLayout(currentBox());
     if (layout == nullptr)
         throw OpenMMException("cannot choose the grid: a position or the box is not finite (NaN or infinite)");
     return layout->first.grid;
 }
 
-void Sampler::checkBox(const Box& box) const {
+void MapCollector::checkBox(const Box& box) const {
     const double halfBox = std::min({box[0][0], box[1][1], box[2][2]}) / 2;
     if (periodic && fit && fit->longestEdge >= halfBox)
         throw OpenMMException(text("setAlignment: the reference positions of the fit particles have a gap of ",
@@ -109,29 +98,32 @@ void Sampler::checkBox(const Box& box) const {
                                    "one piece, or fit more particles"));
 }
 
-void Sampler::configure(const GridLayout& layout, const SampleGeometry& geometry) {
+void MapCollector::configure(const GridLayout& layout, const SampleGeometry& geometry) {
     SamplePlan next;
     next.geometry = geometry;
     next.periodic = periodic;
-    next.kernel = {settings.fullRange ? 0 : settings.cutoff, settings.smearing};
+    next.kernel = {settings.isFullRange() ? 0 : settings.cutoff, settings.smearing};
     next.exclusionRadius = settings.exclusionRadius;
     next.fit = fit.value_or(FitPlan());
     if (settings.usesMesh()) {
         GridLayout current = layout;
         current.first = geometry;
-        next.mesh = planMesh({next.kernel, settings.errorTolerance, current,
-                              periodic ? std::optional(geometry.box) : std::nullopt, next.fit.rotates(),
-                              std::max(1, charges.numCharged()), boxChanges});
+        next.mesh =
+            planMesh({next.kernel, settings.errorTolerance, current,
+                      periodic ? std::optional(geometry.box) : std::nullopt, next.fit.rotates(),
+                      std::max(1, static_cast<int>(std::count_if(charges.values().begin(), charges.values().end(),
+                                                                 [](double q) { return q != 0; }))),
+                      boxChanges});
     }
     checkImages(next, geometry, charges.values().size());
     collect();
     plan.reset();
-    kernelHasCharges = false;
+    kernelCharges = 0;
     kernel().configure(next);
     plan = std::move(next);
 }
 
-std::optional<SampleGeometry> Sampler::prepareSample() {
+std::optional<SampleGeometry> MapCollector::prepareSample() {
     const Box box = currentBox();
     const GridLayout* layout = findLayout(box);
     if (layout == nullptr)
@@ -140,8 +132,7 @@ std::optional<SampleGeometry> Sampler::prepareSample() {
     if (!fit)
         fit = planFit(settings);
     checkBox(box);
-    if (charges.update(context))
-        kernelHasCharges = false;
+    charges.update(context);
 
     bool needsPlan = !plan;
     if (plan && box != latestBox) {
@@ -156,16 +147,19 @@ std::optional<SampleGeometry> Sampler::prepareSample() {
     if (needsPlan)
         configure(*layout, geometry);
     latestBox = box;
-    if (!kernelHasCharges) {
+    if (kernelCharges != charges.getVersion()) {
         kernel().setCharges(charges.values());
-        kernelHasCharges = true;
-        largestNetCharge = std::abs(charges.net()) > std::abs(largestNetCharge) ? charges.net() : largestNetCharge;
+        kernelCharges = charges.getVersion();
+        largestNetCharge =
+            std::abs(netCharge(charges)) > std::abs(largestNetCharge) ? netCharge(charges) : largestNetCharge;
     }
     finishSamples(0);  // In case the last block could not be closed.
     return geometry;
 }
 
-bool Sampler::addSample(bool report) {
+bool MapCollector::addSample(bool report, double weight) {
+    if (weight != 1)
+        throw OpenMMException("every sample of a map weighs 1");
     const std::optional<SampleGeometry> geometry = prepareSample();
     if (!geometry) {
         average.sums.numSkipped++;
@@ -176,7 +170,7 @@ bool Sampler::addSample(bool report) {
     return added;
 }
 
-SampleTimings Sampler::timeSamples(int count) {
+SampleTimings MapCollector::timeSamples(int count) {
     defineGrid();
     SampleTimings timings;
     for (int done = 0; done < count;) {
@@ -197,13 +191,13 @@ SampleTimings Sampler::timeSamples(int count) {
     return timings;
 }
 
-std::int64_t Sampler::roomInBlock() const {
+std::int64_t MapCollector::roomInBlock() const {
     if (settings.samplesPerBlock == 0)
         return std::numeric_limits<std::int64_t>::max();
     return settings.samplesPerBlock - samplesInBlock;
 }
 
-void Sampler::finishSamples(int count) {
+void MapCollector::finishSamples(int count) {
     if (count > 0) {
         needsConvolution = plan && plan->mesh && !plan->convolvesEachSample();
         needsCollection = true;
@@ -219,19 +213,19 @@ void Sampler::finishSamples(int count) {
     }
 }
 
-void Sampler::convolve() {
+void MapCollector::convolve() {
     if (needsConvolution)
         kernel().convolve(average.sums);
     needsConvolution = false;
 }
 
-std::int64_t Sampler::countSamples() {
+std::int64_t MapCollector::countSamples() {
     if (needsCollection)
         kernel().count(average.sums);
     return average.sums.numSamples;
 }
 
-Average& Sampler::collect() {
+Average& MapCollector::collect() {
     convolve();
     if (needsCollection)
         kernel().collect(average.sums);
@@ -239,17 +233,41 @@ Average& Sampler::collect() {
     return average;
 }
 
-void Sampler::replaceAverage(Average replacement) {
+void MapCollector::replaceAverage(Average replacement) {
     average = std::move(replacement);
     plan.reset();
     boxChanges = needsConvolution = needsCollection = false;
     samplesInBlock = average.numLooseSamples(settings.samplesPerBlock);
-    largestNetCharge = average.sums.numSamples > 0 ? charges.net() : 0;
+    largestNetCharge = average.sums.numSamples > 0 ? netCharge(charges) : 0;
 }
 
-void Sampler::setCharges(Charges replacement) {
-    charges = std::move(replacement);
-    kernelHasCharges = false;
+PotentialMap MapCollector::getMap() {
+    collect();
+    if (average.sums.numSamples == 0 || !average.layout)
+        throw OpenMMException(explainNoSamples("the map", average.sums.numSkipped));
+    const SampleGeometry geometry = average.layout->geometryIn(average.meanBox());
+    PotentialMap map;
+    map.grid = geometry.grid;
+    reserveLargePages(map.values, average.sums.potential.size());
+    average.computeMean(settings.samplesPerBlock, map.values);
+    map.numSamples = average.sums.numSamples;
+    map.numSkipped = average.sums.numSkipped;
+    map.isCell = average.layout->isCell;
+    if (periodic)
+        map.box = geometry.box;
+    if (settings.centers())
+        map.centeringTarget = geometry.target;
+    map.blocks = average.blocks;
+    map.settings = describeMap(settings);
+    map.warnings = commonWarnings(map.numSamples, map.numSkipped);
+    if (hasImplicitSolvent(context.getSystem()))
+        map.warnings.emplace_back(
+            "the System has an implicit solvent, but the map applies no dielectric or salt screening: it is the "
+            "potential of the charges in vacuum");
+    if (settings.isFullRange() && periodic && std::abs(largestNetCharge) > NegligibleCharge)
+        map.warnings.push_back(text("the sources have a net charge of ", largestNetCharge,
+                                    " e; the periodic potential includes a uniform background that cancels it"));
+    return map;
 }
 
 }  // namespace PotMap

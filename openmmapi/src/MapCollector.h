@@ -3,7 +3,6 @@
 #include <optional>
 #include <string>
 
-#include "Charges.h"
 #include "openmm/Kernel.h"
 #include "openmm/internal/ContextImpl.h"
 #include "potmap/core/Average.h"
@@ -12,34 +11,31 @@
 namespace PotMap {
 
 /** Builds one Context's average: derives each sample's geometry, and plans, drives and drains the kernel. */
-class Sampler {
+class MapCollector : public Collector {
 public:
     /** The settings must be valid for the System. Nothing large is allocated before the first sample. */
-    Sampler(OpenMM::ContextImpl& context, Settings settings, Charges charges, bool periodic);
+    MapCollector(OpenMM::ContextImpl& context, Settings settings);
 
-    /** See SampleKernel::addSample(). */
-    bool addSample(bool report);
+    std::string getBackend() override { return kernel().getBackend(); }
+    Description describe() const override;
+    bool addSample(bool report, double weight) override;
+    std::int64_t countSamples() override;
+    Record save() override { return collect().save(); }
+    void restore(Record state) override { replaceAverage(Average::restore(state)); }
+    void reset() override { replaceAverage({}); }
+
     SampleTimings timeSamples(int count);
-
     /** Choose the grid from the current positions, unless it is chosen already. Throws if one is not finite. */
     Grid defineGrid();
+    PotentialMap getMap();
+    /** With the boundary and the algorithm that are in effect. */
+    const Settings& getSettings() const { return settings; }
 
-    std::int64_t countSamples();
+private:
     /** The average, with everything that the kernel held. */
     Average& collect();
     void replaceAverage(Average replacement);
-
-    void setCharges(Charges replacement);
-    const Charges& getCharges() const { return charges; }
-    /** The net charge, of those that samples have seen, that is farthest from zero. */
-    double getLargestNetCharge() const { return largestNetCharge; }
-
-    bool isPeriodic() const { return periodic; }
-    std::string getBackend() { return kernel().getBackend(); }
-
-private:
     SampleKernel& kernel() { return handle.getAs<SampleKernel>(); }
-    Box currentBox();
     /** The layout, chosen now if need be; null if that is impossible because a position is not finite. */
     const GridLayout* findLayout(const Box& box);
     /** Get the kernel ready for a sample of the current state. Nothing is returned if the sample must be skipped. */
@@ -51,10 +47,7 @@ private:
     std::int64_t roomInBlock() const;
     void finishSamples(int count);
 
-    OpenMM::ContextImpl& context;
-    const Settings settings;
-    Charges charges;
-    const bool periodic;
+    Settings settings;
     OpenMM::Kernel handle;
     std::optional<FitPlan> fit;
     Average average;
@@ -63,7 +56,7 @@ private:
     std::optional<SamplePlan> plan;
     Box latestBox{};
     bool boxChanges = false;
-    bool kernelHasCharges = false;
+    std::int64_t kernelCharges = 0;
     bool needsConvolution = false;
     bool needsCollection = false;
     /** An upper bound on the samples in the open block, since a device skips samples without telling. */

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "openmm/Kernel.h"
+#include "openmm/internal/ContextImpl.h"
+#include "potmap/core/Record.h"
+#include "potmap/core/SamplingSettings.h"
+#include "potmap/internal/Charges.h"
+
+namespace PotMap {
+
+/** What the kernel of every sampling Force can say about itself. */
+class SamplingKernel : public OpenMM::KernelImpl {
+public:
+    using KernelImpl::KernelImpl;
+
+    virtual std::string getBackend() const = 0;
+    /** False if the device lacks something that the kernel needs, so that the host must compute instead. */
+    virtual bool canRun() const { return true; }
+    /** Whether it computes in double precision, which allows tighter tolerances. */
+    virtual bool usesDoublePrecision() const = 0;
+};
+
+/** The Context's own SamplingKernel of this name, or else the best one that computes on the host. */
+OpenMM::Kernel createSamplingKernel(const std::string& name, OpenMM::ContextImpl& context);
+
+/**
+ * One Context's average for one SamplingForce. It never decides when to sample. Its constructor throws if the settings
+ * do not fit the System, and allocates nothing large.
+ */
+class Collector {
+public:
+    /** Only the charges of `usedParticles` are read; all, if that is empty. */
+    Collector(OpenMM::ContextImpl& context, const SamplingSettings& settings, std::vector<int> usedParticles = {});
+    Collector(const Collector&) = delete;
+    Collector& operator=(const Collector&) = delete;
+    virtual ~Collector() = default;
+
+    virtual std::string getBackend() = 0;
+    /** The settings, apart from the charges, that must stay the same for an average to continue. */
+    virtual Description describe() const = 0;
+
+    /**
+     * Add the current positions, or count them as skipped if one is not finite. A call that throws has added nothing.
+     *
+     * @param report  whether the caller needs the result. If not, a device does not make the host wait.
+     * @return false if the sample is known to have been skipped
+     */
+    virtual bool addSample(bool report, double weight) = 0;
+    virtual std::int64_t countSamples() = 0;
+
+    /** The whole state of the average, in a form that does not depend on the platform. */
+    virtual Record save() = 0;
+    /** Replace the average by one that was saved with the same description. If this throws, nothing has changed. */
+    virtual void restore(Record state) = 0;
+    virtual void reset() = 0;
+
+    Charges charges;
+    /** What has gone wrong with the current average. It is saved, restored and reset along with it. */
+    std::vector<std::string> mishaps;
+
+protected:
+    /** A unit cube if the boundary is open. */
+    Box currentBox() const;
+    /** What to tell a user who reads `what`, such as "the map", and finds no sample in it. */
+    std::string explainNoSamples(const std::string& what, std::int64_t numSkipped) const;
+    /** The warnings that any result needs: of the boundary, of skipped samples, and the mishaps. */
+    std::vector<std::string> commonWarnings(std::int64_t numSamples, std::int64_t numSkipped) const;
+
+    OpenMM::ContextImpl& context;
+    const bool periodic;
+
+private:
+    int sampleInterval;
+    bool ignoresBox;
+};
+
+}  // namespace PotMap
