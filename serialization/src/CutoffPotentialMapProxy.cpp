@@ -9,6 +9,7 @@
 #include "openmm/serialization/SerializationProxy.h"
 #include "potmap/CutoffPotentialMap.h"
 #include "potmap/core/SettingTable.h"
+#include "potmap/internal/Errors.h"
 
 namespace PotMap {
 namespace {
@@ -117,11 +118,16 @@ public:
     void* deserialize(const SerializationNode& node) const override {
         auto force = std::make_unique<CutoffPotentialMap>();
         readSampling(node, LatestVersion, *force);
-        for (const ScalarSetting& setting : scalarSettings())
-            if (setting.version == 1 || node.hasProperty(setting.xmlName))
-                force->set(setting.name, std::holds_alternative<int Settings::*>(setting.field)
-                                             ? node.getIntProperty(setting.xmlName)
-                                             : node.getDoubleProperty(setting.xmlName));
+        for (const ScalarSetting& setting : scalarSettings()) {
+            if (setting.version > 1 && !node.hasProperty(setting.xmlName))
+                continue;
+            const double value = std::holds_alternative<int Settings::*>(setting.field)
+                                     ? node.getIntProperty(setting.xmlName)
+                                     : node.getDoubleProperty(setting.xmlName);
+            require(setting.domain.contains(value), "CutoffPotentialMap", "the stored ", setting.xmlName, " is ", value,
+                    ", but must ", setting.domain.requirement);
+            setting.set(force->settings, value);
+        }
         for (const SerializationNode& child : node.getChildren())
             readOptionalSetting(child, *force);
         return force.release();

@@ -19,8 +19,8 @@ from openmmpotmap import CutoffPotentialMap, PotentialMapWarning, _core
 STORED_XML = (Path(__file__).parents[1] / "data" / "force-v1.xml").read_text("utf-8")
 REFERENCE = [Vec3(0, 0, 0), Vec3(1, 0, 0), Vec3(0, 2, 0), Vec3(0, 0, 3)] * nanometer
 
-# The arguments of every setter, none of them the default. The stored XML holds the same.
-SETTINGS = {
+# The arguments of every setter, none of them the default. The stored XML of each version holds the same.
+VERSION_1_SETTINGS = {
     "Name": ("membrane <potential>",),
     "ForceGroup": (7,),
     "CutoffDistance": (1.1 * nanometer,),
@@ -42,6 +42,9 @@ SETTINGS = {
     "Centering": ([1, 3], "xz"),
     "CenteringTarget": (Vec3(4, 5, 6) * nanometer,),
     "SamplesPerBlock": (8,),
+}
+SETTINGS = VERSION_1_SETTINGS | {
+    "Metadata": ('{"name": "Å & <100%41>"}\n\t\x01',),
 }
 
 
@@ -199,7 +202,9 @@ def test_a_duplicate_is_equal_independent_and_can_be_added_to_a_system(create, d
 
 
 def test_stored_version_1_is_read():
-    assert settings_of(CutoffPotentialMap.cast(XmlSerializer.deserialize(STORED_XML))) == SETTINGS
+    force = CutoffPotentialMap.cast(XmlSerializer.deserialize(STORED_XML))
+    assert settings_of(force) == settings_of(CutoffPotentialMap()) | VERSION_1_SETTINGS
+    assert XmlSerializer.serialize(force) == STORED_XML
 
 
 @pytest.mark.parametrize(
