@@ -27,6 +27,7 @@ dependencies:
   - opencl-headers=2025.06
   # Trajectories, map files, plots and MPI
   - mdanalysis=2.10
+  - parmed=4.3
   - mrcfile=1.5
   - matplotlib-base=3.11
   - scipy=1.18

@@ -45,7 +45,7 @@ requirements:
     - python
     - openmm 8.6.*
     - numpy >=2
-    - mdanalysis >=2.8
+    - mdanalysis >=2.10
     - matplotlib-base >=3.9
     - mrcfile >=1.5
     - scipy >=1.13

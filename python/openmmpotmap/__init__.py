@@ -16,8 +16,9 @@ _LAZY_NAMES = {
     "PotentialMapWarning": "results.map",
     "PQRFile": "pqr",
     "fastest_platform": "devices",
-    "MapOptions": "trajectory",
-    "map_trajectory": "trajectory",
+    "MapOptions": "trajectory.options",
+    "map_trajectory": "trajectory.job",
+    "PotentialMapAnalysis": "trajectory.analysis",
     "read_pqr": "pqr",
     "self_test": "selftest",
 }
@@ -31,8 +32,9 @@ if TYPE_CHECKING:
     from openmmpotmap.results.map import PotentialMap as PotentialMap
     from openmmpotmap.results.map import PotentialMapWarning as PotentialMapWarning
     from openmmpotmap.selftest import self_test as self_test
-    from openmmpotmap.trajectory import MapOptions as MapOptions
-    from openmmpotmap.trajectory import map_trajectory as map_trajectory
+    from openmmpotmap.trajectory.analysis import PotentialMapAnalysis as PotentialMapAnalysis
+    from openmmpotmap.trajectory.job import map_trajectory as map_trajectory
+    from openmmpotmap.trajectory.options import MapOptions as MapOptions
 else:
     __all__ = ["load_failures", *_LAZY_NAMES]
 

@@ -89,7 +89,7 @@ def test_a_checkpoint_of_something_else_is_refused(potmap, tmp_path, monkeypatch
     os.truncate("run.chk", os.path.getsize("run.chk") - 1)
     assert "run.chk: the checkpoint is truncated or corrupted" in refusal()
     with monkeypatch.context() as patch:
-        patch.setattr(checkpoint, "_VERSION", 2)
+        patch.setattr(checkpoint, "_VERSION", checkpoint._VERSION + 1)
         checkpoint.write_checkpoint("run.chk", *saved)
     assert "needs a newer" in refusal()
 

@@ -8,6 +8,8 @@ parser, so they import NumPy, OpenMM and the rest of the package inside ``run``.
 
 import argparse
 import importlib
+import io
+import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
@@ -54,6 +56,8 @@ def _build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command and return its exit code."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Some terminals have no Å.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         arguments = _build_parser().parse_args(argv)
     except SystemExit as stop:

@@ -4,7 +4,7 @@ import argparse
 import decimal
 import os
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from openmmpotmap.map import PotentialMap
@@ -37,6 +37,30 @@ def count(text: str) -> int:
     if not (text.isdecimal() and 0 < int(text) < 2**31):
         raise argparse.ArgumentTypeError(f"'{text}' is not a whole number from 1 to {2**31 - 1}")
     return int(text)
+
+
+class _Cell(argparse.Action):
+    """Three sides in Å, as nm, then perhaps three angles."""
+
+    def __call__(self, parser: argparse.ArgumentParser, namespace: Any, values: Any, *_: Any, **__: Any) -> None:
+        if len(values) not in (3, 6):
+            raise argparse.ArgumentError(self, "needs three sides, or three sides and three angles")
+        setattr(namespace, self.dest, [side / 10 for side in values[:3]] + values[3:])
+
+
+# How argparse reads each kind of option that trajectory/options.py declares.
+KINDS: dict[str, dict[str, Any]] = {
+    "text": {},
+    "files": {"nargs": "+", "action": "extend"},
+    "integer": {"type": int},
+    "real": {"type": float},
+    "count": {"type": count},
+    "counts": {"type": count, "nargs": 3},
+    "length": {"type": length, "metavar": "Å"},
+    "positive_length": {"type": positive_length, "metavar": "Å"},
+    "point": {"type": coordinate, "nargs": 3},
+    "cell": {"type": float, "nargs": "+", "action": _Cell},
+}
 
 
 def add_device_arguments(parser: argparse.ArgumentParser) -> None:

@@ -137,7 +137,8 @@ def _compute(sampler: "Sampler", repeats: int, timing: _Stopwatch, log: Callable
         timing.seconds["kernel"] += size * (measured.total - measured.binning)
         log(f"status: {done + size} of {repeats} repeats done")
     with timing("transfer"):
-        return force.getMap(context)
+        result: PotentialMap = force.getMap(context)
+        return result
 
 
 def _write(result: "PotentialMap", arguments: argparse.Namespace) -> float:

@@ -1,15 +1,45 @@
 """Calling other libraries' file readers, so that their failures name the file and their noise stays out."""
 
+import bz2
 import contextlib
+import gzip
+import io
 import os
+import re
+import shutil
 import sys
+import tempfile
 import warnings
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 from openmmpotmap._optional import require
+from openmmpotmap._warnings import PotentialMapWarning
 
 _Result = TypeVar("_Result")
+_OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open}
+# What these say is about the reader's code, not about the file.
+_INNER_ERRORS = (
+    LookupError,
+    AttributeError,
+    TypeError,
+    StopIteration,
+    AssertionError,
+    NameError,
+    UnicodeError,
+    EOFError,
+)
+_INNER_WORDS = re.compile(
+    "values to unpack|invalid literal|could not (convert|broadcast)|reshape|inhomogeneous|NoneType"
+)
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, PotentialMapWarning, stacklevel=3)
+
+
+def is_path(item: object) -> bool:
+    return isinstance(item, str | os.PathLike)
 
 
 def mdanalysis() -> Any:
@@ -27,9 +57,34 @@ def check_readable(path: str) -> None:
             raise ValueError(f"{path}: the file is empty")
 
 
-def extension_of(path: str) -> str:
-    """The extension in lower case, without that of a compression."""
-    return os.path.splitext(path.lower().removesuffix(".gz").removesuffix(".bz2"))[1]
+def open_bytes(path: str) -> IO[bytes]:
+    """The file, decompressed as it is read."""
+    file: IO[bytes] = _OPENERS.get(os.path.splitext(path.lower())[1], open)(path, "rb")
+    return file
+
+
+def open_text(path: str) -> IO[str]:
+    return io.TextIOWrapper(open_bytes(path), "utf-8-sig", "replace")
+
+
+def as_stream(text: str, name: str) -> Any:
+    """For a reader of MDAnalysis."""
+    return mdanalysis().lib.util.NamedStream(io.StringIO(text), name)
+
+
+class PlainFile:
+    """For readers that need the name of an uncompressed file. A copy lasts as long as this object."""
+
+    def __init__(self, path: str) -> None:
+        self.name = path
+        if path.lower().endswith(tuple(_OPENERS)):
+            self._copy = tempfile.NamedTemporaryFile(prefix="potmap-")  # noqa: SIM115
+            with open_bytes(path) as file:
+                attempt(
+                    path, f"decompress it into {tempfile.gettempdir()}", lambda: shutil.copyfileobj(file, self._copy)
+                )
+            self._copy.flush()
+            self.name = self._copy.name
 
 
 @contextlib.contextmanager
@@ -42,7 +97,7 @@ def _ignoring_destructors() -> Iterator[None]:
         sys.unraisablehook = hook
 
 
-def attempt(path: str, task: str, function: Callable[[], _Result]) -> _Result:
+def attempt(path: str, task: str, function: Callable[[], _Result], remedy: str = "") -> _Result:
     """Call `function`. Readers raise every kind of exception for a bad file; each becomes a ValueError."""
     with _ignoring_destructors():
         try:
@@ -50,5 +105,12 @@ def attempt(path: str, task: str, function: Callable[[], _Result]) -> _Result:
         except (MemoryError, ImportError):
             raise
         except Exception as error:
-            cause = " ".join(str(error).split())[:300] or type(error).__name__
-    raise ValueError(f"{path}: cannot {task}: {cause}")
+            cause = " ".join(str(error).split())[:300].rstrip(".")
+            if remedy and (isinstance(error, _INNER_ERRORS) or _INNER_WORDS.search(cause) or not cause):
+                cause = "it is cut off, damaged or laid out in another way"
+            cause = cause or type(error).__name__
+    raise ValueError(f"{path}: cannot {task}: {cause}" + (f"; {remedy}" if remedy else ""))
+
+
+def read_coordinates(path: str, function: Callable[[], _Result], task: str = "read coordinates") -> _Result:
+    return attempt(path, task, function, "if its name misleads, give `format`")

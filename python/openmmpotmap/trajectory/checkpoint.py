@@ -9,7 +9,7 @@ from pathlib import Path
 from openmmpotmap._files import atomic_write
 
 _MAGIC = b"potmap trajectory checkpoint\n"
-_VERSION = 1
+_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,11 @@ class Position:
     num_skipped: int
     charges_checksum: int
     frames_checksum: int
-    """Of the frame that defines the grid and the last one done."""
+    """Of the positions in the frame that defines the grid and the last one done. Version 1 knows no more."""
+    history_checksum: int | None = None
+    """Of the bonds and of everything in every frame done."""
+    files_stamp: str | None = None
+    """While this is unchanged, the files are the very same ones, and need not be read again to tell."""
 
 
 def write_checkpoint(path: str, position: Position, average: bytes) -> None:

@@ -5,9 +5,17 @@ import contextlib
 import itertools
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Self
 
+import numpy as np
+import numpy.typing as npt
+
+from openmmpotmap._cell import reduce_vectors
 from openmmpotmap._types import Array
+
+Indices = npt.NDArray[np.intp]
+
+_ROUNDING = 1e-6  # Of a box vector's component in single precision, relative to the box.
 
 
 class Frame(NamedTuple):
@@ -15,15 +23,50 @@ class Frame(NamedTuple):
 
     positions: Array
     box: Array | None
+    turn: Array | None = None
+    """If the file's cell is not in OpenMM's orientation, both were rotated: its own positions are positions @ turn."""
+    charges: Array | None = None
+    """Where the frame has its own."""
+
+    @classmethod
+    def in_cell(cls, positions: Array, vectors: npt.ArrayLike) -> Self:
+        """From box vectors as rows, in any orientation. All zeros mean no box."""
+        box = np.array(vectors, dtype=np.float64)
+        if not box.any():
+            return cls(positions, None)
+        if not (np.isfinite(box).all() and abs(np.linalg.det(box)) > 0):
+            raise ValueError(f"the box vectors {box.tolist()} span no volume")
+        if abs(np.triu(box, 1)).max() <= _ROUNDING * abs(box).max():
+            return cls(positions, reduce_vectors(np.tril(box) * np.sign(np.diag(box))[:, np.newaxis]))
+        box[2] *= np.sign(np.linalg.det(box))  # The same lattice, right-handed, so that the turn is no reflection.
+        axes, upper = np.linalg.qr(box.T)
+        axes *= np.sign(np.diag(upper))
+        return cls(positions @ axes, reduce_vectors(np.tril(box @ axes)), axes.T)
+
+    def as_stored(self) -> Array:
+        """The positions in the file's own axes."""
+        return self.positions if self.turn is None else self.positions @ self.turn
 
 
-class FrameFile(Protocol):
+class FrameFile:
+    """A source of frames. `path` names it in messages."""
+
     path: str
     num_atoms: int
     num_frames: int
+    is_on_disk = True
 
     def read(self, indices: range) -> Iterator[Frame]:
         """The frames at `indices`, which ascend and are not empty."""
+        raise NotImplementedError
+
+    def times(self) -> Array | None:
+        """Of every frame, in ps; None if the format has none."""
+        return None
+
+    def clock(self) -> Array | None:
+        """The times, or else any number that grows with them, such as the step."""
+        return self.times()
 
 
 class Trajectory:
@@ -31,27 +74,38 @@ class Trajectory:
 
     def __init__(self, files: Sequence[FrameFile]) -> None:
         self.files = files
-        self._starts = list(itertools.accumulate((file.num_frames for file in files), initial=0))
+        self.starts = list(itertools.accumulate((file.num_frames for file in files), initial=0))
 
     def __len__(self) -> int:
-        return self._starts[-1]
+        return self.starts[-1]
 
     def __getitem__(self, index: int) -> Frame:
-        (frame,) = self.read(range(index, index + 1))
+        (frame,) = self.read([index])
         return frame
 
     def describe(self, index: int) -> str:
         """Where a frame is, to start a message."""
-        which = bisect.bisect_right(self._starts, index) - 1
+        which = bisect.bisect_right(self.starts, index) - 1
         file = self.files[which]
-        return file.path if file.num_frames == 1 else f"{file.path}: frame {index - self._starts[which]}"
+        return file.path if file.num_frames == 1 else f"{file.path}: frame {index - self.starts[which]}"
 
-    def read(self, indices: range) -> Generator[Frame, None, None]:
-        for file, (start, stop) in zip(self.files, itertools.pairwise(self._starts), strict=True):
-            if inside := indices[bisect.bisect_left(indices, start) : bisect.bisect_left(indices, stop)]:
-                yield from file.read(range(inside[0] - start, inside[-1] - start + 1, inside.step))
+    def pieces(self, indices: Sequence[int] | Indices) -> Iterator[tuple[FrameFile, range]]:
+        """Ascending indices as evenly spaced runs within files."""
+        wanted = np.asarray(indices, dtype=np.intp)
+        cuts = itertools.pairwise(np.searchsorted(wanted, self.starts))
+        for file, start, (low, high) in zip(self.files, self.starts, cuts, strict=False):
+            inside = wanted[low:high] - start
+            while len(inside):
+                steps = np.diff(inside)
+                count = int(np.argmax(np.append(steps != steps[:1], True))) + 1
+                yield file, range(inside[0], inside[count - 1] + 1, steps[0] if count > 1 else 1)
+                inside = inside[count:]
 
-    def read_ahead(self, indices: range) -> Generator[Frame, None, None]:
+    def read(self, indices: Sequence[int] | Indices) -> Generator[Frame, None, None]:
+        for file, inside in self.pieces(indices):
+            yield from file.read(inside)
+
+    def read_ahead(self, indices: Sequence[int] | Indices) -> Generator[Frame, None, None]:
         """Like `read`, but another thread reads the next frame while the caller works on this one."""
         with contextlib.closing(self.read(indices)) as frames, ThreadPoolExecutor(1) as pool:
             pending = pool.submit(next, frames, None)

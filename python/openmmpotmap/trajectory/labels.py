@@ -1,4 +1,4 @@
-"""The names of atoms in files that MDAnalysis does not read for us, and what follows from them."""
+"""The names of atoms, whichever library read them, and what follows from them."""
 
 from __future__ import annotations
 
@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import numpy.typing as npt
 
+from openmmpotmap._types import Array
 from openmmpotmap.trajectory._libraries import mdanalysis
-from openmmpotmap.trajectory.frames import Frame
-from openmmpotmap.trajectory.molecules import Indices, image_shifts
+from openmmpotmap.trajectory.frames import Frame, Indices
+from openmmpotmap.trajectory.molecules import image_shifts
 
 Texts = npt.NDArray[np.str_]
 
@@ -17,6 +18,9 @@ Texts = npt.NDArray[np.str_]
 _LINKS = ((["C"], ["N"]), (["O3'", "O3*"], ["P"]))
 _LONGEST_LINK = 0.2  # nm
 _WIDEST_RESIDUE_STEP = 1.5  # nm, between successive atoms
+_ORGANIC = "HCNOSP"
+_IONS = {"SOD": "Na", "POT": "K", "CLA": "Cl", "CAL": "Ca", "CES": "Cs", "LIT": "Li", "RUB": "Rb", "BAR": "Ba"}
+_VIRTUAL_SITES = ("EP", "LP", "MW", "OM")
 
 
 class Labels(NamedTuple):
@@ -27,6 +31,7 @@ class Labels(NamedTuple):
     chains: Texts
     residue_numbers: Texts
     insertion_codes: Texts
+    stated_elements: Texts | None = None
 
     @classmethod
     def from_table(cls, text: bytes) -> Labels:
@@ -37,19 +42,50 @@ class Labels(NamedTuple):
     @classmethod
     def from_topology(cls, topology: Any) -> Labels:
         rows = [
-            (atom.name, residue.name, residue.chain.id.strip(), residue.id, residue.insertionCode.strip())
-            for residue in topology.residues()
-            for atom in residue.atoms()
+            (atom.name, residue.name, str(residue.chain.id).strip(), str(residue.id), residue.insertionCode.strip())
+            for atom in topology.atoms()
+            for residue in [atom.residue]
         ]
-        return cls(*(np.array(column) for column in zip(*rows, strict=True)))
+        elements = [atom.element.symbol if atom.element else "" for atom in topology.atoms()]
+        names, residue_names, chains, numbers, codes = (np.array(column) for column in zip(*rows, strict=True))
+        return cls(names, residue_names, chains, numbers, codes, np.array(elements))
 
-    def _residue_indices(self) -> Indices:
-        changes = np.any([field[1:] != field[:-1] for field in self[1:]], axis=0)
-        return np.concatenate([[0], np.cumsum(changes)])
+    @classmethod
+    def from_atoms(cls, atoms: Any) -> Labels:
+        """From an AtomGroup."""
+
+        def first_of(*attributes: str) -> Texts:
+            columns = (np.array(getattr(atoms, name), dtype=str) for name in attributes if hasattr(atoms, name))
+            return next((column for column in columns if (column != "").any()), np.full(len(atoms), ""))
+
+        elements = np.char.capitalize(first_of("elements"))
+        fields = ("names", "types"), ("resnames",), ("chainIDs", "segids"), ("resids",), ("icodes",)
+        names, residue_names, chains, numbers, codes = (first_of(*field) for field in fields)
+        return cls(names, residue_names, chains, numbers, codes, elements if (elements != "").any() else None)
+
+    @classmethod
+    def unnamed(cls, count: int) -> Labels:
+        blank = np.full(count, "")
+        return cls(blank, blank, blank, np.arange(1, count + 1).astype(str), blank)
+
+    @property
+    def elements(self) -> Texts:
+        """Symbols such as "Na", or "" for none. Where the file states none, the names suggest them."""
+        if self.stated_elements is not None:
+            return self.stated_elements
+        residues = self.residue_indices()
+        keys = list(zip(self.names.tolist(), (np.bincount(residues)[residues] == 1).tolist(), strict=True))
+        guesses = {key: _guess_element(*key) for key in set(keys)}
+        return np.array([guesses[key] for key in keys])
+
+    def residue_indices(self) -> Indices:
+        """From 0 up."""
+        fields = self.residue_names, self.chains, self.residue_numbers, self.insertion_codes
+        return np.concatenate([[0], np.cumsum(np.any([field[1:] != field[:-1] for field in fields], axis=0))])
 
     def guess_bonds(self, frame: Frame) -> Indices:
         """Pairs that join each molecule, though not its true bonds: within residues, and along backbones."""
-        residues = self._residue_indices()
+        residues = self.residue_indices()
 
         def close(first: Indices, second: Indices, limit: float) -> Indices:
             steps = frame.positions[second] - frame.positions[first]
@@ -66,24 +102,79 @@ class Labels(NamedTuple):
             bonds.append(close(tails[i], heads[j], _LONGEST_LINK))
         return np.concatenate(bonds)
 
-    def to_universe(self) -> Any:
-        """An MDAnalysis Universe to make selections in. Chains are its segments too."""
-        residues = self._residue_indices()
+    def to_universe(self, **more: Any) -> Any:
+        """An MDAnalysis Universe to make selections in. Chains are its segments too. `more` adds or replaces fields."""
+        residues = self.residue_indices()
         first_atoms = np.unique(residues, return_index=True)[1]
-        segments, segment_indices = np.unique(self.chains[first_atoms], return_inverse=True)
+        segments, segment_indices = np.unique(more.pop("segids", self.chains)[first_atoms], return_inverse=True)
         universe = mdanalysis().Universe.empty(
             len(residues), len(first_atoms), len(segments), atom_resindex=residues, residue_segindex=segment_indices
         )
-        # A number that overflowed its columns can be anything, and is 0 here.
-        numbers = [int(text) if text.removeprefix("-").isdecimal() else 0 for text in self.residue_numbers[first_atoms]]
-        for attribute, values in (
-            ("names", self.names),
-            ("chainIDs", self.chains),
-            ("resnames", self.residue_names[first_atoms]),
-            ("resids", numbers),
-            ("resnums", numbers),
-            ("icodes", self.insertion_codes[first_atoms]),
-            ("segids", segments),
-        ):
-            universe.add_TopologyAttr(attribute, np.asarray(values).tolist())
+        numbers = to_numbers(self.residue_numbers[first_atoms])
+        elements = self.elements
+        fields = {
+            "names": self.names,
+            "chainIDs": self.chains,
+            "resnames": self.residue_names[first_atoms],
+            "resids": numbers,
+            "resnums": numbers,
+            "icodes": self.insertion_codes[first_atoms],
+            "segids": segments,
+            "elements": elements,
+            "types": np.char.upper(elements),
+            "ids": np.arange(len(residues)) + 1,
+        }
+        for attribute, values in (fields | more).items():
+            rows = np.asarray(values).tolist()
+            universe.add_TopologyAttr(attribute, list(map(tuple, rows)) if attribute == "bonds" else rows)
         return universe
+
+    def to_topology(self, bonds: Indices, box: Array | None) -> Any:
+        """OpenMM's Topology."""
+        from openmm import Vec3, app
+
+        topology = app.Topology()
+        elements = self.elements.tolist()
+        known = {symbol: _find_element(symbol) for symbol in set(elements)}
+        starts = np.diff(self.residue_indices(), prepend=-1).astype(bool).tolist()
+        fields = self.residue_names, self.residue_numbers, self.insertion_codes
+        atoms = []
+        chain: Any = None
+        for index, is_start in enumerate(starts):
+            if chain is None or self.chains[index] != self.chains[index - 1]:
+                chain = topology.addChain(str(self.chains[index]) or " ")
+            if is_start:
+                name, number, code = (str(field[index]) for field in fields)
+                residue = topology.addResidue(name, chain, number, code)
+            atoms.append(topology.addAtom(str(self.names[index]), known[elements[index]], residue))
+        for first, second in bonds.tolist():
+            topology.addBond(atoms[first], atoms[second])
+        if box is not None:
+            topology.setPeriodicBoxVectors([Vec3(*row) for row in box.tolist()])
+        return topology
+
+
+def to_numbers(texts: Any) -> list[int]:
+    """A number that overflowed its columns can be anything, and is 0 here."""
+    return [int(text) if text.removeprefix("-").isdecimal() else 0 for text in texts]
+
+
+def _find_element(symbol: str) -> Any:
+    from openmm.app import Element
+
+    try:
+        return Element.getBySymbol(symbol)
+    except KeyError:
+        return None
+
+
+def _guess_element(name: str, is_alone: bool) -> str:
+    """CA is calcium in a residue of its own, and carbon in any other."""
+    letters = "".join(filter(str.isalpha, name)).upper()
+    if is_alone and (letters in _IONS or _find_element(letters)):
+        return _IONS.get(letters, letters.capitalize())
+    if not letters or letters.startswith(_VIRTUAL_SITES):
+        return ""
+    if letters in ("CL", "BR", "FE", "MG", "ZN"):
+        return letters.capitalize()
+    return letters[0] if letters[0] in _ORGANIC + "FI" else ""

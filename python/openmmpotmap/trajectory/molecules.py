@@ -5,11 +5,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import numpy.typing as npt
 
 from openmmpotmap._types import Array
-
-Indices = npt.NDArray[np.intp]
+from openmmpotmap.trajectory.frames import Indices
 
 _NEIGHBOURS = np.array(list(itertools.product((0, -1, 1), repeat=3)))
 _MOST_PAIRS = 1_000_000

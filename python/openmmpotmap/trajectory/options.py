@@ -1,110 +1,86 @@
-"""What can be asked of a map of a trajectory."""
+"""What can be asked of a pass over a trajectory. The command builds its parser from this, so it imports little."""
+
+from __future__ import annotations
 
 import builtins
-from collections.abc import Mapping, Sequence
+import numbers
+import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
-from openmmpotmap._types import PathLike
-from openmmpotmap.force import CutoffPotentialMap
-from openmmpotmap.map import PotentialMap
+from openmmpotmap._warnings import PotentialMapWarning
+from openmmpotmap.trajectory._table import declarations, describe_fields, option
 
-_RANGES = {"short": CutoffPotentialMap.ShortRange, "full": CutoffPotentialMap.FullRange}
-_ALGORITHMS = {
-    "auto": CutoffPotentialMap.AutomaticAlgorithm,
-    "direct": CutoffPotentialMap.Direct,
-    "mesh": CutoffPotentialMap.Mesh,
-}
-_EXCLUSIVE = (
-    ("forcefield", "system"),
-    ("align", "center"),
-    ("grid_origin", "grid_center"),
-    ("grid_origin", "padding"),
-    *(("like", other) for other in ("spacing", "padding", "grid_size", "grid_center", "grid_origin")),
-)
-_NEEDS = (("reference", "align"), ("center_axes", "center"), ("center_target", "center"), ("grid_origin", "grid_size"))
+if TYPE_CHECKING:
+    from openmmpotmap._types import PathLike
+    from openmmpotmap.forces.map_force import CutoffPotentialMap
+    from openmmpotmap.results.map import PotentialMap
+
+_RANGES = {"short": "ShortRange", "full": "FullRange"}
+_ALGORITHMS = {"auto": "AutomaticAlgorithm", "direct": "Direct", "mesh": "Mesh"}
+_XYZ = ("X", "Y", "Z")
+_INPUT, _POTENTIAL, _GRID = "charges and frames", "potential", "grid"
+_FOLLOWING, _GROUPS, _LONG, _DEVICE = "following the solute", "groups", "long runs", "device"
 
 
 @dataclass(frozen=True, kw_only=True)
-class MapOptions:
-    """The keywords of `map_trajectory`. Lengths are in nm, or are Quantities. None leaves the Force's default."""
+class InputOptions:
+    """The keywords of every pass over frames."""
 
-    forcefield: PathLike | Sequence[PathLike] | None = None
-    """OpenMM force field files that give a PDB or mmCIF structure its charges."""
-    system: PathLike | None = None
-    """A serialized OpenMM System to take the charges from."""
-    select: str | None = None
-    """The atoms whose charges count, as an MDAnalysis selection. Selections are made once, in the first frame used."""
+    EXCLUSIVE: ClassVar[tuple[tuple[str, str], ...]] = (
+        ("forcefield", "system"),
+        ("forcefield", "charges"),
+        ("system", "charges"),
+    )
+    NEEDS: ClassVar[tuple[tuple[str, str], ...]] = ()
 
-    start: int | None = None
-    stop: int | None = None
-    step: int = 1
-    """The frames to use, as a slice of all the trajectories together."""
+    # fmt: off
+    forcefield: Any = option(None, _INPUT, "files", "OpenMM force field for a PDB or mmCIF file", metavar="XML")
+    system: Any = option(None, _INPUT, "text", "take the charges from an OpenMM System", metavar="XML")
+    charges: Any = option(None, _INPUT, None, "one charge per atom, in e")
+    boxes: Any = option(
+        None, _INPUT, "cell", "replaces the frames' own: three sides, then perhaps three angles", metavar="Å",
+        flag="--box")
+    structure_format: str | None = option(
+        None, _INPUT, "text", "such as prmtop or data (default: by the file's name)", metavar="F")
+    format: str | None = option(
+        None, _INPUT, "text", "of the trajectories, such as mdcrd or dump (default: by their names)", metavar="F")
+    start: int | None = option(
+        None, _INPUT, "integer", "the first frame, counted from 0; negative counts from the end", metavar="N")
+    stop: int | None = option(None, _INPUT, "integer", "the frame to stop before", metavar="N")
+    step: int = option(1, _INPUT, "count", "use every Nth frame", metavar="N")
+    begin: Any = option(None, _INPUT, "real", "leave out the frames before this time, in ps", metavar="PS")
+    end: Any = option(None, _INPUT, "real", "leave out the frames after this time, in ps", metavar="PS")
+    boundary: str = option(
+        "auto", _POTENTIAL, ("auto", "open", "periodic"), "auto: periodic if there is a box", stands_for="setBoundary")
 
-    range: str = "short"
-    """Either "short" or "full"."""
-    boundary: str = "auto"
-    """Either "open" or "periodic". "auto" follows `system` if given, and is else periodic if there is a box."""
-    cutoff: Any = None
-    smearing: Any = None
-    exclusion: Any = None
-    algorithm: str = "auto"
-    """Either "auto", "direct" or "mesh"."""
-    tolerance: float | None = None
-
-    spacing: Any = None
-    padding: Any = None
-    grid_center: Any = None
-    grid_size: Sequence[int] | None = None
-    grid_origin: Any = None
-    """With `grid_size` and `spacing`, a grid fixed in space."""
-    like: PathLike | PotentialMap | None = None
-    """A map whose grid, and centring target, to reuse."""
-
-    align: str | None = None
-    """A selection to fit to the reference in each frame."""
-    reference: PathLike | None = None
-    """A coordinate file with the same atoms. By default the reference is the first frame used."""
-    center: str | None = None
-    """A selection whose centroid to follow without rotating."""
-    center_axes: str | None = None
-    center_target: Any = None
-    samples_per_block: int | None = None
-
-    checkpoint: PathLike | None = None
-    """A file that records the progress. If it exists, the run resumes from it."""
-    checkpoint_interval: float = 300
-    """In seconds."""
-    platform: str | None = None
-    device: int | None = None
-    threads: int | None = None
-    progress: bool = False
-    """Whether to show progress on standard error."""
+    checkpoint: PathLike | None = option(
+        None, _LONG, "text", "record progress here, and resume from it if it exists", metavar="FILE")
+    checkpoint_interval: float = option(300, _LONG, "count", "in seconds (default: 300)", metavar="SECONDS")
+    platform: str | None = option(
+        None, _DEVICE, "text", "CUDA, HIP, OpenCL, CPU or Reference (default: the fastest)", metavar="P")
+    device: int | None = option(
+        None, _DEVICE, "integer", "the platform's device, as 'potmap devices' lists them", metavar="N")
+    threads: int | None = option(
+        None, _DEVICE, "count", "threads of the CPU platform (default: all cores)", metavar="N")
+    progress: bool = option(False, _LONG, None, "whether to show progress on standard error")
+    # fmt: on
 
     def __post_init__(self) -> None:
-        for first, second in _EXCLUSIVE:
+        for first, second in self.EXCLUSIVE:
             if getattr(self, first) is not None and getattr(self, second) is not None:
                 raise ValueError(f"`{first}` and `{second}` exclude each other")
-        for option, needed in _NEEDS:
-            if getattr(self, option) is not None and getattr(self, needed) is None:
-                raise ValueError(f"`{option}` needs `{needed}`")
-        choices: Mapping[str, Any] = {
-            "range": _RANGES,
-            "algorithm": _ALGORITHMS,
-            "boundary": ("auto", "open", "periodic"),
-        }
-        for option, known in choices.items():
-            if getattr(self, option) not in known:
-                raise ValueError(f"`{option}` must be one of {', '.join(known)}, not {getattr(self, option)!r}")
-        for option in "step", "threads":
-            if getattr(self, option) is not None and getattr(self, option) < 1:
-                raise ValueError(f"`{option}` must be at least 1, not {getattr(self, option)}")
-        if self.range == "full" and self.algorithm == "direct":
-            raise ValueError("the full range needs the mesh; leave out `algorithm`")
-        if self.range == "full" and self.cutoff is not None:
-            raise ValueError("the full range has no cutoff; leave out `cutoff`")
-        if self.exclusion and (self.range == "full" or self.algorithm == "mesh"):
-            raise ValueError("`exclusion` needs the short range and the direct sum; use `smearing` instead")
+        for name, needed in self.NEEDS:
+            if getattr(self, name) is not None and getattr(self, needed) is None:
+                raise ValueError(f"`{name}` needs `{needed}`")
+        for name, default, declared in declarations(self):
+            value = getattr(self, name)
+            if isinstance(declared.kind, tuple) and value is not default and value not in declared.kind:
+                raise ValueError(f"`{name}` must be one of {', '.join(declared.kind)}, not {value!r}")
+        for name in "step", "threads":
+            if getattr(self, name) is not None and getattr(self, name) < 1:
+                raise ValueError(f"`{name}` must be at least 1, not {getattr(self, name)}")
 
     def frames_of(self, count: int) -> builtins.range:
         """The frames chosen from `count`."""
@@ -113,28 +89,134 @@ class MapOptions:
             raise ValueError(f"`start` and `stop` leave none of the {count} frames, which count from 0")
         return chosen
 
+    def apply_setters(self, force: Any) -> None:
+        """Pass on each option that was given and that a setter takes as it is."""
+        for name, _, declared in declarations(self):
+            if declared.setter is not None and (value := getattr(self, name)) is not None:
+                getattr(force, declared.setter)(value)
+
+    def warn_of_angstroms(self) -> None:
+        """For calls from Python, where a plain number is in nm."""
+        for name, _, declared in declarations(self):
+            value = getattr(self, name)
+            if declared.implausible and isinstance(value, numbers.Real) and float(value) >= declared.implausible:
+                length = float(value)
+                warnings.warn(
+                    f"{name}={length:g} is in nm, which is {length * 10:g} Å; for {length:g} Å give {length / 10:g}, "
+                    "or a Quantity to confirm the unit",
+                    PotentialMapWarning,
+                    stacklevel=3,
+                )
+
+
+@dataclass(frozen=True, kw_only=True)
+class MapOptions(InputOptions):
+    """The keywords of `map_trajectory`. None leaves the Force's default.
+
+    Lengths are in nm, or are Quantities. A selection is MDAnalysis's text, made once in the first frame used, or
+    indices, a mask or an AtomGroup.
+    """
+
+    EXCLUSIVE = (
+        *InputOptions.EXCLUSIVE,
+        ("align", "center"),
+        ("grid_origin", "grid_center"),
+        ("grid_origin", "padding"),
+        *(("like", other) for other in ("spacing", "padding", "grid_size", "grid_center", "grid_origin")),
+    )
+    NEEDS = (
+        ("reference", "align"),
+        ("center_axes", "center"),
+        ("center_target", "center"),
+        ("grid_origin", "grid_size"),
+    )
+
+    # fmt: off
+    select: Any = option(
+        None, _INPUT, "text", "the atoms whose charges count (default: all)", metavar="SEL",
+        stands_for="setSourceParticles")
+
+    range: str = option(
+        "short", _POTENTIAL, tuple(_RANGES), "short, up to a cutoff (default); or full, at any distance",
+        stands_for="setRange")
+    cutoff: Any = option(
+        None, _POTENTIAL, "positive_length", "of the short range (default: 12 Å)", setter="setCutoffDistance",
+        implausible=5)
+    smearing: Any = option(
+        None, _POTENTIAL, "length", "standard deviation of Gaussian charges (default: 0, points)",
+        setter="setSmearing", implausible=0.5)
+    exclusion: Any = option(
+        None, _POTENTIAL, "length", "points this close to a charge are 0 in that frame", setter="setExclusionRadius",
+        implausible=0.5)
+    algorithm: str = option(
+        "auto", _POTENTIAL, tuple(_ALGORITHMS), "auto: mesh only for the full range, else direct",
+        stands_for="setAlgorithm")
+    tolerance: float | None = option(
+        None, _POTENTIAL, "real", "the mesh's relative L2 error (default: 0.001)", metavar="E",
+        setter="setErrorTolerance")
+
+    spacing: Any = option(
+        None, _GRID, "positive_length", "between points (default: 0.5 Å)", setter="setGridSpacing", implausible=0.5)
+    padding: Any = option(
+        None, _GRID, "length", "around the atoms of an open or aligned map (default: 5 Å)", setter="setGridPadding",
+        implausible=4)
+    grid_center: Any = option(
+        None, _GRID, "point", "the centre of the automatic grid", metavar=_XYZ, setter="setGridCenter")
+    grid_size: Sequence[int] | None = option(
+        None, _GRID, "counts", "the numbers of points", metavar=("NX", "NY", "NZ"), stands_for="setGridSize")
+    grid_origin: Any = option(
+        None, _GRID, "point", "with `grid_size`, a grid fixed in space", metavar=_XYZ, stands_for="setGrid")
+    like: PathLike | PotentialMap | None = option(
+        None, _GRID, "text", "use this map's grid, so that the two can be merged or subtracted", metavar="MAP")
+
+    align: Any = option(
+        None, _FOLLOWING, "text", "average in the frame of these atoms, fitted to the reference", metavar="SEL",
+        stands_for="setAlignment")
+    reference: Any = option(
+        None, _FOLLOWING, "text", "coordinates that hold at least the fitted atoms (default: the first frame used)",
+        metavar="FILE")
+    center: Any = option(
+        None, _FOLLOWING, "text", "follow the centroid of these atoms without rotating", metavar="SEL",
+        stands_for="setCentering")
+    center_axes: str | None = option(None, _FOLLOWING, "text", "z for a membrane (default: xyz)", metavar="AXES")
+    center_target: Any = option(
+        None, _FOLLOWING, "point", "where to hold it (default: where it starts)", metavar=_XYZ,
+        setter="setCenteringTarget")
+
+    samples_per_block: Any = option(
+        None, _LONG, "count", "estimate errors from blocks of N frames", metavar="N", setter="setSamplesPerBlock")
+    # fmt: on
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.range == "full" and self.algorithm == "direct":
+            raise ValueError("the full range needs the mesh; leave out `algorithm`")
+        if self.range == "full" and self.cutoff is not None:
+            raise ValueError("the full range has no cutoff; leave out `cutoff`")
+        if self.exclusion and (self.range == "full" or self.algorithm == "mesh"):
+            raise ValueError("`exclusion` needs the short range and the direct sum; use `smearing` instead")
+
     def create_force(self) -> CutoffPotentialMap:
         """A Force with the settings that depend on no file."""
+        from openmmpotmap.forces.map_force import CutoffPotentialMap
+
         force = CutoffPotentialMap()
-        force.setRange(_RANGES[self.range])
-        force.setAlgorithm(_ALGORITHMS[self.algorithm])
-        force.setSamplesPerBlock(self.samples_per_block or 0)
-        for setter, value in (
-            (force.setCutoffDistance, self.cutoff),
-            (force.setSmearing, self.smearing),
-            (force.setExclusionRadius, self.exclusion),
-            (force.setErrorTolerance, self.tolerance),
-            (force.setGridSpacing, self.spacing),
-            (force.setGridPadding, self.padding),
-            (force.setGridCenter, self.grid_center),
-            (force.setCenteringTarget, self.center_target),
-        ):
-            if value is not None:
-                setter(value)
+        self.apply_to(force)
+        return force
+
+    def apply_to(self, force: CutoffPotentialMap) -> None:
+        """Set what depends on no file. An option at its default leaves the Force as it is."""
+        if self.range != "short":
+            force.setRange(getattr(force, _RANGES[self.range]))
+        if self.algorithm != "auto":
+            force.setAlgorithm(getattr(force, _ALGORITHMS[self.algorithm]))
+        self.apply_setters(force)
         if self.grid_size is not None:
             nx, ny, nz = self.grid_size
             if self.grid_origin is None:
                 force.setGridSize(nx, ny, nz)
             else:
                 force.setGrid(self.grid_origin, force.getGridSpacing(), nx, ny, nz)
-        return force
+
+
+MapOptions.__doc__ = f"{MapOptions.__doc__}{describe_fields(MapOptions)}"

@@ -1,93 +1,113 @@
-"""From files and options to a Force's settings and its first frame."""
+"""From the input and the options to a map's settings and its first frame."""
 
-import os
+from typing import NamedTuple
 
 import numpy as np
+from openmm.unit import nanometer
 
 from openmmpotmap._types import Array
-from openmmpotmap.force import CutoffPotentialMap
-from openmmpotmap.map import PotentialMap
-from openmmpotmap.trajectory.frames import Frame, FrameFile, Trajectory
-from openmmpotmap.trajectory.molecules import Molecule, bring_together, find_molecules, make_whole
+from openmmpotmap.forces.map_force import CutoffPotentialMap
+from openmmpotmap.results.map import PotentialMap
+from openmmpotmap.trajectory.frames import Frame
+from openmmpotmap.trajectory.inputs import Input
+from openmmpotmap.trajectory.molecules import make_whole
 from openmmpotmap.trajectory.options import MapOptions
-from openmmpotmap.trajectory.readers import open_frames
-from openmmpotmap.trajectory.structure import Structure
+from openmmpotmap.trajectory.reference import find_reference
+
+# OpenMM's boxes have one orientation, so a frame with another is turned. Fitting four uncharged particles that turn
+# with it takes the map back to the file's axes. In nm; small, so that they fit into any box.
+_MARKERS = 0.1 * np.array([[1.0, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]])
+_SOLUTE_SIZE = 300  # As in the Force: a molecule with more atoms is taken for the solute.
 
 
-def check_atoms(file: FrameFile, structure: Structure) -> FrameFile:
-    if file.num_atoms != structure.num_atoms:
-        raise ValueError(f"{file.path} has {file.num_atoms} atoms, but {structure.path} has {structure.num_atoms}")
-    return file
+class Layout(NamedTuple):
+    """What the Context needs beside the Force."""
+
+    defining: Frame
+    """The frame that defines the grid: the first, with its solute in one piece."""
+    bonds: list[list[int]]
+    keeps_axes: bool = False
+    markers: Array | None = None
+    """In the file's axes."""
+
+    def translate(self, frame: Frame) -> Frame:
+        if self.markers is None:
+            return frame
+        markers = self.markers if frame.turn is None else self.markers @ frame.turn.T
+        charges = None if frame.charges is None else np.append(frame.charges, np.zeros(len(markers)))
+        return Frame(np.concatenate([frame.positions, markers]), frame.box, None, charges)
 
 
-def read_defining_frame(trajectory: Trajectory, index: int) -> Frame:
-    frame = trajectory[index]
-    if not np.isfinite(frame.positions).all():
-        raise ValueError(f"{trajectory.describe(index)}: positions are missing or not finite")
-    return frame
-
-
-def configure(
-    force: CutoffPotentialMap, options: MapOptions, structure: Structure, first: Frame
-) -> tuple[Frame, list[list[int]]]:
-    """Apply the boundary and the selections. `first` has a box only if the map is periodic.
-
-    Returns:
-        The frame that defines the grid, which is `first` with its solute in one piece, and the molecules that the
-        automatic grid depends on.
-    """
-    force.setBoundary(force.Open if first.box is None else force.Periodic)
+def configure(force: CutoffPotentialMap, options: MapOptions, source: Input) -> Layout:
+    """Apply the selections."""
+    sources = source.group
     if options.select is not None:
-        force.setSourceParticles(structure.select(options.select, first))
+        selected = source.select(options.select)
+        sources = selected if sources is None else sorted(set(sources).intersection(selected))
+        if not sources:
+            raise ValueError("`select` has no atom of the AtomGroup")
+    if sources is not None:
+        force.setSourceParticles(sources)
     if options.center is not None:
-        force.setCentering(structure.select(options.center, first), options.center_axes or "xyz")
+        force.setCentering(source.select(options.center), options.center_axes or "xyz")
     if options.align is not None:
-        return first, [molecule.atoms for molecule in _align(force, options, structure, first)]
-    if first.box is None or force.getGrid() is not None or force.getGridCenter() is not None:
-        return first, []
-    largest = max(_molecules(structure, first), key=lambda molecule: len(molecule.atoms))
-    positions = first.positions.copy()
-    make_whole(positions, first.box, largest)
-    return Frame(positions, first.box), [largest.atoms]
+        force.setAlignment(*find_reference(source, options.align, options.reference))
+
+    first = source.first
+    followed = force.getAlignmentParticles() + force.getCenteringParticles()
+    if force.getAlignmentParticles():
+        return Layout(first, _bonds_around(followed, source), keeps_axes=options.align is not None)
+    solute: list[int] = []
+    if first.box is not None and force.getGrid() is None and force.getGridCenter() is None:
+        largest = max(source.molecules, key=lambda molecule: len(molecule.atoms))
+        solute = largest.atoms
+        first = first._replace(positions=first.positions.copy())
+        make_whole(first.positions, np.asarray(first.box), largest)
+    if source.is_turned and not followed:
+        return _keep_axes(force, first, solute)
+    return Layout(first, _bonds_around(followed + solute, source))
 
 
-def _molecules(structure: Structure, frame: Frame) -> list[Molecule]:
-    return find_molecules(structure.num_atoms, structure.find_bonds(frame))
+def _bonds_around(atoms: list[int], source: Input) -> list[list[int]]:
+    """Those of the molecules that hold `atoms`. The solvent's would only slow the start."""
+    if not atoms:
+        return []
+    chosen = set(atoms)
+    held = [atom for molecule in source.molecules if not chosen.isdisjoint(molecule.atoms) for atom in molecule.atoms]
+    return list(source.bonds[np.isin(source.bonds[:, 0], held)].tolist())
 
 
-def _align(force: CutoffPotentialMap, options: MapOptions, structure: Structure, first: Frame) -> list[Molecule]:
-    """Set the alignment, and return the molecules that hold fitted atoms."""
-    reference = first
-    if options.reference is not None:
-        file = check_atoms(open_frames(os.fspath(options.reference), structure.num_atoms), structure)
-        reference = read_defining_frame(Trajectory([file]), 0)
-    fitted = structure.select(str(options.align), reference)
-    chosen = set(fitted)
-    molecules = [molecule for molecule in _molecules(structure, reference) if not chosen.isdisjoint(molecule.atoms)]
-    positions = reference.positions.copy()
-    if first.box is not None and reference.box is not None:
-        for molecule in molecules:
-            make_whole(positions, reference.box, molecule)
-        bring_together(positions, reference.box, molecules)
-    force.setAlignment(fitted, positions)
-    return molecules
+def _keep_axes(force: CutoffPotentialMap, first: Frame, solute: list[int]) -> Layout:
+    """The automatic grid has the size and the centre that it would have in an unturned cell."""
+    stored = first.as_stored()
+    center = (stored[solute] if len(solute) > _SOLUTE_SIZE else stored).mean(axis=0)
+    if force.getGrid() is None and force.getGridCenter() is None:
+        force.setGridCenter(center)
+    if force.getGrid() is None and force.getGridSize() is None:
+        steps = np.diag(np.asarray(first.box)) / force.getGridSpacing().value_in_unit(nanometer)
+        force.setGridSize(*np.ceil(steps).astype(int))
+    markers, count = center + _MARKERS, len(stored)
+    force.setAlignment(range(count, count + len(markers)), np.concatenate([stored, markers]))
+    return Layout(first, [[count, count + i] for i in range(1, len(markers))], True, markers)
 
 
-def copy_grid(force: CutoffPotentialMap, options: MapOptions, box: Array | None) -> dict[str, str]:
+def copy_grid(force: CutoffPotentialMap, options: MapOptions, source: Input) -> dict[str, str]:
     """Apply `like`, and return the entries of that map's settings that this map then shares."""
     if options.like is None:
         return {}
     like = options.like if isinstance(options.like, PotentialMap) else PotentialMap.load(options.like, units="kT/e")
     nx, ny, nz = size = like.values.shape
     stretch = np.ones(3)
-    if like.is_cell and box is not None and options.align is None:
+    is_fitted = options.align is not None or bool(force.getAlignmentParticles())
+    if like.is_cell and source.first.box is not None and not is_fitted:
         # Bricks match in steps, so each length is carried from the other map's mean box to this first one.
-        stretch = np.diag(box) / size / like.spacing
+        stretch = np.diag(source.first.box) / size / like.spacing
         force.setGridSize(nx, ny, nz)
         force.setGridCenter((like.origin + like.spacing * size / 2) * stretch)
     else:
         force.setGrid(like.origin, like.spacing, nx, ny, nz)
-    if options.center is not None and options.center_target is None and like.centering_target is not None:
+    is_centered = options.center is not None or bool(force.getCenteringParticles())
+    if is_centered and options.center_target is None and like.centering_target is not None:
         force.setCenteringTarget(like.centering_target * stretch)
         return {key: text for key, text in like.settings.items() if key == "setCenteringTarget"}
     return {}

@@ -1,13 +1,13 @@
-"""A Context that exists only to hold a CutoffPotentialMap."""
+"""A Context that exists only to hold a sampling Force."""
 
-import itertools
 from collections.abc import Iterable, Sequence
+from typing import Any
 
+import numpy as np
 import openmm
 
 from openmmpotmap._types import Array
 from openmmpotmap.devices import Device
-from openmmpotmap.force import CutoffPotentialMap
 from openmmpotmap.trajectory.frames import Frame
 
 
@@ -16,13 +16,13 @@ class Sampler:
 
     def __init__(
         self,
-        force: CutoffPotentialMap,
+        force: Any,
         charges: Array,
         device: Device,
         threads: int | None = None,
-        molecules: Iterable[Sequence[int]] = (),
+        bonds: Iterable[Sequence[int]] = (),
     ) -> None:
-        """The automatic grid depends on `molecules`; atoms that are in none count as single."""
+        """The automatic grid, centring and alignment depend on `bonds`."""
         force.setCharges(charges)
         force.setSampleInterval(0)
         system = openmm.System()
@@ -30,12 +30,11 @@ class Sampler:
             system.addParticle(1.0)
         # GPU platforms allow triclinic frames only after a triclinic default.
         system.setDefaultPeriodicBoxVectors((4, 0, 0), (1, 4, 0), (1, 1, 4))
-        bonds = openmm.HarmonicBondForce()
-        for molecule in molecules:
-            for first, second in itertools.pairwise(molecule):
-                bonds.addBond(first, second, 0.0, 0.0)
-        if bonds.getNumBonds() > 0:
-            system.addForce(bonds)
+        springs = openmm.HarmonicBondForce()
+        for first, second in bonds:
+            springs.addBond(first, second, 0.0, 0.0)
+        if springs.getNumBonds() > 0:
+            system.addForce(springs)
         system.addForce(force)
 
         properties = dict(device.properties)
@@ -47,11 +46,21 @@ class Sampler:
         self.force = force
         self.device = device
         self.context = openmm.Context(system, openmm.VerletIntegrator(0.001), platform, properties)
+        self._charges = self._own_charges = charges
 
     def set_frame(self, frame: Frame) -> None:
         if frame.box is not None:
             self.context.setPeriodicBoxVectors(*frame.box.tolist())
         self.context.setPositions(frame.positions)
+        self.set_charges(frame.charges)
+
+    def set_charges(self, charges: Array | None) -> None:
+        """None goes back to the structure's."""
+        charges = self._own_charges if charges is None else charges
+        if charges is not self._charges and not np.array_equal(charges, self._charges):
+            self.force.setCharges(charges)
+            self.force.updateParametersInContext(self.context)
+            self._charges = charges
 
     def describe(self) -> str:
         """What really computes the samples."""

@@ -1,29 +1,20 @@
-"""Structure files: the atoms' charges, bonds and names."""
+"""A structure: the atoms' charges, bonds and names, wherever they came from."""
 
+import fnmatch
 import functools
-import gzip
-import io
-import os
-import warnings
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import openmm
-from openmm.unit import elementary_charge
+from openmm.unit import dalton
 
 from openmmpotmap._types import Array
-from openmmpotmap.map import PotentialMapWarning
-from openmmpotmap.trajectory._libraries import attempt, check_readable, extension_of, mdanalysis
-from openmmpotmap.trajectory.frames import Frame, FrameFile
-from openmmpotmap.trajectory.labels import Labels
-from openmmpotmap.trajectory.molecules import Indices
-from openmmpotmap.trajectory.options import MapOptions
-from openmmpotmap.trajectory.readers import PDB_EXTENSIONS, PqrFrames, StoredFrames, open_frames
+from openmmpotmap.trajectory._libraries import attempt, mdanalysis
+from openmmpotmap.trajectory.frames import Frame, FrameFile, Indices
+from openmmpotmap.trajectory.labels import Labels, to_numbers
 from openmmpotmap.units import ANGSTROMS_PER_NM
-
-_MMCIF = (".cif", ".mmcif", ".pdbx")
 
 
 @dataclass
@@ -31,178 +22,138 @@ class Structure:
     """The parts that are slow to make, or need MDAnalysis, are functions, since many runs do without them."""
 
     path: str
+    """Or words for an object in memory."""
     num_atoms: int
     charges: Array
     """Empty if the file has none."""
-    find_bonds: Callable[[Frame], Indices]
+    find_labels: Callable[[], Labels]
     open_frames: Callable[[], FrameFile]
-    create_universe: Callable[[], Any]
+    stated_bonds: Callable[[], Indices] | None = None
+    create_universe: Callable[[], Any] | None = None
+    """Where a selection can ask for more than the labels."""
+    create_file_universe: Callable[[], Any] | None = None
+    """With the file's own names, where OpenMM replaced them by its standard ones."""
+    find_cell: Callable[[], Array | None] = lambda: None
+    """Three sides in Å and three angles in degrees, if the file states a box."""
+    find_topology: Callable[[], Any] | None = None
+    """OpenMM's, where a force field can be applied to it."""
+    radii: Array | None = None
+    """In nm."""
+    group: list[int] | None = None
     is_periodic: bool | None = None
-    """Known only from a serialized System."""
+    """Known only from a System."""
+
+    @functools.cached_property
+    def labels(self) -> Labels:
+        return self.find_labels()
 
     @functools.cached_property
     def _universe(self) -> Any:
-        return self.create_universe()
+        universe = self.labels.to_universe() if self.create_universe is None else self.create_universe()
+        if len(self.charges):
+            universe.add_TopologyAttr("charges", self.charges)
+        return universe
 
-    def select(self, selection: str, frame: Frame) -> list[int]:
-        """The atoms of an MDAnalysis selection, with distances measured in `frame`."""
-        library = mdanalysis()
-        cell = None if frame.box is None else library.lib.mdamath.triclinic_box(*frame.box * ANGSTROMS_PER_NM)
-        self._universe.load_new(frame.positions * ANGSTROMS_PER_NM, dimensions=cell)
-        atoms = attempt(self.path, f"select '{selection}'", lambda: self._universe.select_atoms(selection))
+    @functools.cached_property
+    def _file_universe(self) -> Any:
+        return None if self.create_file_universe is None else self.create_file_universe()
+
+    def check_charges(self) -> None:
+        if len(self.charges) == 0:
+            raise ValueError(
+                f"{self.path}: the structure has no charges; use a PQR, prmtop, PSF, TPR or LAMMPS file that has them, "
+                "or give `system`"
+            )
+        if not self.charges.any():
+            raise ValueError(f"{self.path}: the structure has no charges: all are 0")
+
+    def find_bonds(self, frame: Frame) -> Indices:
+        """Where the file states none, pairs that join each molecule of `frame`."""
+        bonds = to_pairs([]) if self.stated_bonds is None else self.stated_bonds()
+        return bonds if len(bonds) else self.labels.guess_bonds(frame)
+
+    def select(self, selection: Any, frame: Frame) -> list[int]:
+        """The atoms of an MDAnalysis selection, with distances measured in `frame`; or of indices or a mask."""
+        if not isinstance(selection, str):
+            return self._check_indices(np.asarray(getattr(selection, "indices", selection)))
+        universe = self._universe_for(selection)
+        if frame.turn is not None and re.search(r"\b(prop|point)\b", selection):
+            frame = Frame(frame.as_stored(), None)
+        cell = None if frame.box is None else mdanalysis().lib.mdamath.triclinic_box(*frame.box * ANGSTROMS_PER_NM)
+        universe.load_new(frame.positions * ANGSTROMS_PER_NM, dimensions=cell)
+        atoms = attempt(self.path, f"select '{selection}'", lambda: universe.select_atoms(selection))
         if len(atoms) == 0:
             raise ValueError(f"{self.path}: the selection '{selection}' is empty")
         return list(atoms.indices.tolist())
 
+    def _universe_for(self, selection: str) -> Any:
+        """The file's own names serve a selection that has one which OpenMM replaced or dropped."""
+        if self._file_universe is None:
+            return self._universe
 
-def read_structure(path: str, options: MapOptions) -> Structure:
-    """Read a structure, with the charges of the force field or System in `options` if there is one."""
-    check_readable(path)
-    extension = extension_of(path)
-    if extension in PDB_EXTENSIONS + _MMCIF:
-        structure = _read_with_openmm(path, options)
-    elif options.forcefield is not None:
-        raise ValueError(f"{path}: `forcefield` applies to PDB and mmCIF files only")
-    else:
-        structure = _read_pqr(path) if extension == ".pqr" else _read_with_mdanalysis(path)
-    if options.system is not None:
-        name = os.fspath(options.system)
-        system = _read_system(name)
-        _adopt(structure, system, name)
-        structure.is_periodic = system.usesPeriodicBoundaryConditions()
-    if len(structure.charges) == 0:
-        raise ValueError(f"{path}: the structure has no charges; use a PQR, prmtop, PSF or TPR file, or give `system`")
-    if not structure.charges.any():
-        raise ValueError(f"{path}: the structure has no charges: all are 0")
-    return structure
+        def knows(universe: Any, word: str) -> bool:
+            fields = (getattr(universe.atoms, field, ()) for field in ("names", "resnames", "segids"))
+            return any(fnmatch.filter(set(field), word) for field in fields)
+
+        words = set(re.findall(r"[^\s()]+", selection))
+        is_own = not words.isdisjoint(("tempfactor", "occupancy", "altloc", "altLoc", "record_type")) or any(
+            knows(self._file_universe, word) and not knows(self._universe, word) for word in words
+        )
+        return self._file_universe if is_own else self._universe
+
+    def _check_indices(self, indices: Any) -> list[int]:
+        if indices.dtype == bool and indices.shape == (self.num_atoms,):
+            indices = np.flatnonzero(indices)
+        if indices.size == 0:
+            raise ValueError(f"{self.path}: a selection is empty")
+        if indices.ndim != 1 or indices.dtype.kind not in "iu":
+            raise ValueError(f"a selection must be text, atom indices, or {self.num_atoms} booleans")
+        if indices.min() < 0 or indices.max() >= self.num_atoms:
+            wrong = indices.min() if indices.min() < 0 else indices.max()
+            raise ValueError(
+                f"a selection has the index {wrong}, but those of {self.path} are 0 to {self.num_atoms - 1}"
+            )
+        return list(indices.tolist())
 
 
-def _read_pqr(path: str) -> Structure:
-    frames = PqrFrames(path)
-    labels = functools.cache(lambda: Labels.from_table(frames.atoms.labels()))
+def to_pairs(pairs: Any) -> Indices:
+    return np.array(pairs, dtype=np.intp).reshape(-1, 2)
+
+
+def from_universe(path: str, universe: Any, open_frames: Callable[[], FrameFile]) -> Structure:
+    """Selections load their frame into `universe`."""
     return Structure(
         path,
-        frames.num_atoms,
-        frames.atoms.charges(),
-        find_bonds=lambda frame: labels().guess_bonds(frame),
-        open_frames=lambda: frames,
-        create_universe=lambda: labels().to_universe(),
+        len(universe.atoms),
+        np.array(getattr(universe.atoms, "charges", []), dtype=np.float64),
+        lambda: Labels.from_atoms(universe.atoms),
+        open_frames,
+        # Universe.bonds would build an object for each.
+        stated_bonds=lambda: to_pairs(getattr(getattr(universe._topology, "bonds", None), "values", [])),
+        create_universe=lambda: universe,
+        radii=universe.atoms.radii / ANGSTROMS_PER_NM if hasattr(universe.atoms, "radii") else None,
     )
 
 
-def _read_with_mdanalysis(path: str) -> Structure:
-    library = mdanalysis()
-    try:
-        parser = library.topology.core.get_parser_for(path)
-    except ValueError:
-        known = ".pqr, .prmtop, .psf, .tpr, .pdb or .cif"
-        raise ValueError(f"{path}: unknown extension for a structure; use {known}") from None
-    universe = attempt(path, "read a structure", lambda: library.Universe(parser(path).parse(), to_guess=()))
-    num_atoms = len(universe.atoms)
+def from_topology(path: str, topology: Any, open_frames: Callable[[], FrameFile]) -> Structure:
+    """From OpenMM's Topology, which has no charges."""
 
-    def find_bonds(_: Frame) -> Indices:
-        # Universe.bonds would build an object for each.
-        return _to_pairs(getattr(getattr(universe._topology, "bonds", None), "values", []))
+    def bonds() -> Indices:
+        return to_pairs([(first.index, second.index) for first, second in topology.bonds()])
 
-    def own_frames() -> FrameFile:
-        if extension_of(path) in (".prmtop", ".parm7", ".top", ".psf", ".itp", ".tpr"):
-            raise ValueError(f"{path}: a topology needs coordinates; name a trajectory after it")
-        return open_frames(path, num_atoms)
-
-    charges = np.array(getattr(universe.atoms, "charges", []), dtype=np.float64)
-    return Structure(path, num_atoms, charges, find_bonds, own_frames, lambda: universe)
-
-
-def _read_with_openmm(path: str, options: MapOptions) -> Structure:
-    from openmm import app
-
-    if options.forcefield is None and options.system is None:
-        raise ValueError(f"{path}: the structure has no charges; give `forcefield` or `system`, or use a PQR file")
-    is_pdb = extension_of(path) in PDB_EXTENSIONS
-    text, has_more_models = attempt(path, "read a structure", lambda: _read_text(path, first_model_only=is_pdb))
-    file = attempt(path, "read a structure", lambda: (app.PDBFile if is_pdb else app.PDBxFile)(io.StringIO(text)))
-    topology = file.topology
-
-    def own_frames() -> FrameFile:
-        if has_more_models:
-            return open_frames(path, topology.getNumAtoms())
-        positions = [file.getPositions(frame=index) for index in range(file.getNumFrames())]
-        return attempt(path, "read the box", lambda: StoredFrames(path, positions, topology.getPeriodicBoxVectors()))
+    def create_universe() -> Any:
+        masses = [atom.element.mass.value_in_unit(dalton) if atom.element else 0 for atom in topology.atoms()]
+        serials = to_numbers(str(atom.id) for atom in topology.atoms())
+        return structure.labels.to_universe(ids=serials, masses=masses, bonds=bonds())
 
     structure = Structure(
         path,
         topology.getNumAtoms(),
         np.empty(0),
-        find_bonds=lambda _: _to_pairs([(first.index, second.index) for first, second in topology.bonds()]),
-        open_frames=own_frames,
-        create_universe=lambda: Labels.from_topology(topology).to_universe(),
+        lambda: Labels.from_topology(topology),
+        open_frames,
+        bonds,
+        create_universe,
+        find_topology=lambda: topology,
     )
-    if options.forcefield is not None:
-        names = options.forcefield if isinstance(options.forcefield, Sequence) else [options.forcefield]
-        names = [names] if isinstance(names, str) else [os.fspath(name) for name in names]
-        field = attempt(", ".join(map(str, names)), "load the force field", lambda: app.ForceField(*names))
-        _adopt(structure, attempt(path, "apply the force field", lambda: field.createSystem(topology)), path)
     return structure
-
-
-def _read_text(path: str, first_model_only: bool) -> tuple[str, bool]:
-    """The text, and whether models were left out. OpenMM would keep them all in memory."""
-    lines = []
-    has_ended = has_more_models = False
-    with (gzip.open if path.lower().endswith(".gz") else open)(path, "rt", errors="replace") as file:
-        for line in file:
-            if not has_ended or line.startswith("CONECT"):
-                lines.append(line)
-            has_more_models |= has_ended and line.startswith(("ATOM", "HETATM"))
-            has_ended |= first_model_only and line.startswith("END")
-    return "".join(lines), has_more_models
-
-
-def _read_system(path: str) -> Any:
-    check_readable(path)
-    system = attempt(path, "read a System", lambda: openmm.XmlSerializer.deserialize(_read_text(path, False)[0]))
-    if not isinstance(system, openmm.System):
-        raise ValueError(f"{path}: holds a serialized {type(system).__name__}, not a System")
-    return system
-
-
-def _adopt(structure: Structure, system: Any, name: str) -> None:
-    """Take the charges and the molecules that a simulation of `system` has."""
-    if system.getNumParticles() != structure.num_atoms:
-        raise ValueError(f"{name} has {system.getNumParticles()} atoms, but {structure.path} has {structure.num_atoms}")
-    forces = system.getForces()
-    nonbonded = [force for force in forces if isinstance(force, openmm.NonbondedForce)]
-    if len(nonbonded) != 1:
-        raise ValueError(f"{name}: charges need exactly one NonbondedForce, and the System has {len(nonbonded)}")
-    if any(isinstance(force, openmm.GBSAOBCForce | openmm.CustomGBForce) for force in forces):
-        warnings.warn(f"{name}: the map leaves out the implicit solvent's screening", PotentialMapWarning, stacklevel=2)
-    structure.charges = _charges_of(nonbonded[0])
-    structure.find_bonds = lambda _: _bonds_of(system)
-
-
-def _charges_of(force: Any) -> Array:
-    count = force.getNumParticles()
-    charges = np.array([force.getParticleParameters(i)[0].value_in_unit(elementary_charge) for i in range(count)])
-    defaults = {
-        force.getGlobalParameterName(i): force.getGlobalParameterDefaultValue(i)
-        for i in range(force.getNumGlobalParameters())
-    }
-    for i in range(force.getNumParticleParameterOffsets()):
-        parameter, particle, scale, *_ = force.getParticleParameterOffset(i)
-        charges[particle] += defaults[parameter] * scale
-    return charges
-
-
-def _bonds_of(system: Any) -> Indices:
-    pairs = [system.getConstraintParameters(i)[:2] for i in range(system.getNumConstraints())]
-    for force in system.getForces():
-        if isinstance(force, openmm.HarmonicBondForce | openmm.CustomBondForce):
-            pairs += [force.getBondParameters(i)[:2] for i in range(force.getNumBonds())]
-        elif isinstance(force, openmm.DrudeForce):
-            pairs += [force.getParticleParameters(i)[:2] for i in range(force.getNumParticles())]
-    sites = filter(system.isVirtualSite, range(system.getNumParticles()))
-    return _to_pairs(pairs + [[site, system.getVirtualSite(site).getParticle(0)] for site in sites])
-
-
-def _to_pairs(pairs: Any) -> Indices:
-    return np.array(pairs, dtype=np.intp).reshape(-1, 2)

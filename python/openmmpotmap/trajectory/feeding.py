@@ -1,0 +1,246 @@
+"""One process's part in feeding frames to a sampling Force, with progress and checkpoints."""
+
+import contextlib
+import hashlib
+import os
+import time
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+import openmm
+
+from openmmpotmap._files import check_writable
+from openmmpotmap._types import Array
+from openmmpotmap.devices import choose_device
+from openmmpotmap.trajectory._libraries import warn
+from openmmpotmap.trajectory.checkpoint import Position, read_checkpoint, write_checkpoint
+from openmmpotmap.trajectory.frames import Frame, Indices
+from openmmpotmap.trajectory.inputs import Input
+from openmmpotmap.trajectory.progress import show_progress
+from openmmpotmap.trajectory.sampler import Sampler
+
+Result = TypeVar("Result")
+_Frames = TypeVar("_Frames", range, Indices)
+
+
+@dataclass(frozen=True)
+class Share:
+    """A process's place among those that split the frames."""
+
+    rank: int = 0
+    num_ranks: int = 1
+    local_rank: int = 0
+    """Among the processes of this machine."""
+    threads: int | None = None
+    """Its part of the cores, unless the options say."""
+
+    def frames_of(self, frames: _Frames, block: int) -> _Frames:
+        """A run of successive frames. Cuts fall between blocks, which are then those of a single process."""
+        num_blocks = -(-len(frames) // block)
+        begin, end = (-(-num_blocks * rank // self.num_ranks) * block for rank in (self.rank, self.rank + 1))
+        return frames[begin:end]
+
+
+@contextlib.contextmanager
+def blaming_input(prefix: str = "") -> Iterator[None]:
+    """For calls in which the Force does nothing but check its settings."""
+    try:
+        yield
+    except openmm.OpenMMException as error:
+        raise ValueError(f"{prefix}{error}") from None
+
+
+class Job(Generic[Result]):
+    """Creating a job checks all that can be checked without computing; `run` computes.
+
+    A subclass says how to `read` its Force and how to `merge` the results of several processes.
+    """
+
+    keeps_axes = False
+    """Whether the subclass undoes the rotation of a turned input."""
+
+    def __init__(
+        self, source: Input, force: Any, share: Share | None = None, block: int = 1, bonds: Sequence[Sequence[int]] = ()
+    ) -> None:
+        """The processes' shares are multiples of `block` frames. `bonds` are those that the Force needs."""
+        self.source = source
+        self._options = options = source.options
+        self._share = share = share or Share()
+        self._checkpoint = None
+        if options.checkpoint is not None:
+            self._checkpoint = os.fspath(options.checkpoint) + (f".{share.rank}" if share.rank else "")
+            check_writable(self._checkpoint)
+        if source.is_turned and not self.keeps_axes:
+            warn(
+                f"{source.trajectory.files[0].path}: the cell is rotated, and the result is not in the file's axes but "
+                "in those with the first box vector along x and the second in the xy plane"
+            )
+        self.all_frames = source.frames
+        self._frames = share.frames_of(self.all_frames, block)
+
+        device = choose_device(options.platform, options.device, share.local_rank)
+        force.setBoundary(force.Periodic if source.is_periodic else force.Open)
+        charges = self.translate(source.first._replace(charges=source.structure.charges)).charges
+        assert charges is not None
+        with blaming_input():
+            self.sampler = Sampler(force, charges, device, options.threads or share.threads, bonds)
+            self.begin()
+
+        self._charges_checksum = zlib.crc32(source.structure.charges.tobytes())
+        self._first_checksum = zlib.crc32(source.first.positions.tobytes())
+        self._history = self._extend_history(zlib.crc32(np.array(bonds, dtype=np.int64).tobytes()), source.first, None)
+        self.identity = (zlib.crc32(self.all_frames.tobytes()), self._charges_checksum, self._history)
+        """Equal for processes that read the same input."""
+        self._files = self._identify_files()
+        self.num_done = self._num_skipped = 0
+        if self._checkpoint is not None and os.path.exists(self._checkpoint):
+            self._resume(self._checkpoint)
+        self.num_resumed = self.num_done
+
+    def begin(self) -> None:
+        """Called once there is a Context, before any sample or checkpoint."""
+
+    def translate(self, frame: Frame) -> Frame:
+        """From the input's atoms to the Context's particles."""
+        return frame
+
+    def read(self) -> Result:
+        """The result so far. There is at least one sample."""
+        raise NotImplementedError
+
+    @staticmethod
+    def merge(parts: Iterable[Result]) -> Result:
+        """The results of all processes, in the order of their frames, as one."""
+        raise NotImplementedError
+
+    def conclude(self, result: Result, num_done: int) -> None:
+        """Finish the result of all processes, which did `num_done` frames, and give its warnings once."""
+
+    def sampled_frames(self) -> Indices:
+        """The frames that this process has done, skipped ones included."""
+        return self._frames[: self.num_done]
+
+    def complete(self) -> Result:
+        """The whole run, in one process."""
+        result = self.run()
+        assert result is not None  # The first frame is known to be finite.
+        self.conclude(result, self.num_done)
+        return result
+
+    def run(self, should_stop: Callable[[], bool] = lambda: False) -> Result | None:
+        """Sample the frames that are left, and return the result of all that are done; None if there is no sample."""
+        left = self._frames[self.num_done :]
+        saved_at = time.monotonic()
+        frame = None
+        with self._reading(left, self.num_done, len(self._frames), "") as frames:
+            for index, frame in frames:
+                self.add(frame, index)
+                if should_stop():
+                    break
+                if time.monotonic() - saved_at >= self._options.checkpoint_interval:
+                    self._save(frame)
+                    saved_at = time.monotonic()
+        if frame is not None:
+            self._save(frame)
+        return self.read() if self.num_done > self._num_skipped else None
+
+    def add(self, frame: Frame, index: int) -> None:
+        """Sample a frame of the input's trajectory."""
+        if np.isfinite(frame.positions).all():
+            self.sampler.set_frame(self.translate(self.source.prepare(frame, index)))
+            try:
+                self.sample(index)
+            except openmm.OpenMMException as error:
+                raise RuntimeError(f"{self.source.trajectory.describe(index)}: {error}") from None
+        else:
+            self._num_skipped += 1
+        if self._checkpoint is not None:
+            self._history = self._extend_history(self._history, frame, index)
+        self.num_done += 1
+
+    def sample(self, index: int) -> None:
+        """The Context holds the frame at `index`."""
+        self.sampler.force.addSample(self.sampler.context)
+
+    def inputs_beside(self, indices: Indices) -> Array:
+        """Any further numbers that the samples of these frames depend on."""
+        return np.empty(0)
+
+    @contextlib.contextmanager
+    def _reading(self, indices: Indices, done: int, total: int, task: str) -> Iterator[Iterator[tuple[int, Frame]]]:
+        label = "potmap" + (f", rank {self._share.rank}" if self._share.num_ranks > 1 else "") + task
+        with (
+            contextlib.closing(self.source.trajectory.read_ahead(indices)) as frames,
+            show_progress(done, total, label, self._options.progress) as advance,
+        ):
+
+            def counted() -> Iterator[tuple[int, Frame]]:
+                for pair in zip(indices.tolist(), frames, strict=True):
+                    yield pair
+                    advance()
+
+            yield counted()
+
+    def _extend_history(self, checksum: int, frame: Frame, index: int | None) -> int:
+        beside = None if index is None else self.inputs_beside(np.array([index]))
+        for part in (*frame, beside):
+            if part is not None:
+                checksum = zlib.crc32(np.ascontiguousarray(part).data, checksum)
+        return checksum
+
+    def _identify_files(self) -> str | None:
+        """The change time is there because no program can set it back."""
+        files = self.source.trajectory.files
+        if not all(file.is_on_disk for file in files):
+            return None
+        states = [os.stat(path) for path in [file.path for file in files]]
+        facts = [(state.st_ino, state.st_size, state.st_mtime_ns, state.st_ctime_ns) for state in states]
+        return repr((facts, self._options.format, self.identity[1:]))
+
+    def _stamp(self) -> str | None:
+        if self._files is None:
+            return None
+        done = self.sampled_frames()
+        return hashlib.sha256(self._files.encode() + done.tobytes() + self.inputs_beside(done).tobytes()).hexdigest()
+
+    def _position(self, last: Frame) -> Position:
+        checksum = zlib.crc32(last.positions.tobytes(), self._first_checksum)
+        place = self._share.num_ranks, int(self._frames[0]), self._options.step
+        done = self.num_done, self._num_skipped
+        return Position(*place, *done, self._charges_checksum, checksum, self._history, self._stamp())
+
+    def _save(self, last: Frame) -> None:
+        if self._checkpoint is not None:
+            self.sampler.set_charges(None)  # A Force's checkpoint loads only with the charges that it was made with.
+            average = self.sampler.force.createCheckpoint(self.sampler.context)
+            write_checkpoint(self._checkpoint, self._position(last), average)
+
+    def _resume(self, path: str) -> None:
+        saved, average = read_checkpoint(path)
+
+        def refuse(difference: str) -> ValueError:
+            return ValueError(f"{path}: the checkpoint was made with {difference}; delete it to start afresh")
+
+        if saved.num_ranks != self._share.num_ranks:
+            raise refuse(f"{saved.num_ranks} MPI ranks, not {self._share.num_ranks}")
+        if saved.num_done > len(self._frames) or (saved.start, saved.step) != (self._frames[0], self._options.step):
+            raise refuse(f"other frames ({saved.num_done} from frame {saved.start} in steps of {saved.step})")
+        if saved.charges_checksum != self._charges_checksum:
+            raise refuse("other charges")
+        self.num_done, self._num_skipped = saved.num_done, saved.num_skipped
+        now = self._position(self.source.trajectory[self._frames[saved.num_done - 1]])
+        if saved.frames_checksum != now.frames_checksum:
+            raise refuse("another trajectory")
+        with blaming_input(f"{path}: "):
+            self.sampler.force.loadCheckpoint(self.sampler.context, average)
+        if saved.history_checksum is not None and now.files_stamp is not None and saved.files_stamp == now.files_stamp:
+            self._history = saved.history_checksum
+            return
+        with self._reading(self.sampled_frames(), 0, self.num_done, ", checking the checkpoint") as frames:
+            for index, frame in frames:
+                self._history = self._extend_history(self._history, frame, index)
+        if saved.history_checksum not in (None, self._history):
+            raise refuse("another trajectory, or other boxes, bonds or weights")
