@@ -7,6 +7,9 @@ add_library(potmap_core OBJECT
     src/Geometry.cpp
     src/GridLayout.cpp
     src/MeshPlan.cpp
+    src/ProbeLayout.cpp
+    src/ProbePlan.cpp
+    src/ProbeSettings.cpp
     src/Record.cpp
     src/SamplePlan.cpp
     src/SamplingSettings.cpp

@@ -132,3 +132,5 @@ std::vector<double> findCharges(const OpenMM::System& system) {
     return PotMap::Charges::atDefaults(system);
 }
 %}
+
+%include "probes.i"

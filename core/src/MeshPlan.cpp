@@ -28,20 +28,6 @@ constexpr double LeanNodesPerPoint = 4;
 /** How far beyond the first sample's sources an open mesh reaches before an atom becomes a stray (nm). */
 constexpr double StrayMargin = 1.5;
 
-/** The next size, from `least` up, that FFT libraries are fast for. */
-double fftSize(double least) {
-    if (least > MaxGridPoints)
-        return least;
-    for (int size = std::max(MAX_SPLINE_ORDER, static_cast<int>(std::ceil(least)));; size++) {
-        int rest = size;
-        for (const int factor : {2, 3, 5, 7})
-            while (rest % factor == 0)
-                rest /= factor;
-        if (rest == 1 && size % 2 == 0)
-            return size;
-    }
-}
-
 std::vector<double> searchRange(double first, double last) {
     std::vector<double> values{first};
     while (values.back() * SearchRatio < last)

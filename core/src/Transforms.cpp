@@ -125,4 +125,17 @@ double sharpeningFactor(int order, double cycles) {
     return std::pow(sinc(Pi * cycles), -2 * order) * std::pow(1 + aliasRatio(order, std::abs(cycles)), -2);
 }
 
+double fftSize(double least) {
+    if (least > MaxGridPoints)
+        return least;
+    for (int size = std::max(MAX_SPLINE_ORDER, static_cast<int>(std::ceil(least)));; size++) {
+        int rest = size;
+        for (const int factor : {2, 3, 5, 7})
+            while (rest % factor == 0)
+                rest /= factor;
+        if (rest == 1 && size % 2 == 0)
+            return size;
+    }
+}
+
 }  // namespace PotMap

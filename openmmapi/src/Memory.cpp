@@ -17,9 +17,14 @@ void requireMemory(double bytes, double available, const std::string& place) {
                                            "; use a larger spacing, a smaller grid or a larger error tolerance"));
 }
 
+double hostMemory() {
+    static const double bytes =
+        static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+    return bytes;
+}
+
 void requireHostMemory(double bytes) {
-    requireMemory(bytes, static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE)),
-                  "this machine");
+    requireMemory(bytes, hostMemory(), "this machine");
 }
 
 void adviseLargePages(void* start, std::size_t bytes) {

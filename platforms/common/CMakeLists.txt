@@ -14,3 +14,10 @@ embed_text(potmap_kernel_source KernelText.h PotMap::KernelText
     ${portable}/fit.h ${portable}/frame.h ${portable}/mesh.h ${portable}/pair.h
     kernels/binning.cc kernels/clearing.cc kernels/convolution.cc kernels/dialect.cc kernels/direct.cc
     kernels/particles.cc kernels/scatter.cc kernels/sources.cc)
+
+target_sources(potmap_common PRIVATE src/DeviceProbeKernel.cpp src/ProbeSums.cpp)
+target_link_libraries(potmap_common PRIVATE Threads::Threads)
+target_sources(potmap_kernel_source PRIVATE src/ProbeSource.cpp)
+embed_text(potmap_kernel_source ProbeText.h PotMap::KernelText
+    ${portable}/erfc.h ${portable}/green.h ${portable}/pme.h ${portable}/probe.h
+    kernels/probeDialect.cc kernels/probeMesh.cc kernels/probePairs.cc kernels/probes.cc)

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "CpuMesh.h"
+#include "CpuProbeKernel.h"
 #include "PairSum.h"
 #include "RemainderSum.h"
 #include "potmap/host/HostKernel.h"
@@ -137,4 +138,4 @@ private:
 }  // namespace
 }  // namespace PotMap
 
-POTMAP_PLATFORM_LIBRARY("CPU", PotMap::CpuKernel)
+POTMAP_PLATFORM_LIBRARY("CPU", PotMap::CpuKernel, PotMap::CpuProbeKernel)

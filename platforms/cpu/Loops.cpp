@@ -4,13 +4,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
-#include <string>
 
-#include "openmm/OpenMMException.h"
-
-// These add nothing that the loops use to the sets below them.
-#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_AVX3_DL | HWY_AVX3_ZEN4 | HWY_AVX3_SPR | HWY_AVX10_2)
+#include "Targets.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "Loops.cpp"
@@ -62,30 +57,11 @@ namespace {
 
 HWY_EXPORT(listLoops);
 
-std::int64_t allowedTargets() {
-    const char* wanted = std::getenv("POTMAP_CPU_INSTRUCTIONS");
-    if (wanted == nullptr || *wanted == '\0')
-        return hwy::SupportedTargets();
-    std::string names;
-    for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
-        const std::string name = hwy::TargetName(target);
-        if (name == wanted)
-            return target;
-        names += (names.empty() ? "" : ", ") + name;
-    }
-    throw OpenMM::OpenMMException("POTMAP_CPU_INSTRUCTIONS is " + std::string(wanted) + ", but this processor runs " +
-                                  names + "; name one of those, or unset it");
-}
-
 }  // namespace
 
 Loops chooseLoops() {
-    // Highway's own choice is left alone, since other libraries in the process share it.
-    hwy::ChosenTarget chosen;
-    chosen.Update(allowedTargets());
-    const auto& table = HWY_DISPATCH_TABLE(listLoops);
     Loops loops{};
-    table[std::size(table) > 1 ? chosen.GetIndex() : 0](loops);
+    chooseTarget(HWY_DISPATCH_TABLE(listLoops))(loops);
     return loops;
 }
 

@@ -1,5 +1,6 @@
 #include "CudaContext.h"
 #include "potmap/common/DeviceKernel.h"
+#include "potmap/common/DeviceProbeKernel.h"
 #include "potmap/cuda/CudaDevices.h"
 #include "potmap/cuda/CudaTimer.h"
 #include "potmap/internal/Registration.h"
@@ -27,8 +28,9 @@ private:
 };
 
 using CudaKernel = OnFirstDevice<DeviceKernel, OpenMM::CudaPlatform, WarpDevice>;
+using CudaProbeKernel = OnFirstDevice<DeviceProbeKernel, OpenMM::CudaPlatform, WarpDevice>;
 
 }  // namespace
 }  // namespace PotMap
 
-POTMAP_PLATFORM_LIBRARY("CUDA", PotMap::CudaKernel)
+POTMAP_PLATFORM_LIBRARY("CUDA", PotMap::CudaKernel, PotMap::CudaProbeKernel)

@@ -4,6 +4,7 @@
 
 #include "HipContext.h"
 #include "potmap/common/DeviceKernel.h"
+#include "potmap/common/DeviceProbeKernel.h"
 #include "potmap/internal/Registration.h"
 
 namespace PotMap {
@@ -24,8 +25,9 @@ public:
 };
 
 using HipKernel = OnFirstDevice<DeviceKernel, OpenMM::HipPlatform, HipDevice>;
+using HipProbeKernel = OnFirstDevice<DeviceProbeKernel, OpenMM::HipPlatform, HipDevice>;
 
 }  // namespace
 }  // namespace PotMap
 
-POTMAP_PLATFORM_LIBRARY("HIP", PotMap::HipKernel)
+POTMAP_PLATFORM_LIBRARY("HIP", PotMap::HipKernel, PotMap::HipProbeKernel)

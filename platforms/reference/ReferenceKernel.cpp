@@ -5,6 +5,7 @@
 
 #include "potmap/host/HostKernel.h"
 #include "potmap/host/HostMesh.h"
+#include "potmap/host/HostProbeKernel.h"
 #include "potmap/host/NearPoints.h"
 #include "potmap/internal/Registration.h"
 
@@ -118,4 +119,4 @@ private:
 }  // namespace
 }  // namespace PotMap
 
-POTMAP_PLATFORM_LIBRARY("Reference", PotMap::ReferenceKernel)
+POTMAP_PLATFORM_LIBRARY("Reference", PotMap::ReferenceKernel, PotMap::HostProbeKernel)

@@ -14,6 +14,8 @@ target_link_libraries(potmap-tests PRIVATE potmap_oracle OpenMMPotMap GTest::gte
 target_compile_options(potmap-tests PRIVATE -O1)  # compiles in half the time; the work is in the libraries
 target_compile_definitions(potmap-tests PRIVATE
     BUILT_OPENMM_PLUGIN_DIR="${OPENMM_DIR}/lib/plugins" BUILT_POTMAP_PLUGIN_DIR="${PROJECT_BINARY_DIR}/lib/plugins")
+target_sources(potmap_oracle PRIVATE ProbeOracle.cpp)
+target_sources(potmap-tests PRIVATE TestProbes.cpp)
 
 # The program carries its data, so that it can be copied to a machine with a GPU.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ../data/checkpoint-v1.bin)
@@ -40,7 +42,7 @@ add_common_tests(Reference "*/Reference")
 add_common_tests(CPU "*/CPU")
 # The best instruction set has just run every case. These reach every vectorised loop on the others.
 foreach(name AVX2 SSE4 SSE2)
-    add_common_tests(CPU_${name} "CpuLoops.*:DirectSum.Smearing/CPU:*.ChargeOnAGridPoint/CPU:MeshSum.Odd*/CPU:Smoke*/CPU")
+    add_common_tests(CPU_${name} "CpuLoops.*:DirectSum.Smearing/CPU:*.ChargeOnAGridPoint/CPU:MeshSum.Odd*/CPU:Smoke*/CPU:Probes.*Box*/CPU:Probes.Open*/CPU")
     set_tests_properties(CPU_${name} PROPERTIES
         ENVIRONMENT POTMAP_CPU_INSTRUCTIONS=${name} SKIP_REGULAR_EXPRESSION "is ${name}, but this processor runs")
 endforeach()

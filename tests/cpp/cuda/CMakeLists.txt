@@ -1,5 +1,5 @@
 if(TARGET OpenMM::CUDA AND CUDA_NVRTC_LIBRARY)
-    add_executable(potmap-nvrtc-tests TestKernelsCompile.cpp)
+    add_executable(potmap-nvrtc-tests TestKernelsCompile.cpp TestProbesCompile.cpp)
     target_include_directories(potmap-nvrtc-tests SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
     target_link_libraries(potmap-nvrtc-tests PRIVATE potmap_kernel_source ${CUDA_NVRTC_LIBRARY} GTest::gtest_main)
     add_test(NAME CudaKernelsCompile COMMAND potmap-nvrtc-tests --gtest_brief=1)

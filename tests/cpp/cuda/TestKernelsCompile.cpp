@@ -1,54 +1,13 @@
 // Without a GPU, the CUDA kernels can at least be compiled to machine code.
 
-#include <gtest/gtest.h>
-#include <nvrtc.h>
-
-#include <array>
-
+#include "Compile.h"
 #include "potmap/common/KernelSource.h"
 
 namespace PotMap {
 namespace {
 
-/** What OpenMM's CudaContext puts before a program, as far as the kernels use it. */
-std::string commonCompute(const std::string& precision) {
-    const std::string real = precision == "DOUBLE" ? "double" : "float";
-    std::string text = "#define USE_" + precision + "_PRECISION 1\n";
-    text += "typedef " + real + " real; typedef " + real + "2 real2; typedef " + real + "4 real4;\n";
-    text += "#define make_real2 make_" + real + "2\n#define make_real4 make_" + real + "4\n";
-    return text + R"(
-        typedef long long mm_long;
-        typedef unsigned long long mm_ulong;
-        #define KERNEL extern "C" __global__
-        #define DEVICE __device__
-        #define GLOBAL
-        #define LOCAL __shared__
-        #define RESTRICT __restrict__
-        #define LOCAL_ID threadIdx.x
-        #define GROUP_ID blockIdx.x
-        #define NUM_GROUPS gridDim.x
-        #define GLOBAL_ID (GROUP_ID * blockDim.x + LOCAL_ID)
-        #define GLOBAL_SIZE (NUM_GROUPS * blockDim.x)
-        #define SYNC_THREADS __syncthreads();
-        #define ATOMIC_ADD atomicAdd
-        #define SQRT sqrt
-        #define RSQRT rsqrt
-    )";
-}
-
 void expectCompiles(const SamplePlan& plan, const std::string& precision, const char* architecture) {
-    const std::string source =
-        commonCompute(precision) + kernelSource(plan, ThreadLayout::ofWarps(precision == "DOUBLE"));
-    nvrtcProgram program = nullptr;
-    ASSERT_EQ(nvrtcCreateProgram(&program, source.c_str(), nullptr, 0, nullptr, nullptr), NVRTC_SUCCESS);
-    const std::array options{architecture, "--use_fast_math"};
-    const nvrtcResult result = nvrtcCompileProgram(program, options.size(), options.data());
-    std::size_t size = 0;
-    nvrtcGetProgramLogSize(program, &size);
-    std::string log(size, ' ');
-    nvrtcGetProgramLog(program, log.data());
-    nvrtcDestroyProgram(&program);
-    EXPECT_EQ(result, NVRTC_SUCCESS) << log;
+    expectSourceCompiles(kernelSource(plan, ThreadLayout::ofWarps(precision == "DOUBLE")), precision, architecture);
 }
 
 TEST(CudaKernels, DirectCompiles) {

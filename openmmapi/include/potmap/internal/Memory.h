@@ -9,7 +9,10 @@ namespace PotMap {
 /** Throw, naming the size, if `bytes` is more than the `available` bytes of `place`. */
 void requireMemory(double bytes, double available, const std::string& place);
 
-/** The same, for the host's physical memory. */
+/** The bytes of the host's physical memory. */
+double hostMemory();
+
+/** As requireMemory, for the host's physical memory. */
 void requireHostMemory(double bytes);
 
 /** Ask for large pages where this memory is yet untouched. The advice may be ignored. */

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "potmap/host/RealFft.h"
+#include "potmap/internal/ProbeKernel.h"
+
+namespace PotMap {
+
+/** One sample as the host's loops see it. */
+struct ProbeSample {
+    Exact::Cell cell{};
+    Exact::Truncation truncation{};
+    /** The table of addWaves. */
+    std::vector<double> waves;
+    /** By rank, the coordinates along each box vector. The points follow, and then some padding. */
+    std::array<std::vector<double>, 3> coordinates;
+    std::vector<double> charges;
+
+    Vector3 at(int rank) const { return {coordinates[0][rank], coordinates[1][rank], coordinates[2][rank]}; }
+};
+
+/** The probes in double precision. As it stands, this is the Reference platform's kernel. */
+class HostProbeKernel : public ProbeKernel {
+public:
+    /** The sources that estimatePairs handles at once. Coordinates are padded to allow a whole number of strips. */
+    static constexpr int StripLength = 256;
+    /** For each source of a strip, the potential and the field of a unit charge. */
+    using Strip = std::array<std::array<float, StripLength>, 4>;
+
+    HostProbeKernel(const OpenMM::Platform& platform, OpenMM::ContextImpl& context);
+
+    std::string getBackend() const override { return "Reference"; }
+    bool usesDoublePrecision() const override { return true; }
+    ProbeCosts getCosts(double tolerance) const override;
+    int allocate(const ProbeLayout& layout, bool periodic, double tolerance) override;
+    void setPlan(const ProbePlan& plan) override;
+    void setCharges(const std::vector<double>& charges) override { current.charges = charges; }
+    void addSample(const Sample& sample) override;
+    Batch takeBatch() override;
+    void mergeBlocks() override;
+    std::vector<double> getBlock(int block) override;
+    void setBlock(int block, std::vector<double> sums) override { blocks[block] = std::move(sums); }
+
+protected:
+    /** Call task(index) for each index below `count`, perhaps in several threads. Tasks do not throw. */
+    virtual void forEach(std::size_t count, const std::function<void(std::size_t)>& task);
+
+    /** Whether estimatePairs is accurate enough for this tolerance. It is then told of each sample. */
+    virtual bool canEstimate(double /*tolerance*/) const { return false; }
+    virtual void prepareEstimates(const ProbeSample& /*sample*/) {}
+    /**
+     * Add the terms of the sources from rank `first` on at one site, excluded or not. A source that is too near for
+     * single precision gets a potential of NaN.
+     */
+    virtual void estimatePairs(const ProbeSample& /*sample*/, const double* /*site*/, int /*first*/,
+                               Strip& /*terms*/) const {}
+
+private:
+    /** One probe in the current sample. */
+    struct Located {
+        std::array<Exact::Site, 2> sites;
+        int numSites;
+        Exact::Exclusions exclusions;
+    };
+
+    bool placeSources(const Box& box);
+    Located locate(std::size_t probe) const;
+    /** The sum of a probe's readings at its sites is its `reading`, before the sites' share is applied. */
+    void store(std::size_t probe, int group, const Located& located, const Exact::Reading& reading);
+
+    void sumPairs(std::size_t probe);
+    void addPair(const Located& located, int rank, Exact::Reading& sum) const;
+
+    void sumOnMesh(const ProbeMesh& mesh, int group);
+    Exact::Bins sortIntoBins(const ProbeMesh& mesh, int group);
+    void convolve(const ProbeMesh& mesh, int group);
+
+    OpenMM::ContextImpl& context;
+    const ProbeLayout* layout = nullptr;
+    bool estimates = false;
+    ProbePlan plan;
+    /** A block is empty while it is zero. */
+    std::array<std::vector<double>, NumBlocks> blocks;
+    Batch batch;
+
+    std::vector<OpenMM::Vec3> positions;
+    ProbeSample current;
+    std::vector<double> readings;
+
+    std::unique_ptr<RealFft> fft;
+    std::vector<double> sharpening, modeFactors;
+    Box boxOfFactors{};
+    std::vector<int> binStarts, rowStarts, binnedRanks;
+    std::vector<Exact::Packed> binned;
+};
+
+}  // namespace PotMap

@@ -1,0 +1,262 @@
+#include "potmap/host/HostProbeKernel.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "potmap/internal/ContextState.h"
+#include "potmap/internal/Memory.h"
+
+namespace PotMap {
+namespace {
+
+/** The probes that one task reads from a mesh. */
+constexpr std::size_t ProbesPerTask = 64;
+
+}  // namespace
+
+HostProbeKernel::HostProbeKernel(const OpenMM::Platform& platform, OpenMM::ContextImpl& context)
+    : ProbeKernel(platform), context(context) {}
+
+ProbeCosts HostProbeKernel::getCosts(double tolerance) const {
+    // Vectors speed up the pairs alone.
+    const double scale = canEstimate(tolerance) ? 30 : 1;
+    return {70 * scale, 2 * scale, 30 * scale, 0};
+}
+
+void HostProbeKernel::forEach(std::size_t count, const std::function<void(std::size_t)>& task) {
+    for (std::size_t index = 0; index < count; index++)
+        task(index);
+}
+
+int HostProbeKernel::allocate(const ProbeLayout& newLayout, bool /*periodic*/, double tolerance) {
+    layout = &newLayout;
+    estimates = canEstimate(tolerance);
+    blocks = {};
+    batch = {};
+    readings.assign(layout->numReadings(), 0);
+    for (std::vector<double>& axis : current.coordinates)
+        axis.assign(layout->numParticles + layout->points.size() + StripLength, 0);
+    return 1;
+}
+
+void HostProbeKernel::setPlan(const ProbePlan& newPlan) {
+    plan = newPlan;
+    current.truncation = plan.truncation;
+    current.waves.resize(4 * static_cast<std::size_t>(plan.numWaves()));
+    fft.reset();
+    boxOfFactors = {};
+    if (!plan.mesh)
+        return;
+    const ProbeMesh& mesh = *plan.mesh;
+    requireProbeMemory(3.0 * sizeof(double) * static_cast<double>(mesh.numNodes()), hostMemory(), "this machine");
+    fft = std::make_unique<RealFft>(Index3{mesh.size[2], mesh.size[1], mesh.size[0]});
+    sharpening = mesh.sharpening();
+    modeFactors.resize(mesh.numModes());
+    binStarts.resize(mesh.numEntries());
+    rowStarts.resize(mesh.numRows());
+    binned.resize(layout->numParticles);
+    binnedRanks.resize(layout->numParticles);
+}
+
+bool HostProbeKernel::placeSources(const Box& box) {
+    const Frame frame = frameOf(box);
+    Exact::initializeCell(&frame, plan.alpha(box), &current.cell);
+    for (int index = 0; index < plan.numWaves(); index++)
+        Exact::tabulateWave(&current.cell, plan.truncation.waves, index, current.waves.data());
+    context.getPositions(positions);
+    bool allFinite = true;
+    const auto place = [&](std::size_t rank, const Vector3& position) {
+        allFinite &= isFinite(position);
+        Vector3 at = position;
+        if (current.cell.alpha > 0)
+            toCellCoordinates(&frame, position.data(), at.data());
+        for (int k = 0; k < 3; k++)
+            current.coordinates[k][rank] = at[k];
+    };
+    for (int rank = 0; rank < layout->numParticles; rank++)
+        place(rank, toVector3(positions[layout->particleOfRank[rank]]));
+    for (std::size_t i = 0; i < layout->points.size(); i++)
+        place(layout->numParticles + i, layout->points[i]);
+    return allFinite;
+}
+
+void HostProbeKernel::addSample(const Sample& sample) {
+    Batch taken{{placeSources(sample.box) ? 0 : 1}, std::vector<double>(layout->rowLength())};
+    std::vector<double>& sums = blocks[sample.block];
+    sums.resize(readings.size());
+    if (taken.skipped[0] == 0) {
+        if (plan.mesh) {
+            for (std::size_t mode = 0; sample.box != boxOfFactors && mode < modeFactors.size(); mode++)
+                modeFactors[mode] =
+                    Exact::modeFactor(&current.cell, plan.mesh->size.data(), sharpening.data(), static_cast<int>(mode));
+            boxOfFactors = sample.box;
+            for (int group = 0; group < layout->numGroups; group++)
+                if (layout->groupStarts[group] < layout->groupStarts[group + 1])
+                    sumOnMesh(*plan.mesh, group);
+        } else {
+            if (estimates)
+                prepareEstimates(current);
+            forEach(layout->probes.size(), [&](std::size_t probe) { sumPairs(probe); });
+        }
+        for (std::size_t i = 0; i < sums.size(); i++)
+            sums[i] += sample.weight * readings[i];
+        auto& row = std::get<std::vector<double>>(taken.rows);
+        const std::size_t merged = row.empty() ? 0 : readings.size() / row.size();
+        for (std::size_t i = 0; i < row.size(); i++)
+            row[i] = std::reduce(readings.data() + i * merged, readings.data() + (i + 1) * merged);
+    }
+    batch = std::move(taken);
+}
+
+ProbeKernel::Batch HostProbeKernel::takeBatch() {
+    return std::exchange(batch, {});
+}
+
+void HostProbeKernel::mergeBlocks() {
+    for (std::size_t block = 0; block < NumBlocks / 2; block++) {
+        std::vector<double> sums = std::exchange(blocks[2 * block], {});
+        std::vector<double> next = std::exchange(blocks[2 * block + 1], {});
+        if (sums.empty())
+            sums.swap(next);
+        for (std::size_t i = 0; i < next.size(); i++)
+            sums[i] += next[i];
+        blocks[block] = std::move(sums);
+    }
+}
+
+std::vector<double> HostProbeKernel::getBlock(int block) {
+    return blocks[block].empty() ? std::vector<double>(readings.size()) : blocks[block];
+}
+
+HostProbeKernel::Located HostProbeKernel::locate(std::size_t probe) const {
+    const auto& [kind, first, second, padding] = layout->probes[probe];
+    Located located{{},
+                    Exact::countSites(kind),
+                    {layout->exclusions.data(), layout->exclusionStarts[probe], layout->exclusionStarts[probe + 1]}};
+    for (int end = 0; end < located.numSites; end++)
+        Exact::locateSite(&current.cell, kind, end, current.at(first).data(), current.at(second).data(),
+                          &located.sites[end]);
+    return located;
+}
+
+inline void HostProbeKernel::store(std::size_t probe, int group, const Located& located,
+                                   const Exact::Reading& reading) {
+    std::array<double, 5> values{};
+    Exact::addSite(located.sites.data(), &reading, values.data());
+    double* target = readings.data() + probe * layout->numValues * layout->numGroups + group;
+    for (int i = 0; i < 5; i++)
+        if (i < layout->numValues)
+            target[static_cast<std::size_t>(i) * layout->numGroups] = values[i];
+}
+
+void HostProbeKernel::addPair(const Located& located, int rank, Exact::Reading& sum) const {
+    if (current.charges[rank] == 0)
+        return;
+    const bool excluded = Exact::isExcluded(&located.exclusions, rank);
+    for (int end = 0; end < located.numSites; end++)
+        Exact::addSource(&current.cell, &current.truncation, current.waves.data(), located.sites[end].at,
+                         current.at(rank).data(), current.charges[rank], excluded, &sum);
+}
+
+void HostProbeKernel::sumPairs(std::size_t probe) {
+    const Located located = locate(probe);
+    const int* excluded = located.exclusions.list + located.exclusions.first;
+    const int* const lastExcluded = located.exclusions.list + located.exclusions.end;
+    alignas(64) Strip terms;
+    int stripStart = -StripLength;
+    for (int group = 0; group < layout->numGroups; group++) {
+        Exact::Reading sum{};
+        // What the careful code adds is kept apart, so that `sum` can stay in registers.
+        Exact::Reading special{};
+        for (int rank = layout->groupStarts[group], end = layout->groupStarts[group + 1]; rank < end; rank++) {
+            if (estimates && rank == stripStart + StripLength) {
+                stripStart = rank;
+                terms = {};
+                for (int site = 0; site < located.numSites; site++)
+                    estimatePairs(current, located.sites[site].at, rank, terms);
+            }
+            const bool isExcluded = excluded < lastExcluded && *excluded == rank;
+            excluded += isExcluded ? 1 : 0;
+            const int i = rank - stripStart;
+            if (!estimates || std::isnan(terms[0][i])) {
+                addPair(located, rank, special);
+                continue;
+            }
+            const Exact::Reading term{terms[0][i], terms[1][i], terms[2][i], terms[3][i]};
+            Exact::addScaled(current.charges[rank], &term, &sum);
+            for (int site = 0; isExcluded && site < located.numSites; site++)
+                Exact::removeExcluded(&current.cell, 0, located.sites[site].at, current.at(rank).data(),
+                                      current.charges[rank], &special);
+        }
+        Exact::addScaled(1, &special, &sum);
+        store(probe, group, located, sum);
+    }
+}
+
+Exact::Bins HostProbeKernel::sortIntoBins(const ProbeMesh& mesh, int group) {
+    const int first = layout->groupStarts[group];
+    const int end = layout->groupStarts[group + 1];
+    const auto entryOf = [&](int rank) { return Exact::findBin(mesh.bins.data(), current.at(rank).data()); };
+    std::fill(binStarts.begin(), binStarts.end(), 0);
+    for (int rank = first; rank < end; rank++)
+        binStarts[entryOf(rank)]++;
+    std::partial_sum(binStarts.begin(), binStarts.end(), binStarts.begin());
+    for (int rank = end - 1; rank >= first; rank--) {
+        const int slot = --binStarts[entryOf(rank)];
+        binned[slot] = Exact::pack(current.at(rank).data(), current.charges[rank]);
+        binnedRanks[slot] = rank;
+    }
+    // The rows follow each other, so each start counts from its row's.
+    const std::size_t rowLength = mesh.bins[0] + 1;
+    for (std::size_t entry = 0; entry < binStarts.size(); entry++) {
+        if (entry % rowLength == 0)
+            rowStarts[entry / rowLength] = binStarts[entry];
+        binStarts[entry] -= rowStarts[entry / rowLength];
+    }
+    return {{mesh.bins[0], mesh.bins[1], mesh.bins[2]},
+            mesh.cutoff,
+            binStarts.data(),
+            rowStarts.data(),
+            binned.data(),
+            binnedRanks.data()};
+}
+
+void HostProbeKernel::convolve(const ProbeMesh& mesh, int group) {
+    std::fill_n(fft->values(), mesh.numNodes(), 0.0);
+    for (int i = 0; i < layout->groupStarts[group + 1] - layout->groupStarts[group]; i++)
+        Exact::spreadSource(mesh.order, mesh.size.data(), binned[i].data(), Exact::chargeOf(binned[i]), 0, 1,
+                            fft->values());
+    fft->forward();
+    for (std::size_t mode = 0; mode < modeFactors.size(); mode++)
+        fft->modes()[mode] *= modeFactors[mode];
+    fft->backward();
+}
+
+void HostProbeKernel::sumOnMesh(const ProbeMesh& mesh, int group) {
+    const Exact::Bins bins = sortIntoBins(mesh, group);
+    convolve(mesh, group);
+    const auto read = [&](std::size_t probe) {
+        const Located located = locate(probe);
+        const Exact::Exclusions& exclusions = located.exclusions;
+        const int firstExcluded = Exact::findExclusion(&exclusions, layout->groupStarts[group]);
+        const int endExcluded = Exact::findExclusion(&exclusions, layout->groupStarts[group + 1]);
+        Exact::Reading sum{};
+        for (int end = 0; end < located.numSites; end++) {
+            const double* site = located.sites[end].at;
+            Exact::addNeighbours(&current.cell, &bins, site, &exclusions, 0, 1, &sum);
+            Exact::addMeshPotential(&current.cell, mesh.order, mesh.size.data(), fft->values(), site, 0, 1, &sum);
+            for (int i = firstExcluded; i < endExcluded; i++)
+                Exact::removeExcluded(&current.cell, Exact::coreSquared(&bins), site,
+                                      current.at(exclusions.list[i]).data(), current.charges[exclusions.list[i]], &sum);
+        }
+        store(probe, group, located, sum);
+    };
+    const std::size_t numProbes = layout->probes.size();
+    forEach((numProbes + ProbesPerTask - 1) / ProbesPerTask, [&](std::size_t task) {
+        for (std::size_t probe = task * ProbesPerTask; probe < std::min((task + 1) * ProbesPerTask, numProbes); probe++)
+            read(probe);
+    });
+}
+
+}  // namespace PotMap
