@@ -31,6 +31,8 @@ dependencies:
   - mrcfile=1.5
   - matplotlib-base=3.11
   - scipy=1.18
+  - scikit-image=0.26
+  - plotly=7.1
   - tqdm=4.70
   - mpi4py=4.1
   - mpich=5.0

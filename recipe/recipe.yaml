@@ -48,6 +48,8 @@ requirements:
     - mdanalysis >=2.10
     - matplotlib-base >=3.9
     - mrcfile >=1.5
+    - plotly >=6
+    - scikit-image >=0.24
     - scipy >=1.13
     - tqdm >=4.66
   ignore_run_exports:

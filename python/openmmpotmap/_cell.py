@@ -43,3 +43,11 @@ def reduce_vectors(vectors: npt.ArrayLike) -> Array:
             box[row] -= round(box[row, axis] / side) * box[axis]
         box[row, axis] = min(max(box[row, axis], -side / 2), side / 2)
     return box
+
+
+def image_shifts(displacements: Array, box: Array) -> Array:
+    """The lattice vectors that bring displacements into the brick around 0. A short one gets its nearest image."""
+    shifts = np.zeros_like(displacements)
+    for axis in 2, 1, 0:
+        shifts -= np.outer(np.round((displacements + shifts)[:, axis] / box[axis, axis]), box[axis])
+    return shifts

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from openmmpotmap._cell import image_shifts as image_shifts
 from openmmpotmap._types import Array
 from openmmpotmap.trajectory.frames import Indices
 
@@ -41,14 +42,6 @@ def find_molecules(num_atoms: int, bonds: Indices) -> list[Molecule]:
                     molecule.parents.append(place)
         molecules.append(molecule)
     return molecules
-
-
-def image_shifts(displacements: Array, box: Array) -> Array:
-    """The lattice vectors that bring displacements into the brick around 0. A short one gets its nearest image."""
-    shifts = np.zeros_like(displacements)
-    for axis in 2, 1, 0:
-        shifts -= np.outer(np.round((displacements + shifts)[:, axis] / box[axis, axis]), box[axis])
-    return shifts
 
 
 def make_whole(positions: Array, box: Array, molecule: Molecule) -> None:

@@ -1,0 +1,1 @@
+"""What a topology holds: atoms, residues, water, lipids, ions and the solute."""

@@ -1,0 +1,135 @@
+"""A study's report: one HTML file that loads nothing from elsewhere."""
+
+import base64
+import textwrap
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from html import escape
+
+# The browser itself then refuses any request. plotly needs to evaluate code, and blobs to save a picture.
+_POLICY = "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; img-src data: blob:"
+_STYLE = """
+body { font: 16px/1.5 system-ui, sans-serif; color: #222; background: #fff; max-width: 58rem; margin: 2rem auto;
+       padding: 0 1rem; overflow-wrap: break-word }
+h1 { font-size: 1.7rem; line-height: 1.2; margin-bottom: .4rem }
+h2 { font-size: 1.15rem; margin: 2rem 0 .5rem; padding-bottom: .2rem; border-bottom: 1px solid #ddd }
+#answers { display: flex; flex-wrap: wrap; gap: .7rem; margin: 1rem 0 }
+#answers div { flex: 1 1 11rem; background: #f4f6f8; border-radius: 6px; padding: .6rem .9rem }
+#answers dt, figcaption, .note { color: #555; font-size: .88rem }
+#answers dd { margin: 0; font-size: 1.2rem; font-weight: 600 }
+.box { border-left: 5px solid #c77700; background: #fff6e5; padding: .6rem .9rem; margin: .7rem 0 }
+.box.good { border-color: #2e7d32; background: #edf7ee }
+.box ul { margin: .2rem 0; padding-left: 1.2rem }
+figure { margin: 1.2rem 0 } img { width: 100% }
+.table { max-height: 26rem; overflow: auto }
+table { border-collapse: collapse; width: 100%; font-size: .9rem; font-variant-numeric: tabular-nums }
+th, td { text-align: right; padding: .2rem .7rem; border-bottom: 1px solid #eee }
+th { position: sticky; top: 0; background: #f4f6f8 }
+th:first-child, td:first-child, .facts td { text-align: left; vertical-align: top }
+.facts td:first-child { width: 11rem; font-weight: 600 }
+@media print { .table { max-height: none } }
+"""
+
+
+@dataclass(frozen=True)
+class Picture:
+    png: bytes
+    caption: str
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    is_good: bool
+    headline: str
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.headline} {self.reason}"
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Page:
+    """Every string is plain text, but for `turnable`."""
+
+    title: str
+    introduction: str
+    answers: Mapping[str, str]
+    verdict: Verdict
+    warnings: Sequence[str]
+    found: Mapping[str, str]
+    methods: str
+    turnable: str = ""
+    """HTML."""
+    pictures: Sequence[Picture] = ()
+    tables: Sequence[Table] = ()
+    files: Mapping[str, str] = field(default_factory=dict)
+    path: str = ""
+    """Where the page was written."""
+
+    def summarize(self, **more: str) -> str:
+        """The answers for a terminal. `more` holds further rows, by title."""
+        rows = {**self.found, **more, **self.answers, "Verdict": str(self.verdict), "Report": self.path}
+        lines = [self.introduction, *(f"{title}: {text}" for title, text in rows.items())]
+        return "\n".join(
+            textwrap.fill(line, 110, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False)
+            for line in lines
+        )
+
+    def __str__(self) -> str:
+        return self.summarize()
+
+    def __repr__(self) -> str:
+        return f"<Report {self.path}: {self.verdict.headline}>"
+
+    def _repr_png_(self) -> bytes:
+        return self.pictures[0].png
+
+
+def render(page: Page) -> str:
+    answers = "".join(f"<div>{_tag('dt', name)}{_tag('dd', text)}</div>" for name, text in page.answers.items())
+    parts = [
+        '<!DOCTYPE html><html lang="en"><head><meta charset="utf-8">',
+        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
+        '<meta name="viewport" content="width=device-width, initial-scale=1">',
+        f"{_tag('title', page.title)}<style>{_STYLE}</style></head><body>",
+        _tag("h1", page.title) + _tag("p", page.introduction),
+        f'<dl id="answers">{answers}</dl>',
+        f'<p id="verdict" class="box{" good" * page.verdict.is_good}">{_tag("b", page.verdict.headline)} '
+        f"{escape(page.verdict.reason)}</p>",
+    ]
+    if page.warnings:
+        items = "".join(_tag("li", warning) for warning in page.warnings)
+        parts.append(f'<div id="warnings" class="box"><b>Warnings</b><ul>{items}</ul></div>')
+    if page.turnable:
+        hint = "Drag to turn and scroll to zoom. The pointer shows the residue and the value."
+        parts.append(f"<figure>{page.turnable}{_tag('figcaption', hint)}</figure>")
+    for picture in page.pictures:
+        source = f"data:image/png;base64,{base64.b64encode(picture.png).decode()}"
+        image = f'<img src="{source}" alt="{escape(picture.caption.partition(". ")[0])}">'
+        parts.append(f"<figure>{image}{_tag('figcaption', picture.caption)}</figure>")
+    for table in page.tables:
+        rows = _row("th", table.header) + "".join(_row("td", row) for row in table.rows)
+        parts.append(f'{_tag("h2", table.title)}<p class="note">{escape(table.note)}</p>')
+        parts.append(f'<div class="table"><table>{rows}</table></div>')
+    parts += [_facts("What was found", page.found), "<h2>Methods</h2>", f'<p id="methods">{escape(page.methods)}</p>']
+    return "\n".join([*parts, _facts("Files beside this page", page.files), "</body></html>", ""])
+
+
+def _tag(name: str, text: str) -> str:
+    return f"<{name}>{escape(text)}</{name}>"
+
+
+def _row(cell: str, texts: Sequence[str]) -> str:
+    return f"<tr>{''.join(_tag(cell, text) for text in texts)}</tr>"
+
+
+def _facts(title: str, facts: Mapping[str, str]) -> str:
+    return f'{_tag("h2", title)}<table class="facts">{"".join(_row("td", row) for row in facts.items())}</table>'
