@@ -1,7 +1,8 @@
-"""The units in which a potential is written, and conversions from OpenMM's."""
+"""What a map can hold, the units in which it is written, and conversions from OpenMM's."""
 
+import enum
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,8 +22,61 @@ _FIXED_UNITS = {
     "kJ/mol/e": 1.0,
     "kcal/mol/e": 4.184,
     "e/A": _ONE_4PI_EPS0 * ANGSTROMS_PER_NM,
+    "hartree/e": _ONE_4PI_EPS0 * BOHRS_PER_NM,
 }
 UNITS = ("kT/e", *_FIXED_UNITS)
+
+# One of each in e/nm³ or 1/nm³. The first is the default of files and pictures, and the second the unit inside.
+_DENSITY_UNITS = {
+    "charge_density": {"e/A^3": ANGSTROMS_PER_NM**3, "e/nm^3": 1.0},
+    "number_density": {"1/A^3": ANGSTROMS_PER_NM**3, "1/nm^3": 1.0, "M": 0.602214076},
+}
+
+
+class Unit(NamedTuple):
+    """A unit's name, its size in the units used inside, and its ASCII label for a reader."""
+
+    name: str
+    size: float
+    label: str
+
+    @property
+    def typeset(self) -> str:
+        """The label for a picture."""
+        return self.label.replace("/A", "/Å").replace("^3", "³")
+
+
+class Quantity(enum.StrEnum):
+    """What a map holds: a potential in kJ/mol/e, a charge density in e/nm³ or a number density in 1/nm³."""
+
+    POTENTIAL = "potential"
+    CHARGE_DENSITY = "charge_density"
+    NUMBER_DENSITY = "number_density"
+
+    @property
+    def words(self) -> str:
+        """The name in a sentence."""
+        return self.replace("_", " ")
+
+    @property
+    def own_unit(self) -> Unit:
+        """The unit of a map's values."""
+        return self.unit("kJ/mol/e" if self is Quantity.POTENTIAL else list(_DENSITY_UNITS[self])[1])
+
+    def unit(self, units: str = "kT/e", temperature: Any = 300) -> Unit:
+        """The unit called `units`. A potential's unit leaves a density at its default, so one name serves a run."""
+        if self is Quantity.POTENTIAL:
+            return Unit(units, unit_size(units, temperature), unit_label(units, temperature))
+        known = _DENSITY_UNITS[self]
+        name = next(iter(known)) if units in UNITS else units
+        if name not in known:
+            raise ValueError(f"unknown unit {units!r} for a {self.words}; use one of {', '.join(known)}")
+        return Unit(name, known[name], name)
+
+
+def check_units(units: str, temperature: Any = 300) -> None:
+    """Raise ValueError unless `units` is a unit of some quantity."""
+    unit_size("kT/e" if any(units in known for known in _DENSITY_UNITS.values()) else units, temperature)
 
 
 def unit_size(units: str, temperature: Any = 300) -> float:

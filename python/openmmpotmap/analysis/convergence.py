@@ -1,32 +1,46 @@
-"""Whether a map needs more sampling."""
+"""Whether an average needs more sampling."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
+import numpy.typing as npt
 
+from openmmpotmap._types import Array
+from openmmpotmap.analysis import diagnostics, jackknife
 from openmmpotmap.analysis.moments import BlockStatistics
+from openmmpotmap.analysis.timeline import Timeline
 from openmmpotmap.units import unit_size
 
 # With fewer, an error is itself uncertain by more than a quarter.
 _ENOUGH_BLOCKS = 10
-# A correlation below this makes errors too small by less than a fifth.
+# In fixed blocks, a correlation below this makes errors too small by less than a fifth.
 _HARMLESS_CORRELATION = 0.2
+# The correlation that further sampling should bring automatic blocks down to.
+_AIMED_CORRELATION = 0.15
+POINTS = "a point"
 
 
 @dataclass(frozen=True)
 class Convergence:
-    """What the blocks say about a map. `str()` gives it in words. Potentials are in kJ/mol/e.
+    """What the blocks say about an average. `str()` gives it in words. Errors are in `unit`.
 
     Attributes:
-        num_samples: The samples in the map.
-        num_blocks: The complete blocks among them.
-        typical_error: The median standard error of the points that vary.
-        profile_errors: The largest standard error of a plane mean along x, y and z.
-        block_correlation: The correlation of successive blocks' plane means, on the axis where it is highest.
+        num_samples: The samples in the average.
+        num_blocks: The blocks among them.
+        typical_error: The error that is judged: the median over the points that vary, or the largest in a profile.
+        profile_errors: When points are judged, the largest standard error of a plane mean along x, y and z.
+        block_correlation: The correlation of successive blocks; of the points or the planes, whichever is worst.
         target_error: What `typical_error` should not exceed.
+        unit: The label of the errors' unit.
+        subject: What is judged, in words.
+        correlation_limit: With block means, the highest correlation that leaves the errors right or could be chance.
+        effective_blocks: With block means, the number of equally weighted blocks that these are worth.
+        drop_fraction: The share of the samples that `without_start` should drop because it drifts; else 0.
+        is_bound: Whether the errors are upper bounds.
     """
 
     num_samples: int
@@ -35,74 +49,145 @@ class Convergence:
     profile_errors: tuple[float, ...]
     block_correlation: float
     target_error: float
+    unit: str = "kJ/mol/e"
+    subject: str = POINTS
+    correlation_limit: float | None = None
+    effective_blocks: float | None = None
+    drop_fraction: float = 0.0
+    is_bound: bool = False
+
+    def __post_init__(self) -> None:
+        check_target(self.target_error)
 
     @property
     def blocks_too_short(self) -> bool:
         """Whether successive blocks resemble each other beyond chance, which makes all the errors too small."""
+        if self.correlation_limit is not None:
+            return self.block_correlation > self.correlation_limit
         return self.block_correlation > max(_HARMLESS_CORRELATION, 2 / math.sqrt(self.num_blocks))
 
     @property
+    def errors_are_reliable(self) -> bool:
+        """Whether there are ten independent blocks and the start does not drift."""
+        return self._worth >= _ENOUGH_BLOCKS and not self.blocks_too_short and self.drop_fraction == 0
+
+    @property
     def needs_more_sampling(self) -> bool:
-        """True unless there are ten independent blocks and the typical error is within the target."""
-        return self.num_blocks < _ENOUGH_BLOCKS or self.blocks_too_short or self.typical_error > self.target_error
+        """True unless the errors are reliable and the judged one is within the target."""
+        return not self.errors_are_reliable or self.typical_error > self.target_error
 
     @property
     def samples_needed(self) -> int:
-        """The samples in all that bring the typical error to the target; too few if the blocks are too short."""
-        return math.ceil(self.num_samples * (self.typical_error / self.target_error) ** 2)
+        """The samples in all that bring the error to the target; too few if fixed blocks are too short.
+
+        Automatic blocks grow with the run, so for them this is also enough to make the errors reliable.
+        """
+        factor = (self.typical_error / self.target_error) ** 2
+        if self.correlation_limit is not None:
+            factor = max(factor, _ENOUGH_BLOCKS / self._worth)
+            if self.blocks_too_short:
+                factor = max(factor, self.block_correlation / _AIMED_CORRELATION)
+        return math.ceil(self.num_samples * factor)
+
+    @property
+    def further_time(self) -> float:
+        """How much longer to run, as a multiple of the time sampled so far."""
+        return max(self.samples_needed / self.num_samples - 1, 0.0)
+
+    @property
+    def _worth(self) -> float:
+        return self.num_blocks if self.effective_blocks is None else round(self.effective_blocks, 6)
 
     def __str__(self) -> str:
-        profiles = ", ".join(
-            f"{error:.2g} along {axis}" for axis, error in zip("xyz", self.profile_errors, strict=True)
-        )
-        lines = [
-            f"{self.num_samples} samples, {self.num_blocks} blocks.",
-            f"Typical error of a point: {self.typical_error:.2g} kJ/mol/e "
-            f"({self.typical_error / unit_size('kT/e'):.2g} kT/e at 300 K).",
-            f"Largest error of a plane mean, in kJ/mol/e: {profiles}.",
-        ]
-        if self.num_blocks < _ENOUGH_BLOCKS:
-            lines.append(f"More sampling is needed: errors from fewer than {_ENOUGH_BLOCKS} blocks are unreliable.")
+        return "\n".join([*self._figures(), *self._verdicts()])
+
+    def _figures(self) -> Iterable[str]:
+        yield f"{self.num_samples} samples, {self.num_blocks} blocks."
+        error = f"{'at most ' * self.is_bound}{self.typical_error:.2g} {self.unit}"
+        if self.unit == "kJ/mol/e":
+            error += f" ({self.typical_error / unit_size('kT/e'):.2g} kT/e at 300 K)"
+        yield f"{'Typical error' if self.subject == POINTS else 'Error'} of {self.subject}: {error}."
+        if self.profile_errors:
+            parts = (f"{error:.2g} along {axis}" for axis, error in zip("xyz", self.profile_errors, strict=True))
+            yield f"Largest error of a plane mean, in {self.unit}: {', '.join(parts)}."
+
+    def _verdicts(self) -> Iterable[str]:
+        if self.drop_fraction > 0:
+            # Rounded down, so that dropping this share takes exactly the blocks that are meant.
+            share = math.floor(self.drop_fraction * 1000 + 1e-6) / 10
+            yield f"The start drifts: drop the first {share:g}% of the samples, and judge again."
+            return
+        if self._worth < _ENOUGH_BLOCKS:
+            weighted = f"; by their weights these are worth {self._worth:.1f}" * (self.num_blocks >= _ENOUGH_BLOCKS)
+            yield f"More sampling is needed: errors from fewer than {_ENOUGH_BLOCKS} blocks are unreliable{weighted}."
         if self.blocks_too_short:
-            lines.append(
-                f"More sampling is needed, in longer blocks: neighbours correlate by {self.block_correlation:.2f}, "
-                "so the errors are too small. A system that still drifts, or replicas that disagree, look the same."
+            yield (
+                f"More sampling is needed{', in longer blocks' * (self.correlation_limit is None)}: neighbours "
+                f"correlate by {self.block_correlation:.2f}, so the errors are too small. A system that still drifts, "
+                "or replicas that disagree, look the same."
             )
-        if self.typical_error > self.target_error:
-            lines.append(
-                f"More sampling is needed for a typical error of {self.target_error:.2g} kJ/mol/e: "
-                f"about {self.samples_needed} samples in all."
+        if self.needs_more_sampling and self.further_time > 0:
+            goal = f"{'a typical' if self.subject == POINTS else 'an'} error of {self.target_error:.2g} {self.unit}"
+            yield (
+                f"More sampling is needed for {goal if self.typical_error > self.target_error else 'reliable errors'}: "
+                f"about {self.samples_needed} samples in all, or another {self.further_time:.3g} times the time so far."
             )
         if not self.needs_more_sampling:
-            lines.append(f"Converged: the blocks look independent, and the error is within {self.target_error:.2g}.")
-        return "\n".join(lines)
+            yield f"Converged: the blocks look independent, and the error is within {self.target_error:.2g}."
+
+
+def check_target(target_error: float) -> None:
+    """Raise ValueError unless an error can be held to this."""
+    if not 0 < target_error < math.inf:
+        raise ValueError(f"the target error must be positive and finite, not {target_error:g}")
+
+
+def typical(errors: Array) -> float:
+    """The median of the errors that are not 0. Points beyond every cutoff never vary, and can be the majority."""
+    varying = errors[errors > 0]
+    return float(np.median(varying)) if len(varying) else 0.0
 
 
 def assess(blocks: BlockStatistics | None, num_samples: int, target_error: float) -> Convergence | None:
-    """See `PotentialMap.convergence`."""
-    if not 0 < target_error < math.inf:
-        raise ValueError(f"the target error must be positive and finite, not {target_error:g}")
+    """Judge the points of a map with fixed blocks, in the map's own unit; None below two blocks."""
+    check_target(target_error)
     if blocks is None or blocks.num_blocks < 2:
         return None
     scale = 1 / (blocks.num_blocks * (blocks.num_blocks - 1))
-    deviations = blocks.points.squared_deviations
-    # Points beyond every cutoff never vary, and in an open map they can be the majority.
-    varying = deviations[deviations > 0]
     return Convergence(
         num_samples=num_samples,
         num_blocks=blocks.num_blocks,
-        typical_error=math.sqrt(scale * np.median(varying)) if len(varying) else 0.0,
+        typical_error=math.sqrt(scale * typical(blocks.points.squared_deviations)),
         profile_errors=tuple(math.sqrt(scale * planes.squared_deviations.max()) for planes in blocks.profiles),
-        block_correlation=_block_correlation(blocks),
+        block_correlation=blocks.block_correlation(),
         target_error=target_error,
+        is_bound=blocks.is_bound,
     )
 
 
-def _block_correlation(blocks: BlockStatistics) -> float:
-    """Von Neumann's estimate: the mean squared step between blocks is 2 (1 - correlation) times their variance."""
-    correlations = [
-        1 - (steps.sum() / blocks.num_steps) / (2 * planes.squared_deviations.sum() / (blocks.num_blocks - 1))
-        for planes, steps in zip(blocks.profiles, blocks.squared_steps, strict=True)
-        if blocks.num_steps > 0 and planes.squared_deviations.any()
-    ]
-    return float(max(correlations, default=0.0))
+def diagnosed(summary: Convergence, tables: Iterable[tuple[Array, Timeline]]) -> Convergence:
+    """`summary` with the worst that is found in any of these tables of block means [block, element]."""
+    findings, drop_fraction, worth = [], 0.0, math.inf
+    for table, timeline in tables:
+        findings.append(diagnostics.correlation(table, timeline))
+        drop_fraction = max(drop_fraction, diagnostics.drifting_start(table, timeline))
+        worth = min(worth, timeline.effective_blocks)
+    found, limit = max(findings, key=lambda finding: finding[0] - finding[1])
+    return replace(
+        summary, block_correlation=found, correlation_limit=limit, effective_blocks=worth, drop_fraction=drop_fraction
+    )
+
+
+def assess_series(
+    means: npt.ArrayLike, weights: npt.ArrayLike, samples: npt.ArrayLike, target_error: float, unit: str, subject: str
+) -> Convergence | None:
+    """Judge the largest error of block means [block, ...], all in `unit`; None below two blocks. NaN is ignored."""
+    timeline = Timeline.of(samples, weights)
+    if np.count_nonzero(timeline.weights) < 2:
+        return None
+    table = np.nan_to_num(np.asarray(means, dtype=np.float64).reshape(len(timeline), -1))
+    errors = jackknife.standard_error(table, timeline.weights)
+    assert errors is not None
+    num_samples, largest = int(timeline.samples.sum()), float(errors.max(initial=0))
+    summary = Convergence(num_samples, len(timeline), largest, (), 0.0, target_error, unit, subject)
+    return diagnosed(summary, [(table, timeline)])

@@ -1,8 +1,9 @@
-"""The statistics of block means, from which standard errors come."""
+"""Errors from blocks of a fixed length, of which only the moments are kept."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from openmmpotmap._types import Array
 
 @dataclass(frozen=True, eq=False)
 class Moments:
-    """The mean of an array over blocks, in kJ/mol/e, and the sum of squared deviations from that mean."""
+    """The mean of an array over blocks, and the sum of squared deviations from that mean."""
 
     mean: Array
     squared_deviations: Array
@@ -27,6 +28,7 @@ class BlockStatistics:
         profiles: Per plane along x, y and z. Neighbouring points are correlated, so `points` does not imply these.
         squared_steps: Per plane along x, y and z, the sum of squared differences between successive blocks.
         num_runs: The separate runs that the blocks come from. No difference is taken from one run to the next.
+        is_bound: Whether the deviations are upper bounds, because the moments did not give a derived map's exactly.
     """
 
     num_blocks: int
@@ -34,6 +36,7 @@ class BlockStatistics:
     profiles: tuple[Moments, ...]
     squared_steps: tuple[Array, ...]
     num_runs: int = 1
+    is_bound: bool = False
 
     def check_shape(self, shape: tuple[int, ...]) -> None:
         """Raise ValueError unless these are the statistics of a grid of this shape."""
@@ -53,29 +56,37 @@ class BlockStatistics:
             return None
         return np.sqrt(moments.squared_deviations / (self.num_blocks * (self.num_blocks - 1)))
 
-    def pooled_with(self, other: BlockStatistics) -> BlockStatistics:
-        """The statistics of both sets of blocks together."""
+    def pooled_with(self, other: BlockStatistics, share: float | None = None) -> BlockStatistics:
+        """The statistics of both sets of blocks together. `share` is the other's part of the weight, if weighted."""
         total = self.num_blocks + other.num_blocks
+        part = other.num_blocks / total if share is None else share
+        # The squared weight of a block of each set, relative to the mean block: 1 without weights.
+        gains = ((1 - part) * total / self.num_blocks) ** 2, (part * total / other.num_blocks) ** 2
 
         def pool(first: Moments, second: Moments) -> Moments:
             # The pairwise update of Chan, Golub and LeVeque, which does not cancel when the mean is large.
             shift = second.mean - first.mean
-            between = shift**2 * (self.num_blocks * other.num_blocks / total)
             return Moments(
-                first.mean + shift * (other.num_blocks / total),
-                first.squared_deviations + second.squared_deviations + between,
+                first.mean + shift * part,
+                gains[0] * (first.squared_deviations + self.num_blocks * (part * shift) ** 2)
+                + gains[1] * (second.squared_deviations + other.num_blocks * ((1 - part) * shift) ** 2),
             )
 
+        steps = zip(self.squared_steps, other.squared_steps, strict=True)
         return BlockStatistics(
             total,
             pool(self.points, other.points),
             tuple(map(pool, self.profiles, other.profiles)),
-            tuple(first + second for first, second in zip(self.squared_steps, other.squared_steps, strict=True)),
+            tuple(gains[0] * first + gains[1] * second for first, second in steps),
             self.num_runs + other.num_runs,
         )
 
     def minus(self, other: BlockStatistics) -> BlockStatistics | None:
-        """Statistics for the difference of two independent averages, whose errors add in quadrature.
+        """Statistics for the difference of two independent averages, whose errors add in quadrature."""
+        return self.plus(other, -1, independent=True)
+
+    def plus(self, other: BlockStatistics, sign: int, independent: bool) -> BlockStatistics | None:
+        """Statistics for a sum or difference. Errors add in quadrature if `independent`, and else plainly, as a bound.
 
         They are scaled to the smaller number of blocks, which is what limits how well the errors are known.
         """
@@ -86,18 +97,51 @@ class BlockStatistics:
         weights = [count * (count - 1) / (side.num_blocks * (side.num_blocks - 1)) for side in (self, other)]
         step_weights = [count * num_steps / (side.num_blocks * max(side.num_steps, 1)) for side in (self, other)]
 
-        def subtract(first: Moments, second: Moments) -> Moments:
-            deviations = weights[0] * first.squared_deviations + weights[1] * second.squared_deviations
-            return Moments(first.mean - second.mean, deviations)
+        def add(first: Array, second: Array) -> Array:
+            return first + second if independent else (np.sqrt(first) + np.sqrt(second)) ** 2
+
+        def combine(first: Moments, second: Moments) -> Moments:
+            deviations = add(weights[0] * first.squared_deviations, weights[1] * second.squared_deviations)
+            return Moments(first.mean + sign * second.mean, deviations)
 
         steps = zip(self.squared_steps, other.squared_steps, strict=True)
         return BlockStatistics(
             count,
-            subtract(self.points, other.points),
-            tuple(map(subtract, self.profiles, other.profiles)),
-            tuple(step_weights[0] * first + step_weights[1] * second for first, second in steps),
+            combine(self.points, other.points),
+            tuple(map(combine, self.profiles, other.profiles)),
+            tuple(add(step_weights[0] * first, step_weights[1] * second) for first, second in steps),
             count - num_steps,
+            self.is_bound or other.is_bound or not independent,
         )
+
+    def scaled(self, factor: float) -> BlockStatistics:
+        """The statistics of the map times a number."""
+
+        def scale(moments: Moments) -> Moments:
+            return Moments(factor * moments.mean, factor**2 * moments.squared_deviations)
+
+        steps = tuple(factor**2 * item for item in self.squared_steps)
+        return replace(self, points=scale(self.points), profiles=tuple(map(scale, self.profiles)), squared_steps=steps)
+
+    def bounded(self, points: Moments, profiles: Sequence[Moments]) -> BlockStatistics:
+        """Statistics with these moments, whose deviations are upper bounds. The blocks' correlation is kept."""
+        steps = []
+        for old, new, squared_steps in zip(self.profiles, profiles, self.squared_steps, strict=True):
+            total = old.squared_deviations.sum()
+            steps.append(new.squared_deviations * (squared_steps.sum() / total if total > 0 else 2))
+        return replace(self, points=points, profiles=tuple(profiles), squared_steps=tuple(steps), is_bound=True)
+
+    def block_correlation(self, axes: Sequence[int] = range(3)) -> float:
+        """The highest correlation of successive blocks' plane means on any of `axes`.
+
+        This is von Neumann's estimate: the mean squared step between blocks is 2 (1 - correlation) times their variance.
+        """
+        correlations = [
+            1 - (self.squared_steps[axis].sum() / self.num_steps) / (2 * deviations / (self.num_blocks - 1))
+            for axis in axes
+            if self.num_steps > 0 and (deviations := self.profiles[axis].squared_deviations.sum()) > 0
+        ]
+        return float(max(correlations, default=0.0))
 
     @property
     def num_steps(self) -> int:

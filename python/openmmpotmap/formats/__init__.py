@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import collections
+import re
 import contextlib
 import gzip
 import os
 import warnings
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,10 +20,9 @@ from openmmpotmap._types import PathLike
 from openmmpotmap._warnings import PotentialMapWarning
 from openmmpotmap.formats import cube, dx, mrc, npz
 from openmmpotmap.formats.header import Header
-from openmmpotmap.units import to_kelvins, unit_label, unit_size
+from openmmpotmap.units import Quantity, to_kelvins, unit_label, unit_size
 
-if TYPE_CHECKING:
-    from openmmpotmap.results.map import PotentialMap
+from openmmpotmap.analysis.data import Map, MapData
 
 _VIEWER_FORMATS = {
     ".dx": (dx.read, dx.write),
@@ -33,6 +34,8 @@ _VIEWER_FORMATS = {
     ".cub": (cube.read, cube.write),
 }
 EXTENSIONS = (*_VIEWER_FORMATS, ".npz")
+# The characters of a group's name that go into a file's name.
+_LONGEST_NAME = 40
 
 
 def extension_of(path: PathLike) -> str:
@@ -55,34 +58,61 @@ def check_output(path: PathLike, units: str = "kT/e", temperature: Any = 300) ->
     check_writable(path)
 
 
-def write(source: PotentialMap, path: PathLike, units: str, temperature: Any, comment: str) -> None:
+def write(source: MapData, path: PathLike, units: str, temperature: Any, comment: str) -> None:
     """See `PotentialMap.save`."""
-    scale = 1 / unit_size(units, temperature)
+    unit = source.quantity.unit(units, temperature)
     with naming(path):
         extension = _extension_of(path)
         _check_finite(source.values)
         if extension == ".npz":
             npz.write(source, path, comment)
         else:
-            _VIEWER_FORMATS[extension][1](source, path, scale, Header(source, units, to_kelvins(temperature), comment))
+            header = Header(source, unit.name, to_kelvins(temperature), comment)
+            _VIEWER_FORMATS[extension][1](source, path, 1 / unit.size, header)
 
 
-def read(path: PathLike, units: str | None, temperature: Any) -> dict[str, Any]:
-    """The arguments of the map that a file holds. See `PotentialMap.load`; errors name the file inside `naming`."""
+def group_paths(path: PathLike, channels: Sequence[tuple[str, str]]) -> list[str]:
+    """Where the maps of these (group, quantity) go beside `path`, as in map.water.potential.dx; none for .npz."""
+    extension, whole = extension_of(path), os.fspath(path)
+    stem, ending = whole[: -len(extension)], whole[-len(extension) :]
+    safe = {name: re.sub(r"[^\w+-]", "_", name)[:_LONGEST_NAME] for name, _ in channels}
+    # Some file systems do not tell Ca from CA.
+    uses = collections.Counter(word.casefold() for word in safe.values())
+    for number, (name, word) in enumerate(safe.items(), 1):
+        safe[name] = word if uses[word.casefold()] == 1 else f"{word}.{number}"
+    return [] if extension == ".npz" else [f"{stem}.{safe[name]}.{quantity}{ending}" for name, quantity in channels]
+
+
+def write_groups(source: MapData, path: PathLike, units: str, temperature: Any, comment: str) -> list[str]:
+    """See `PotentialMap.save_groups`."""
+    maps = {(name, str(key)): item for name, group in source.groups.items() for key, item in group.maps().items()}
+    paths = group_paths(path, list(maps))
+    for item, target in zip(maps.values(), paths, strict=False):
+        write(item, target, units, temperature, comment)
+    return paths
+
+
+def read(kind: type[Map], path: PathLike, units: str | None, temperature: Any) -> Map:
+    """The map that a file holds. See `PotentialMap.load`; errors name the file inside `naming`."""
     extension = _extension_of(path)
     if extension == ".npz":
-        fields = npz.read(path)
+        result = npz.read(kind, path)
     else:
         fields = _VIEWER_FORMATS[extension][0](path)
         kelvins = fields.pop("temperature", 300 if temperature is None else temperature)
+        usual = fields.pop("usual_units", None)
         units = fields.pop("units", units)
         if units is None:
-            units = "kT/e"
+            units = usual or "kT/e"
             message = f"{os.fspath(path)} does not state its unit; assuming {unit_label(units, kelvins)}"
+            if usual is None and extension in (".cube", ".cub"):
+                message += ", though quantum chemistry programs write hartree/e"
             warnings.warn(message, PotentialMapWarning, stacklevel=3)
-        fields["values"] *= unit_size(units, kelvins)
-    _check_finite(fields["values"])
-    return fields
+        fields["values"] *= fields.get("quantity", Quantity.POTENTIAL).unit(units, kelvins).size
+        result = kind(**fields)
+    for item in result.channels():
+        _check_finite(item.values)
+    return result
 
 
 @contextlib.contextmanager

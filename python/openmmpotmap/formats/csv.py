@@ -1,30 +1,46 @@
-"""Profiles as CSV. The one header row carries the units, so that any CSV reader takes the file as it is."""
+"""Tables as CSV. The one header row carries the units, so that any CSV reader takes the file as it is."""
 
+import csv
+import io
 import os
+from collections.abc import Iterable, Mapping
 from typing import Any, TextIO
 
 from openmmpotmap._files import atomic_write
 from openmmpotmap._types import PathLike
+from openmmpotmap.analysis.data import MapData
+from openmmpotmap.analysis.errors import Curve
 from openmmpotmap.analysis.profiles import Profile
-from openmmpotmap.units import ANGSTROMS_PER_NM, unit_label, unit_size
+from openmmpotmap.units import ANGSTROMS_PER_NM, Unit
 
 
-def _format(profile: Profile, units: str, temperature: Any) -> str:
-    """The whole file. The column of errors is absent below two blocks."""
-    size, label = unit_size(units, temperature), unit_label(units, temperature)
-    positions, means = profile.means()
-    columns = {f"{profile.coordinate} (A)": positions * ANGSTROMS_PER_NM, f"potential ({label})": means / size}
-    if (errors := profile.errors()) is not None:
-        columns[f"standard error{'' if profile.radius is None else ' at most'} ({label})"] = errors / size
-    rows = (",".join(f"{number:.9g}" for number in row) for row in zip(*columns.values(), strict=True))
-    return "\n".join([",".join(columns), *rows, ""])
-
-
-def write_profile(profile: Profile, path: PathLike | TextIO, units: str, temperature: Any) -> None:
-    """See `PotentialMap.save_profile`."""
-    contents = _format(profile, units, temperature)
+def write_table(path: PathLike | TextIO, columns: Mapping[str, Iterable[Any]]) -> None:
+    """Write equally long columns of numbers or text under their titles, to a path or an open text file."""
+    contents = io.StringIO()
+    rows = [columns.keys(), *zip(*columns.values(), strict=True)]
+    csv.writer(contents, lineterminator="\n").writerows([_cell(item) for item in row] for row in rows)
     if isinstance(path, str | os.PathLike):
         with atomic_write(path) as file:
-            file.write(contents.encode("ascii"))
+            file.write(contents.getvalue().encode("utf-8", "backslashreplace"))
     else:
-        path.write(contents)
+        path.write(contents.getvalue())
+
+
+def _cell(item: Any) -> str:
+    if not isinstance(item, str):
+        return str(item) if hasattr(type(item), "__index__") else f"{item:.9g}"
+    # A spreadsheet would run text that starts like a formula.
+    return f"'{item}" if item.lstrip().startswith(("=", "+", "-", "@")) or item.startswith(("\t", "\r")) else item
+
+
+def write_profile(source: MapData, profile: Profile, path: PathLike | TextIO, unit: Unit) -> None:
+    """See `PotentialMap.save_profile`. The column of errors is absent below two blocks."""
+    curve = Curve.of(source, profile)
+    name = source.quantity.words + ("" if source.group is None else f" of {source.group}")
+    columns = {
+        f"{profile.coordinate} (A)": curve.positions * ANGSTROMS_PER_NM,
+        f"{name} ({unit.label})": curve.means / unit.size,
+    }
+    if curve.errors is not None:
+        columns[f"standard error{' at most' * curve.is_bound} ({unit.label})"] = curve.errors / unit.size
+    write_table(path, columns)

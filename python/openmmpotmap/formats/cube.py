@@ -9,23 +9,23 @@ import numpy as np
 from openmmpotmap._files import atomic_write
 from openmmpotmap._types import Array, PathLike
 from openmmpotmap.formats import header, text
-from openmmpotmap.units import ANGSTROMS_PER_NM, BOHRS_PER_NM, unit_label
+from openmmpotmap.units import ANGSTROMS_PER_NM, BOHRS_PER_NM, Quantity
 
-if TYPE_CHECKING:
-    from openmmpotmap.results.map import PotentialMap
+from openmmpotmap.analysis.data import MapData
 
 # VMD misreads the file if the second line does not fit its buffer.
 _HEADER_LENGTH = 1000
 
 
-def write(source: PotentialMap, path: PathLike, scale: float, description: header.Header) -> None:
+def write(source: MapData, path: PathLike, scale: float, description: header.Header) -> None:
     """Write `source.values * scale`."""
 
     def vector(nanometers: Array) -> str:
         return "".join(f" {length:16.10f}" for length in nanometers * BOHRS_PER_NM)
 
+    title = "Electrostatic potential" if source.quantity is Quantity.POTENTIAL else source.quantity.words.capitalize()
     lines = [
-        f"Electrostatic potential in {unit_label(description.units, description.temperature)}",
+        f"{title} in {source.quantity.unit(description.units, description.temperature).label}",
         description.line(_HEADER_LENGTH),
         f"{1:5d}{vector(source.origin)}",
         *(f"{count:5d}{vector(row)}" for count, row in zip(source.shape, np.diag(source.spacing), strict=True)),

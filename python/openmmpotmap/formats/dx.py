@@ -14,8 +14,7 @@ from openmmpotmap._types import Array, PathLike
 from openmmpotmap.formats import header, text
 from openmmpotmap.units import ANGSTROMS_PER_NM
 
-if TYPE_CHECKING:
-    from openmmpotmap.results.map import PotentialMap
+from openmmpotmap.analysis.data import MapData
 
 _TRAILER = b"""attribute "dep" string "positions"
 object "potential" class field
@@ -25,20 +24,20 @@ component "data" value 3
 """
 
 
-def write(source: PotentialMap, path: PathLike, scale: float, description: header.Header) -> None:
+def write(source: MapData, path: PathLike, scale: float, description: header.Header) -> None:
     """Write `source.values * scale`."""
     with atomic_write(path) as file:
         file.writelines(_chunks(source, scale, description))
 
 
-def write_gzipped(source: PotentialMap, path: PathLike, scale: float, description: header.Header) -> None:
+def write_gzipped(source: MapData, path: PathLike, scale: float, description: header.Header) -> None:
     """Write `source.values * scale`, compressed."""
     # Digits are nearly random: higher levels take longer and save little.
     with atomic_write(path) as file, gzip.GzipFile("", "wb", compresslevel=1, fileobj=file, mtime=0) as compressed:
         compressed.writelines(_chunks(source, scale, description))
 
 
-def _chunks(source: PotentialMap, scale: float, description: header.Header) -> Iterator[bytes]:
+def _chunks(source: MapData, scale: float, description: header.Header) -> Iterator[bytes]:
     def vector(nanometers: Array) -> str:
         return " ".join(f"{length:.12e}" for length in nanometers * ANGSTROMS_PER_NM)
 

@@ -1,62 +1,65 @@
-"""The NumPy archive that keeps everything about a map, exactly, in nm and kJ/mol/e."""
+"""The NumPy archive that keeps everything about a map, exactly, in nm, e and kJ/mol.
+
+It holds the map's record: arrays as members, the rest in the description. The names of channel 0 have no prefix, which
+makes version 1 a subset of version 2.
+"""
 
 from __future__ import annotations
 
-import json
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from openmmpotmap._files import atomic_write
-from openmmpotmap._types import Array, PathLike
-from openmmpotmap.analysis.moments import BlockStatistics, Moments
+from openmmpotmap._types import PathLike
+from openmmpotmap.analysis.data import Map, MapData
+from openmmpotmap.formats.archive import read_archive, write_archive
 from openmmpotmap.formats.header import SIGNATURE, check_version
+from openmmpotmap.formats.record import from_record, to_record
 
-if TYPE_CHECKING:
-    from openmmpotmap.results.map import PotentialMap
+VERSION = 2
 
-VERSION = 1
-
-_ARRAYS = ("values", "origin", "spacing")
-_OPTIONAL_ARRAYS = ("box", "centering_target", "applied_field")
-_DESCRIPTION = ("num_samples", "num_skipped", "is_cell", "settings", "warnings", "history")
+_OWN = "channels/0/"
+_REQUIRED = ("values", "origin", "spacing", "num_samples", "num_skipped", "is_cell", "settings", "warnings", "history")
 
 
-def write(source: PotentialMap, path: PathLike, comment: str) -> None:
-    """Write the archive. It is not compressed, which would take long and save little."""
-    description = {"format": SIGNATURE, "version": VERSION, "units": "kJ/mol/e", "lengths": "nm", "comment": comment}
-    description |= {name: getattr(source, name) for name in _DESCRIPTION}
-    arrays = {name: array for name in _ARRAYS + _OPTIONAL_ARRAYS if (array := getattr(source, name)) is not None}
-    if (blocks := source.blocks) is not None:
-        description |= {"num_blocks": int(blocks.num_blocks), "num_runs": int(blocks.num_runs)}
-        for name, moments in zip(("points", *"xyz"), (blocks.points, *blocks.profiles), strict=True):
-            arrays[f"{name}_mean"] = moments.mean
-            arrays[f"{name}_squared_deviations"] = moments.squared_deviations
-        arrays |= {f"{name}_squared_steps": steps for name, steps in zip("xyz", blocks.squared_steps, strict=True)}
-    with atomic_write(path) as file:
-        np.savez(file, description=json.dumps(description), **arrays)
+def write(source: MapData, path: PathLike, comment: str) -> None:
+    """Write the archive."""
+    record = {name.removeprefix(_OWN): value for name, value in to_record(source).items() if name[:5] != "text/"}
+    arrays = {name: value for name, value in record.items() if isinstance(value, np.ndarray)}
+    description = {"format": SIGNATURE, "version": VERSION, "units": source.quantity.own_unit.name, "lengths": "nm"}
+    description |= {"comment": comment, "settings": source.settings}
+    write_archive(path, description | {name: record[name] for name in record if name not in arrays}, arrays)
 
 
-def read(path: PathLike) -> dict[str, Any]:
-    """The map's fields."""
-    with open(path, "rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-        description = json.loads(str(archive["description"])) if "description" in archive else None
-        if not isinstance(description, dict) or description.get("format") != SIGNATURE:
-            raise ValueError("this NumPy archive was not written by PotentialMap.save")
-        check_version(description.get("version"), VERSION)
-        try:
-            fields = {name: description[name] for name in _DESCRIPTION} | {name: archive[name] for name in _ARRAYS}
-            fields["blocks"] = _read_blocks(archive, description) if "num_blocks" in description else None
-        except KeyError as error:
-            raise ValueError(f"the archive is incomplete: {error}") from None
-        return fields | {name: archive[name] for name in _OPTIONAL_ARRAYS if name in archive}
+def read(kind: type[Map], path: PathLike) -> Map:
+    """The map, with its groups."""
+    description, arrays = read_archive(path)
+    if description.get("format") != SIGNATURE:
+        raise ValueError("this NumPy archive was not written by PotentialMap.save")
+    check_version(description.get("version"), VERSION)
+    record: dict[str, Any] = description | arrays
+    try:
+        if missing := [name for name in _REQUIRED if name not in record]:
+            raise KeyError(missing[0])
+        # No name of channel 0 is also that of something shared, so every name may stand for both.
+        record |= {_OWN + name: value for name, value in record.items()}
+        record |= {f"text/{setter}": text for setter, text in record["settings"].items()}
+        result = from_record(kind, {"size": record["values"].shape} | record)
+        if description["version"] == 1:
+            _check_version_1(result)
+    except (KeyError, TypeError, AttributeError, IndexError) as error:
+        detail = str(error).replace(_OWN, "")
+        raise ValueError(f"the archive, of version {description['version']}, is incomplete: {detail}") from None
+    return result
 
 
-def _read_blocks(archive: Mapping[str, Array], description: Mapping[str, Any]) -> BlockStatistics:
-    def moments(name: str) -> Moments:
-        return Moments(archive[f"{name}_mean"], archive[f"{name}_squared_deviations"])
-
-    steps = tuple(archive[f"{name}_squared_steps"] for name in "xyz")
-    profiles = tuple(map(moments, "xyz"))
-    return BlockStatistics(description["num_blocks"], moments("points"), profiles, steps, description["num_runs"])
+def _check_version_1(result: MapData) -> None:
+    """That version has no list of its arrays, but its description implies the optional ones."""
+    implied = {
+        "box": result.is_cell and result.method.boundary == "Periodic" and "resampled" not in result.history,
+        "centering_target": "setCenteringTarget" in result.settings,
+        "applied_field": not result.holds_errors and any("the ramp of a field" in step for step in result.history),
+    }
+    for name, is_implied in implied.items():
+        if is_implied and getattr(result, name) is None:
+            raise KeyError(name)

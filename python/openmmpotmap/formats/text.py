@@ -13,6 +13,10 @@ from openmmpotmap._types import Array, PathLike
 MAX_POINTS = 10**9
 LONGEST_LINE = 1 << 16
 _VALUES_PER_CHUNK = 1 << 18
+# Fortran writes D for E in double precision, and no letter at all before an exponent of three digits.
+_FORTRAN_EXPONENT = re.compile(r"(?<=[\d.])[dD](?=[-+]?\d)|(?<=\d)(?=[-+]\d{3}(?![\d.]))")
+# In fixed columns a negative number can touch the one before it.
+_FUSED_SIGN = re.compile(r"[-+]\d{2,3}(?=-\d?\.)")
 
 
 def format_values(values: Array, scale: float, per_line: int, row_length: int = 0) -> Iterator[bytes]:
@@ -43,11 +47,12 @@ def check_shape(shape: Sequence[int]) -> None:
 
 def parse_values(text: str, shape: Sequence[int], first_line: int) -> Array:
     """The numbers in `text`, z fastest. `text` starts on line `first_line` of its file."""
-    try:
-        # NumPy reads blank text as one value.
-        values = np.empty(0) if text.isspace() else np.fromstring(text, sep=" ")
-    except ValueError:
-        raise ValueError(_describe_bad_value(text, first_line)) from None
+    values = _numbers(text)
+    if values is None or len(values) != math.prod(shape):
+        text = _FORTRAN_EXPONENT.sub("e", _FUSED_SIGN.sub(r"\g<0> ", text))
+        values = _numbers(text)
+    if values is None:
+        raise ValueError(_describe_bad_value(text, first_line))
     if len(values) != math.prod(shape):
         cause = "truncated" if len(values) < math.prod(shape) else "inconsistent"
         raise ValueError(f"the file is {cause}: it has {len(values)} values for {'×'.join(map(str, shape))} points")
@@ -55,6 +60,14 @@ def parse_values(text: str, shape: Sequence[int], first_line: int) -> Array:
     if not re.search(r"(\s|[eE][-+]\d\d)\Z", text[-4:]):
         raise ValueError("the file may be truncated: no line end follows its last value")
     return values.reshape(shape)
+
+
+def _numbers(text: str) -> Array | None:
+    try:
+        # NumPy reads blank text as one value.
+        return np.empty(0) if text.isspace() else np.fromstring(text, sep=" ")
+    except ValueError:
+        return None
 
 
 def _describe_bad_value(text: str, first_line: int) -> str:

@@ -10,13 +10,14 @@ from pathlib import Path
 from string import Template
 from typing import TYPE_CHECKING, Any
 
+from openmmpotmap import formats
+from openmmpotmap.analysis.profiles import RADIAL
 from openmmpotmap._files import atomic_write
 from openmmpotmap._types import PathLike
 from openmmpotmap.pictures.plots import check_limit
-from openmmpotmap.units import unit_label, unit_size
+from openmmpotmap.units import Quantity, unit_label, unit_size
 
-if TYPE_CHECKING:
-    from openmmpotmap.results.map import PotentialMap
+from openmmpotmap.analysis.data import MapData
 
 _PYMOL = """\
 # In this folder, run: pymol surface.pml
@@ -70,9 +71,12 @@ view
 
 
 def write_scripts(
-    source: PotentialMap, folder: PathLike, structure: PathLike, units: str, temperature: Any, limit: float | None
+    source: MapData, folder: PathLike, structure: PathLike, units: str, temperature: Any, limit: float | None
 ) -> None:
     """See `PotentialMap.save_viewer_scripts`."""
+    if source.quantity is not Quantity.POTENTIAL:
+        raise ValueError(f"the viewer scripts colour a surface by a potential, not by a {source.quantity.words}")
+    source.grid.check_resolves(RADIAL, "a coloured surface")
     size = unit_size(units, temperature)
     if limit is None:
         limit = 5 * unit_size("kT/e", temperature) / size
@@ -86,7 +90,7 @@ def write_scripts(
         files[name] = Template(script).substitute(words).encode("ascii")
 
     Path(folder).mkdir(exist_ok=True)
-    source.save(Path(folder, "surface.dx"), units, temperature)
+    formats.write(source, Path(folder, "surface.dx"), units, temperature, "")
     for name, contents in files.items():
         with atomic_write(Path(folder, name)) as file:
             file.write(contents)

@@ -1,30 +1,31 @@
-"""Merging and subtracting maps, and the checks that they fit together."""
+"""Merging the maps of replicas, or of parts of a run."""
 
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
-
-import numpy as np
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
 from openmmpotmap._types import Array
 from openmmpotmap._warnings import PotentialMapWarning
+from openmmpotmap.analysis import sketches
+from openmmpotmap.analysis.block_means import BlockMeans
+from openmmpotmap.analysis.data import Group, Map, MapData, Weighting
 from openmmpotmap.analysis.moments import BlockStatistics
+from openmmpotmap.results.comparison import Comparison
+from openmmpotmap.settings import DEFAULT_MAX_BLOCKS
 
-if TYPE_CHECKING:
-    from openmmpotmap.results.map import PotentialMap
-
-# In steps. Points this close coincide; the margin is for MRC's single-precision header.
-_POINT_TOLERANCE = 1e-3
-# In steps. Centring targets come from the atoms and never agree exactly; a mismatch this small blurs nothing.
-_TARGET_TOLERANCE = 0.05
+# A run shorter than a fixed block adds nothing to the errors, which is harmless only while it weighs little.
+_LARGEST_SHARE_WITHOUT_BLOCKS = 0.5
 
 
-def merge(maps: Iterable[PotentialMap], names: Sequence[str] | None) -> PotentialMap:
+def merge(
+    maps: Iterable[Map], names: Sequence[str] | None, *, consecutive: bool = False, command_line: bool = False
+) -> Map:
     """See `PotentialMap.merge`."""
     total = None
     lacking_blocks = []
+    doubts: list[str] = []
 
     def name(index: int) -> str:
         return f"map {index + 1}" if names is None else names[index]
@@ -35,133 +36,101 @@ def merge(maps: Iterable[PotentialMap], names: Sequence[str] | None) -> Potentia
         if _has_lost_blocks(item):
             lacking_blocks.append(name(index))
         if total is None:
-            total = item._replace(values=item.values.copy())
+            total = item._in_every_channel(lambda part: part._replace(values=part.values.copy()))
             continue
-        obstacle = _settings_mismatch(total, item)
-        # Both at once: finding out about the second would cost another set of runs.
-        obstacle = obstacle or "; also, ".join(
-            filter(None, [_grid_mismatch(total, item), _target_mismatch(total, item)])
-        )
+        pair = Comparison(total, item, command_line)
+        # Grid and target at once: finding out about the second would cost another set of runs.
+        obstacle = pair.quantities() or pair.settings() or "; also, ".join(filter(None, [pair.grids(), pair.targets()]))
         if obstacle:
             raise ValueError(f"cannot merge {name(0)} and {name(index)}: {obstacle}")
-        total = _merge_pair(total, item)
+        # The parts of one run may differ in any way that the run's samples do.
+        reasons = [] if consecutive else [pair.charges(), pair.cells(), pair.shared_frames()]
+        earlier = name(0) if index == 1 else "the maps before it"
+        doubts += [f"{name(index)} may not belong with {earlier}: {reason}" for reason in reasons if reason]
+        if lost := _channel_names(total) ^ _channel_names(item):
+            doubts.append(f"the merged map lacks what only some maps hold: {', '.join(sorted(lost))}")
+        total = _merge_pair(total, item, consecutive)
     if total is None:
         raise ValueError("there are no maps to merge")
     if lacking_blocks and total.blocks is not None:
         message = f"the merged map has no errors, since {lacking_blocks[0]} has none; only .npz files keep them"
         warnings.warn(message, PotentialMapWarning, stacklevel=3)
-        total.blocks = None
-    return total
+        total = total._in_every_channel(lambda part: part._replace(blocks=None))
+    for message in dict.fromkeys(doubts):
+        warnings.warn(message, PotentialMapWarning, stacklevel=3)
+    return total._in_every_channel(lambda part: part._replace(warnings=dict.fromkeys([*part.warnings, *doubts])))
 
 
-def subtract(first: PotentialMap, second: PotentialMap) -> PotentialMap:
-    """See `PotentialMap.__sub__`."""
-    if obstacle := _grid_mismatch(first, second):
-        raise ValueError(f"cannot subtract the maps: {obstacle}, or resample one on the other's grid")
-    if obstacle := _target_mismatch(first, second):
-        warnings.warn(f"the maps are offset: {obstacle}", PotentialMapWarning, stacklevel=3)
-    field = first.applied_field
-    if second.applied_field is not None:
-        field = -second.applied_field if field is None else field - second.applied_field
-    return first._replace(
-        values=first.values - second.values,
-        num_samples=min(first.num_samples, second.num_samples),
-        blocks=first.blocks.minus(second.blocks) if first.blocks and second.blocks else None,
-        settings={key: value for key, value in first.settings.items() if second.settings.get(key) == value},
-        warnings=dict.fromkeys(first.warnings + second.warnings),
-        applied_field=field,
-        history=(*first.history, "minus another map"),
-    )
+def shared_facts(first: MapData, second: MapData) -> dict[str, object]:
+    """What a map made of two knows about its samples."""
+    measured = [item.mesh_error for item in (first, second) if item.mesh_error is not None]
+    return {
+        "warnings": dict.fromkeys(first.warnings + second.warnings),
+        "frames": sketches.union(first.frames, second.frames),
+        "mesh_error": max(measured, default=None),
+    }
 
 
-def _merge_pair(first: PotentialMap, second: PotentialMap) -> PotentialMap:
-    num_samples = first.num_samples + second.num_samples
+def _channel_names(source: MapData) -> set[str]:
+    return {f"the {key.words} of {name!r}" for name, group in source.groups.items() for key in group.maps()}
+
+
+def _merge_pair(first: Map, second: Map, consecutive: bool) -> Map:
+    weight = first.weight + second.weight
+    share, rest = second.weight / weight, first.weight / weight
+    weighting = None
+    if first.weighting or second.weighting:
+        weighting = Weighting(weight, 1 / (rest**2 / first.effective_samples + share**2 / second.effective_samples))
 
     def mean(one: Array | None, other: Array | None) -> Array | None:
-        return None if one is None or other is None else one + (other - one) * (second.num_samples / num_samples)
+        return None if one is None or other is None else one + (other - one) * share
 
-    blocks: BlockStatistics | None = first.blocks or second.blocks
-    if first.blocks and second.blocks:
-        blocks = first.blocks.pooled_with(second.blocks)
-    return first._replace(
-        values=mean(first.values, second.values),
-        origin=mean(first.origin, second.origin),
-        spacing=mean(first.spacing, second.spacing),
-        box=mean(first.box, second.box),
-        centering_target=mean(first.centering_target, second.centering_target),
-        num_samples=num_samples,
-        num_skipped=first.num_skipped + second.num_skipped,
-        blocks=blocks,
-        warnings=dict.fromkeys(first.warnings + second.warnings),
-    )
+    plan = None
+    if isinstance(first.blocks, BlockMeans) and isinstance(second.blocks, BlockMeans):
+        joined = first.blocks.series[0].timeline.followed_by(second.blocks.series[0].timeline, consecutive)
+        plan = joined.coarsened(max(item.method.max_blocks or DEFAULT_MAX_BLOCKS for item in (first, second)))
 
+    def pool(one: MapData, other: MapData) -> BlockMeans | BlockStatistics | None:
+        if isinstance(one.blocks, BlockMeans) and isinstance(other.blocks, BlockMeans) and plan is not None:
+            return one.blocks.pooled_with(other.blocks, *plan)
+        if isinstance(one.blocks, BlockStatistics) and isinstance(other.blocks, BlockStatistics):
+            return one.blocks.pooled_with(other.blocks, share if weighting else None)
+        if weighting and (rest if one.blocks is None else share) > _LARGEST_SHARE_WITHOUT_BLOCKS:
+            return None
+        return one.blocks or other.blocks
 
-def _has_lost_blocks(item: PotentialMap) -> bool:
-    return item.blocks is None and 0 < int(item.settings.get("setSamplesPerBlock", "0")) <= item.num_samples
+    def channel(one: Map, other: Map) -> Map:
+        known = ("reference", "aligned_particles", "charge_signature")
+        return one._replace(
+            values=mean(one.values, other.values),
+            origin=mean(one.origin, other.origin),
+            spacing=mean(one.spacing, other.spacing),
+            box=mean(one.box, other.box),
+            centering_target=mean(one.centering_target, other.centering_target),
+            num_samples=one.num_samples + other.num_samples,
+            num_skipped=one.num_skipped + other.num_skipped,
+            weighting=weighting,
+            blocks=pool(one, other),
+            metadata=one.metadata or other.metadata,
+            **{name: getattr(other, name) for name in known if getattr(one, name) is None},
+            **shared_facts(one, other),
+        )
 
-
-def _settings_mismatch(first: PotentialMap, second: PotentialMap) -> str:
-    if bool(first.settings) != bool(second.settings):
-        return "one records its settings and the other, from another program, does not"
-    differences = [
-        f"{key} ({first.settings.get(key, 'unused')} and {second.settings.get(key, 'unused')})"
-        for key in sorted(first.settings.keys() | second.settings.keys())
-        if first.settings.get(key) != second.settings.get(key)
-    ]
-    return "they differ in " + ", ".join(differences) if differences else ""
-
-
-def _grid_mismatch(first: PotentialMap, second: PotentialMap) -> str:
-    """Why the points do not coincide, and how to make the second map's those of the first; empty if they do."""
-    shape = np.array(first.shape)
-    cells = first.is_cell and second.is_cell
-    if first.is_cell != second.is_cell:
-        return "only one is a periodic cell that stretches with the box; use the same setGrid for both, or for neither"
-    if first.shape != second.shape:
-        cause = f"they have {_join(shape, '×')} and {_join(np.array(second.shape), '×')} points"
-    elif cells:
-        origins = first.origin / first.spacing, second.origin / second.spacing
-        if np.abs(origins[0] - origins[1]).max() <= _POINT_TOLERANCE:
-            return ""
-        cause = f"their origins are ({_join(origins[0].round(3))}) and ({_join(origins[1].round(3))}) steps"
-    elif (np.abs(first.spacing - second.spacing) * shape > _POINT_TOLERANCE * first.spacing).any():
-        cause = f"their spacings are ({_join(first.spacing)}) and ({_join(second.spacing)}) nm"
-    elif (np.abs(first.origin - second.origin) > _POINT_TOLERANCE * first.spacing).any():
-        cause = f"their origins are ({_join(first.origin)}) and ({_join(second.origin)}) nm"
-    else:
-        return ""
-    if cells:
-        center = first.origin + first.spacing * shape / 2
-        remedy = f"sample both with setGridSize({_join(shape)}) and setGridCenter(({_join(center)}))"
-        # The centre is rounded to each run's own steps, so one length may not serve two unlike boxes.
-        stretched = center * (second.spacing * second.shape) / (first.spacing * shape)
-        if (np.abs(stretched - center) > 0.4 * first.spacing).any():
-            remedy += f", but give the second's different box the centre ({_join(stretched)})"
-        return f"{cause}; {remedy}"
-    return f"{cause}; sample both with setGrid(({_join(first.origin)}), ({_join(first.spacing)}), {_join(shape)})"
+    return in_shared_channels(first, second, channel)
 
 
-def _target_mismatch(first: PotentialMap, second: PotentialMap) -> str:
-    if first.centering_target is None or second.centering_target is None:
-        return ""
-    asked = first.settings.get("setCenteringTarget", "first sample")
-    if asked != "first sample" and asked == second.settings.get("setCenteringTarget"):
-        return ""  # A brick scales even an explicit target with each run's own first box, and no setting can help that.
-    if first.is_cell and first.shape == second.shape:
-        offset = first.centering_target / first.spacing - second.centering_target / second.spacing
-    else:
-        offset = (first.centering_target - second.centering_target) / first.spacing
-    centered = first.settings.get("setCentering", "xyz").partition(",")[0]
-    apart = [
-        f"{abs(steps):.3g} steps apart along {letter}"
-        for letter, steps in zip("xyz", offset, strict=True)
-        if letter in centered and abs(steps) > _TARGET_TOLERANCE
-    ]
-    if not apart:
-        return ""
-    remedy = f"sample both with setCenteringTarget(({_join(first.centering_target)}))"
-    return f"their centred groups are held {' and '.join(apart)}; {remedy}"
+def in_shared_channels(first: Map, second: Map, combine: Callable[[Map, Map], Map]) -> Map:
+    """`combine` of two maps, and of each map of a group that both have."""
+
+    def group(one: Group[Map], other: Group[Map]) -> Group[Map]:
+        partners = other.maps()
+        both = one.changed(lambda item: combine(item, partners[item.quantity]) if item.quantity in partners else None)
+        return both if one.fingerprint == other.fingerprint else replace(both, fingerprint="")
+
+    groups = {name: group(own, second.groups[name]) for name, own in first.groups.items() if name in second.groups}
+    return combine(first, second)._replace(groups={name: item for name, item in groups.items() if item.maps()})
 
 
-def _join(numbers: Array, separator: str = ", ") -> str:
-    return separator.join(f"{number + 0:.9g}" for number in numbers)
+def _has_lost_blocks(item: MapData) -> bool:
+    length = item.method.samples_per_block or 0
+    return item.blocks is None and length != 0 and length <= item.num_samples

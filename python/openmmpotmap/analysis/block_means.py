@@ -1,0 +1,155 @@
+"""The block means that a map keeps, from which everything derived from it gets its error."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+import numpy.typing as npt
+
+from openmmpotmap._types import Array
+from openmmpotmap.analysis import jackknife
+from openmmpotmap.analysis.moments import BlockStatistics, Moments
+from openmmpotmap.analysis.timeline import Timeline
+from openmmpotmap.grid import other_axes
+
+Block: TypeAlias = npt.NDArray[np.floating[Any]]
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """One mean for each block of a timeline. Only their differences matter, so they may lack a constant."""
+
+    timeline: Timeline
+    means: tuple[Block, ...]
+
+    def __post_init__(self) -> None:
+        if len(self.means) != len(self.timeline):
+            raise ValueError(f"there are {len(self.means)} means for {len(self.timeline)} blocks")
+
+    def mean(self) -> Array:
+        """The weighted mean of the blocks."""
+        return jackknife.weighted_mean(self.means, self.timeline.weights)
+
+    def changes(self) -> Iterator[Array]:
+        """How the mean changes without each block that counts."""
+        return jackknife.leave_one_out(self.means, self.timeline.weights)
+
+    def spread(self, changes: Iterator[Array]) -> jackknife.Spread:
+        """Sum up what `changes` did to some quantity."""
+        return jackknife.spread(changes, self.timeline.weights, self.timeline.runs)
+
+    def from_changes(self, changes: Iterator[Array]) -> Series:
+        """The series whose `changes` are these: the jackknife's pseudo-values of a quantity, less the quantity."""
+        shares = self.timeline.weights / self.timeline.weights.sum()
+        counted = np.flatnonzero(self.timeline.weights)
+        # A block of hardly any weight changes the quantity by rounding alone, which must not be magnified.
+        means = {
+            index: (change * (-(1 - shares[index]) / max(shares[index], 1e-9))).astype(self.means[0].dtype)
+            for index, change in zip(counted, changes, strict=True)
+        }
+        nothing = np.zeros_like(means[counted[0]])
+        return Series(self.timeline, tuple(means.get(index, nothing) for index in range(len(shares))))
+
+
+@dataclass(frozen=True, eq=False)
+class BlockMeans:
+    """A map's block means: one series for each run that the map is a sum of. Parts of one run share one series."""
+
+    series: tuple[Series, ...]
+
+    @property
+    def num_blocks(self) -> int:
+        """The blocks that count, in the series that has fewest."""
+        return min(np.count_nonzero(item.timeline.weights) for item in self.series).__index__()
+
+    @property
+    def multiplicities(self) -> list[int]:
+        """For each series, how many share frames with it, itself included.
+
+        Their covariance is unknown, but at most the mean of their variances, so each variance counts this often.
+        """
+        return [sum(item.timeline.overlaps(other.timeline) for other in self.series) for item in self.series]
+
+    @property
+    def is_bound(self) -> bool:
+        """Whether the errors are upper bounds."""
+        return max(self.multiplicities) > 1
+
+    def check_shape(self, shape: tuple[int, ...]) -> None:
+        """Raise ValueError unless these are blocks of a grid of this shape."""
+        if any(mean.shape != shape for item in self.series for mean in item.means):
+            raise ValueError(f"the block means do not fit a grid of shape {shape}")
+
+    def error(self, changes_of: Callable[[Series], Iterator[Array]] = Series.changes) -> Array | None:
+        """The standard error of a quantity, given its changes in each series; None below two blocks."""
+        if self.num_blocks < 2:
+            return None
+        variances = (item.spread(changes_of(item)).variance for item in self.series)
+        total = sum(count * variance for count, variance in zip(self.multiplicities, variances, strict=True))
+        return np.asarray(np.sqrt(total))
+
+    def transformed(self, operation: Callable[[Array], Array]) -> BlockMeans:
+        """The blocks after a linear operation on each."""
+
+        def apply(mean: Block) -> Block:
+            return operation(mean.astype(np.float64)).astype(mean.dtype)
+
+        return BlockMeans(tuple(Series(item.timeline, tuple(map(apply, item.means))) for item in self.series))
+
+    def plus(self, other: BlockMeans, sign: int) -> BlockMeans:
+        """The blocks of a sum or difference. Those of the same samples combine block by block."""
+        series = list(self.series)
+        for added in other.series:
+            same = [index for index, item in enumerate(series) if item.timeline.is_same(added.timeline)]
+            if same:
+                pairs = zip(series[same[0]].means, added.means, strict=True)
+                series[same[0]] = Series(series[same[0]].timeline, tuple(one + sign * two for one, two in pairs))
+            else:
+                series.append(added if sign > 0 else Series(added.timeline, tuple(-mean for mean in added.means)))
+        return BlockMeans(tuple(series))
+
+    def pooled_with(self, other: BlockMeans, timeline: Timeline, spans: list[slice]) -> BlockMeans:
+        """The blocks of two sampled maps in a row, joined as `Timeline.coarsened` has planned."""
+        (first,), (second,) = self.series, other.series
+        means = first.means + second.means
+        weights = np.concatenate([first.timeline.weights, second.timeline.weights])
+
+        def join(span: slice) -> Block:
+            if len(means[span]) == 1 or not weights[span].any():
+                return means[span.start]
+            return jackknife.weighted_mean(means[span], weights[span]).astype(means[0].dtype)
+
+        return BlockMeans((Series(timeline, tuple(map(join, spans))),))
+
+    def without_start(self, fraction: float) -> tuple[BlockMeans, Array]:
+        """The later blocks of each run, and how the map's values change."""
+        series, change = [], np.zeros(self.series[0].means[0].shape)
+        for item in self.series:
+            kept = item.timeline.after_start(fraction)
+            if not item.timeline.weights[kept].any():
+                raise ValueError(
+                    f"no block is left after the first {fraction:.0%} of the samples; drop less, or drop the start "
+                    "of each replica before merging many"
+                )
+            series.append(Series(item.timeline.select(kept), tuple(item.means[at] for at in np.flatnonzero(kept))))
+            change += series[-1].mean() - item.mean()
+        return BlockMeans(tuple(series)), change
+
+    def to_moments(self) -> BlockStatistics | None:
+        """The same errors of points and planes, to combine with a map of fixed blocks."""
+        count = self.num_blocks
+
+        def moments(axes: tuple[int, ...]) -> Moments:
+            errors = self.error(lambda item: (change.mean(axis=axes) for change in item.changes()))
+            assert errors is not None
+            return Moments(np.zeros(errors.shape), errors**2 * (count * (count - 1)))
+
+        if count < 2:
+            return None
+        planes = tuple(moments(other_axes(axis)) for axis in range(3))
+        # These are the steps of independent blocks: the errors already allow for the correlation.
+        steps = tuple(2 * item.squared_deviations for item in planes)
+        return BlockStatistics(count, moments(()), planes, steps, is_bound=self.is_bound)

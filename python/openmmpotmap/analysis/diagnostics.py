@@ -1,0 +1,76 @@
+"""Whether blocks can be trusted: correlation between neighbours, and a start that differs from the rest.
+
+A quantity's blocks come as a table [block, element]. The elements count by their variance.
+"""
+
+import math
+
+import numpy as np
+
+from openmmpotmap._optional import require
+from openmmpotmap._types import Array
+from openmmpotmap.analysis import jackknife
+from openmmpotmap.analysis.timeline import Timeline
+
+# The jackknife's correction holds up to here: two errors still cover the truth nine times in ten.
+_CORRECTABLE = 0.25
+# How far beyond that, in its own standard errors, a correlation must lie to be believed.
+_CORRELATION_MARGIN = 1.25
+# A start is called different if chance would make it so this seldom, and if its variance is this many times too high.
+_DRIFT_CHANCE = 1e-3
+_DRIFT_RATIO = 2.0
+_LEAST_BLOCKS_LEFT = 5
+
+
+def correlation(table: Array, timeline: Timeline) -> tuple[float, float]:
+    """The correlation of successive blocks, and the most that is harmless or could be chance."""
+    changes = np.array(list(jackknife.leave_one_out(table, timeline.weights)))
+    noise = 1 / math.sqrt(timeline.effective_blocks * _independent_elements(changes))
+    found = jackknife.spread(changes, timeline.weights, timeline.runs).pooled_correlation
+    return found, _CORRECTABLE + _CORRELATION_MARGIN * noise
+
+
+def drifting_start(table: Array, timeline: Timeline) -> float:
+    """The share of each run to drop, up to a half; 0 unless the start differs beyond chance.
+
+    The cut is the one that leaves the smallest error, which is White's marginal standard error rule.
+    """
+    longest = timeline.samples[timeline.runs == np.bincount(timeline.runs, timeline.samples).argmax()]
+    ends = longest.cumsum() / longest.sum()
+    counted = timeline.weights > 0
+    cuts = {float(end): timeline.after_start(end) & counted for end in [0, *ends[ends <= 0.5]]}
+    cuts = {end: kept for end, kept in cuts.items() if kept.sum() >= _LEAST_BLOCKS_LEFT}
+    if not cuts:
+        return 0.0
+    sizes = np.maximum(timeline.effective_samples, 1)
+
+    def mean(chosen: jackknife.Flags) -> Array:
+        return np.asarray(timeline.weights[chosen] / timeline.weights[chosen].sum() @ table[chosen])
+
+    def deviations(chosen: jackknife.Flags) -> Array:
+        """Scaled to one sample, so that long and short blocks vary alike."""
+        return np.asarray((table[chosen] - mean(chosen)) * np.sqrt(sizes[chosen, np.newaxis]))
+
+    def variance_of_mean(chosen: jackknife.Flags, rest: Array) -> float:
+        return float((rest**2).sum() / (len(rest) - 1) / timeline.select(chosen).total_effective_samples)
+
+    fraction = min(cuts, key=lambda end: variance_of_mean(cuts[end], deviations(cuts[end])))
+    kept = cuts[fraction]
+    dropped = counted & ~kept
+    if not dropped.any():
+        return 0.0
+    rest = deviations(kept)
+    neighbors = jackknife.spread(rest, np.ones(len(rest)), timeline.runs[kept]).pooled_correlation
+    expected = (variance_of_mean(kept, rest) + variance_of_mean(dropped, rest)) * (1 + 2 * max(neighbors, 0))
+    elements = _independent_elements(rest)
+    limit = require("scipy.special", "tests of drift").fdtri(elements, elements * (len(rest) - 1), 1 - _DRIFT_CHANCE)
+    return fraction if ((mean(dropped) - mean(kept)) ** 2).sum() > max(limit, _DRIFT_RATIO) * expected else 0.0
+
+
+def _independent_elements(deviations: Array) -> float:
+    """How many independent elements the table is worth: blocks of n such elements overlap by 1/√n at random."""
+    gram = deviations @ deviations.T
+    norms = np.diag(gram)
+    apart = ~np.eye(len(gram), dtype=np.bool_)
+    scale = np.outer(norms, norms)[apart].sum()
+    return float(scale / (gram[apart] ** 2).sum()) if scale > 0 and gram[apart].any() else 1.0

@@ -1,0 +1,113 @@
+"""The methods of `PotentialMap` that concern its errors."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+import numpy.typing as npt
+
+from openmmpotmap._types import Array
+from openmmpotmap.analysis import errors, judging, significance
+from openmmpotmap.analysis.convergence import Convergence
+from openmmpotmap.analysis.data import MapData
+from openmmpotmap.analysis.profiles import Profile
+from openmmpotmap.results import transforms
+from openmmpotmap.units import Quantity
+
+
+class MapWithErrors(MapData):
+    """Automatic blocks give everything its error by one jackknife. Fixed blocks give points and planes, and bounds."""
+
+    @property
+    def standard_error(self) -> Array | None:
+        """The standard error of each value, or None below two blocks. See `errors_are_bounds`."""
+        return errors.point_errors(self)
+
+    def error_map(self) -> Self:
+        """The standard errors as a map of their own, to save or draw. Raises ValueError below two blocks."""
+        return transforms.error_map(self)
+
+    def profile_error(self, axis: str | int = "z", *, radius: Any = None, center: Any = None) -> Array | None:
+        """The standard errors of the means that `profile` gives, or None below two blocks.
+
+        With fixed blocks, for cylinders and shells this is an upper bound, the mean of the points' errors.
+        """
+        return errors.profile_errors(self, Profile.of(self.grid, axis, radius, center))
+
+    def electric_field_error(self, points: Any = None) -> Array | None:
+        """The standard errors of `electric_field`; an upper bound with fixed blocks, and None below two blocks."""
+        self._check_has_field()
+        return errors.field_errors(self, None if points is None else self.grid.to_steps(points))
+
+    def error_of(self, function: Callable[[Self], Any]) -> Any:
+        """The jackknife standard error of `function(map)`, a number or an array. Needs automatic blocks.
+
+        The function is called once for each block, with this map and its groups less that block.
+
+        Raises:
+            ValueError: The map has no block means, or fewer than two.
+        """
+        error = errors.block_means_of(self, "error_of").error(errors.changes_of(self, function))
+        if error is None:
+            raise ValueError("an error needs at least two blocks whose weight is above 0")
+        return error[()]
+
+    def derived(self, function: Callable[[Self], Any], description: str = "a function of the map") -> Self:
+        """The map whose values are `function(map)`, with errors if the blocks are automatic.
+
+        Args:
+            function: Gives a value for each point from the map and its groups. It need not be linear.
+            description: The entry for `history`.
+        """
+        return transforms.derived(self, function, description)
+
+    def without_start(self, fraction: float) -> Self:
+        """The map less the blocks that cover this share of the samples; of a merged map, of each replica's.
+
+        This needs automatic blocks. The result can still be merged.
+        """
+        return transforms.without_start(self, fraction)
+
+    def significant(self, fdr: float = 0.05) -> npt.NDArray[np.bool_]:
+        """Where a difference of maps is not 0: Welch's test at each point, with Benjamini–Hochberg control.
+
+        Args:
+            fdr: The share of the marked points that may be expected to be false.
+        """
+        return significance.significant(self, fdr)
+
+    def convergence(
+        self,
+        target_error: Any = None,
+        *,
+        profile: str | int | None = None,
+        radius: Any = None,
+        center: Any = None,
+        region: Any = None,
+        of: Callable[[Self], Any] | None = None,
+        units: str | None = None,
+        temperature: Any = 300,
+    ) -> Convergence | None:
+        """Whether an error is within `target_error` and can be trusted; None below two blocks.
+
+        By default a typical point is judged, or the profile of a plane average.
+
+        Args:
+            target_error: In `units`. By default 1 kJ/mol/e, or for a density 5% of its largest value.
+            profile, radius, center: Judge the largest error of the profile along this axis.
+            region: Judge the mean over a mask, or over ranges such as `{"z": (0, 1)}`.
+            of: Judge the largest error of this function of the map, which gives values in the map's unit. This needs
+                automatic blocks.
+            units, temperature: The unit of the target and the answer, as for `save`. By default the map's own.
+        """
+        if profile is None and (radius is not None or center is not None):
+            raise ValueError("a radius or a center needs a profile")
+        unit = self.quantity.own_unit if units is None else self.quantity.unit(units, temperature)
+        asked = None if profile is None else Profile.of(self.grid, profile, radius, center)
+        return judging.judge(self, target_error, unit, asked, region, of)
+
+    def _check_has_field(self) -> None:
+        if self.quantity is not Quantity.POTENTIAL:
+            raise ValueError(f"only a potential has an electric field, and this map is a {self.quantity.words}")
