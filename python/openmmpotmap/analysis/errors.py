@@ -12,9 +12,9 @@ from openmmpotmap._types import Array
 from openmmpotmap.analysis import interpolation
 from openmmpotmap.analysis.block_means import BlockMeans, Series
 from openmmpotmap.analysis.data import Map, MapData
+from openmmpotmap.analysis.moments import BlockStatistics
 from openmmpotmap.analysis.profiles import Profile
 from openmmpotmap.analysis.regions import Region
-from openmmpotmap.analysis.moments import BlockStatistics
 
 
 def point_errors(source: MapData) -> Array | None:
@@ -73,7 +73,7 @@ def linear_error(source: MapData, function: Callable[[Array], Any], bound: Calla
 
 
 def profile_errors(source: MapData, profile: Profile) -> Array | None:
-    """The standard errors of a profile. Fixed blocks give only bounds for discs and shells: their points' mean error."""
+    """A profile's standard errors. Fixed blocks give only bounds for discs and shells: their points' mean error."""
     blocks = source.blocks
     if blocks is not None and not isinstance(blocks, BlockMeans) and profile.radius is None:
         return blocks.standard_error(blocks.profiles[profile.axis])

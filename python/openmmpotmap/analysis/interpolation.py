@@ -19,7 +19,9 @@ def interpolate(grid: Grid, values: Array, steps: Array) -> Array:
     return found.reshape(steps.shape[:-1])
 
 
-def _interpolate_axes(grid: Grid, values: Array, steps: list[Array], indices: tuple[npt.NDArray[np.intp], ...]) -> Array:
+def _interpolate_axes(
+    grid: Grid, values: Array, steps: list[Array], indices: tuple[npt.NDArray[np.intp], ...]
+) -> Array:
     """Interpolate along the leading axes that `steps` covers, at fixed `indices` on the others.
 
     Going z, y, x follows the reduced box: a wrap along one axis shifts only the axes that come later in that order.
@@ -42,7 +44,9 @@ def _interpolate_axes(grid: Grid, values: Array, steps: list[Array], indices: tu
             if grid.applied_field is not None:  # The ramp goes on where the rest repeats.
                 found = found - images * (grid.applied_field @ vector)
         else:
-            found = _interpolate_axes(grid, values, steps[:axis], (np.minimum(plane, count - 1).astype(np.intp), *indices))
+            found = _interpolate_axes(
+                grid, values, steps[:axis], (np.minimum(plane, count - 1).astype(np.intp), *indices)
+            )
         total += weight * found
     return total
 

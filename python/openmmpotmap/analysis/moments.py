@@ -134,7 +134,7 @@ class BlockStatistics:
     def block_correlation(self, axes: Sequence[int] = range(3)) -> float:
         """The highest correlation of successive blocks' plane means on any of `axes`.
 
-        This is von Neumann's estimate: the mean squared step between blocks is 2 (1 - correlation) times their variance.
+        Von Neumann's estimate: the mean squared step between blocks is 2 (1 - correlation) times their variance.
         """
         correlations = [
             1 - (self.squared_steps[axis].sum() / self.num_steps) / (2 * deviations / (self.num_blocks - 1))

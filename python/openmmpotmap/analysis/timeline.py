@@ -105,7 +105,9 @@ class Timeline:
             allowed = (runs[1:] == runs[:-1]) | (is_whole[1:] & is_whole[:-1])
             starts = np.delete(starts, 1 + np.argmin(np.where(allowed, sizes[1:] + sizes[:-1], np.inf)))
         spans = [slice(start, end) for start, end in zip(starts, [*starts[1:], len(self)], strict=True)]
-        parts = [self.select((np.arange(len(self)) >= span.start) & (np.arange(len(self)) < span.stop)) for span in spans]
+        parts = [
+            self.select((np.arange(len(self)) >= span.start) & (np.arange(len(self)) < span.stop)) for span in spans
+        ]
         joined = replace(
             self,
             samples=np.add.reduceat(self.samples, starts),

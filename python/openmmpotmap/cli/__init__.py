@@ -19,6 +19,8 @@ _SUBCOMMANDS: tuple[str, ...] = (
     # One a line, in the order that --help lists them.
     "map",
     "merge",
+    "diff",
+    "info",
     "plot",
     "profile",
     "devices",

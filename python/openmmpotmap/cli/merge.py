@@ -6,16 +6,19 @@ The maps must have the same settings and grid; 'potmap map --like' gives a secon
 import argparse
 import os
 
+from . import _map_input
 from .arguments import add_output_arguments, check_distinct, check_map_outputs, output_paths, save_map
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("maps", nargs="+", metavar="MAP", help="map files; a single one is converted")
+    _map_input.add_drop_argument(parser)
     add_output_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from openmmpotmap import PotentialMap
+    from openmmpotmap.results.combining import merge
+    from openmmpotmap.results.map import PotentialMap
 
     from .summary import print_summary
 
@@ -25,10 +28,13 @@ def run(arguments: argparse.Namespace) -> None:
             raise ValueError(f"{arguments.maps[index]}: named twice, so its samples would count twice")
     check_distinct(output_paths(arguments))
     check_map_outputs(arguments)
-    merged = PotentialMap.merge(map(PotentialMap.load, arguments.maps), arguments.maps)
+    maps = (_map_input.drop_start(PotentialMap.load(path), path, arguments) for path in arguments.maps)
+    merged = merge(maps, arguments.maps, command_line=True)
     if arguments.error_map:
-        save_map(merged.error_map(), arguments.error_map, arguments)
+        save_map(_map_input.error_map(merged), arguments.error_map, arguments)
+    written = output_paths(arguments)
     for path in arguments.output:
         save_map(merged, path, arguments)
+        written += merged.save_groups(path, arguments.units, arguments.temperature, comment=arguments.comment)
     if not arguments.quiet:
-        print_summary(merged, arguments, output_paths(arguments), frames=f"{merged.num_samples}")
+        print_summary(merged, arguments, written, frames=f"{merged.num_samples}")

@@ -1,6 +1,6 @@
 """Draw a slice or a profile of a map, or write scripts that colour a surface by it.
 
-Without --slice or --profile, the picture is the middle slice across z.
+Without --slice or --profile, the picture is the middle slice across z, or the profile of a plane average.
 """
 
 import argparse
@@ -51,7 +51,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.output is not None and arguments.profile is not None:
         source.plot_profile(arguments.output, arguments.profile, **_map_input.profile_options(arguments))
     elif arguments.output is not None:
-        shown = source.error_map() if arguments.errors else source
+        shown = _map_input.error_map(source) if arguments.errors else source
         shown.plot(arguments.output, arguments.slice or "z", _map_input.to_nanometers(arguments.position), **scale)
     if arguments.viewer_scripts is not None:
         source.save_viewer_scripts(arguments.viewer_scripts, arguments.structure, **scale)

@@ -1,40 +1,78 @@
-"""The closing summary of a map, in Å and the units asked for."""
+"""The summary of a map, in Å and the units asked for."""
 
 import argparse
 import textwrap
+from collections.abc import Mapping
 
 from openmmpotmap.results.map import PotentialMap
-from openmmpotmap.units import ANGSTROMS_PER_NM, unit_label, unit_size
+from openmmpotmap.settings import Settings
+from openmmpotmap.units import ANGSTROMS_PER_NM
 
 
-def _describe_range(settings: dict[str, str]) -> str:
-    def angstroms(setter: str) -> float:
-        return float(settings.get(setter, 0)) * ANGSTROMS_PER_NM
+def _describe_range(method: Settings) -> str:
+    def angstroms(length: float | None) -> str:
+        return f"{(length or 0) * ANGSTROMS_PER_NM:g} Å"
 
-    text = f"{settings['setBoundary'].lower()} boundary, "
-    text += f"charges smeared by {angstroms('setSmearing'):g} Å" if angstroms("setSmearing") else "point charges"
-    if settings["setRange"] == "FullRange":
+    if method.range is None or method.boundary is None:
+        return ""
+    text = f"{method.boundary.lower()} boundary, "
+    text += f"charges smeared by {angstroms(method.smearing)}" if method.smearing else "point charges"
+    if method.dielectric not in (None, 1):
+        text += f", dielectric {method.dielectric:g}"
+    if method.debye_length:
+        text += f", Debye length {angstroms(method.debye_length)}"
+    if method.range == "FullRange":
         return f"full, {text}"
     return (
-        f"short, cutoff {angstroms('setCutoffDistance'):g} Å, {text}\n"
-        "the long-range part is left out; --range full includes it"
+        f"short, cutoff {angstroms(method.cutoff)}, {text}\nthe long-range part is left out; --range full includes it"
     )
+
+
+def _describe_grid(result: PotentialMap) -> str:
+    spacing, origin = result.spacing * ANGSTROMS_PER_NM, result.origin * ANGSTROMS_PER_NM
+    if (axis := result.grid.plane_axis) is not None:
+        return (
+            f"{result.shape[axis]} planes along {'xyz'[axis]}, {spacing[axis]:.5g} Å apart, from {origin[axis]:.3f} Å"
+        )
+    return "{} x {} x {} points, spacing {:.5g} x {:.5g} x {:.5g} Å, origin ({:.3f}, {:.3f}, {:.3f}) Å".format(
+        *result.shape, *spacing, *origin
+    )
+
+
+def _describe_mesh(result: PotentialMap) -> str:
+    if result.mesh_error is None:
+        return ""
+    tolerance = result.method.error_tolerance
+    return f"relative error {result.mesh_error:.1e}, measured against the exact sum" + (
+        "" if tolerance is None else f"; tolerance {tolerance:g}"
+    )
+
+
+def describe(result: PotentialMap, arguments: argparse.Namespace) -> dict[str, str]:
+    """The rows that every summary has, by title."""
+    unit = result.quantity.unit(arguments.units, arguments.temperature)
+    content = "" if result.group is None else f", the {result.quantity.words} of {result.group!r}"
+    return {
+        "grid": _describe_grid(result),
+        "range": _describe_range(result.method),
+        "mesh": _describe_mesh(result),
+        "values": f"{result.values.min() / unit.size:.5g} to {result.values.max() / unit.size:.5g} {unit.label}{content}",
+        "groups": "\n".join(
+            f"{name!r}, {group.size} particle{'s' * (group.size != 1)}: {', '.join(key.words for key in group.maps())}"
+            for name, group in result.groups.items()
+        ),
+        "weight": f"the samples are worth {result.effective_samples:.1f} of equal weight" * bool(result.weighting),
+    }
+
+
+def print_rows(rows: Mapping[str, str]) -> None:
+    """Print the rows that are not empty, under one another."""
+    for title, text in rows.items():
+        if text:
+            print(f"{title + ':':8}{textwrap.indent(text, ' ' * 8).lstrip()}")
 
 
 def print_summary(result: PotentialMap, arguments: argparse.Namespace, paths: list[str], **more: str) -> None:
     """`more` holds further rows, by title."""
-    size = unit_size(arguments.units, arguments.temperature)
-    rows = {
-        "wrote": ", ".join(paths),
-        "grid": "{} x {} x {} points, spacing {:.5g} x {:.5g} x {:.5g} Å, origin ({:.3f}, {:.3f}, {:.3f}) Å".format(
-            *result.values.shape, *result.spacing * ANGSTROMS_PER_NM, *result.origin * ANGSTROMS_PER_NM
-        ),
-        "range": _describe_range(result.settings) if "setRange" in result.settings else "",
-        "values": f"{result.values.min() / size:.5g} to {result.values.max() / size:.5g} "
-        + unit_label(arguments.units, arguments.temperature),
-        **more,
-        "errors": str(result.convergence() or ""),
-    }
-    for title, text in rows.items():
-        if text:
-            print(f"{title + ':':8}{textwrap.indent(text, ' ' * 8).lstrip()}")
+    errors = result.convergence(units=arguments.units, temperature=arguments.temperature)
+    print_rows({"wrote": ", ".join(paths), **describe(result, arguments), **more, "errors": str(errors or "")})

@@ -3,26 +3,25 @@
 from __future__ import annotations
 
 import collections
-import re
 import contextlib
 import gzip
 import os
+import re
 import warnings
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from openmmpotmap._files import check_writable
 from openmmpotmap._types import PathLike
 from openmmpotmap._warnings import PotentialMapWarning
+from openmmpotmap.analysis.data import Map, MapData
 from openmmpotmap.formats import cube, dx, mrc, npz
 from openmmpotmap.formats.header import Header
-from openmmpotmap.units import Quantity, to_kelvins, unit_label, unit_size
-
-from openmmpotmap.analysis.data import Map, MapData
+from openmmpotmap.units import Quantity, check_units, to_kelvins, unit_label
 
 _VIEWER_FORMATS = {
     ".dx": (dx.read, dx.write),
@@ -54,7 +53,7 @@ def check_output(path: PathLike, units: str = "kT/e", temperature: Any = 300) ->
     """
     if _VIEWER_FORMATS.get(extension_of(path)) == (mrc.read, mrc.write):
         mrc.library()
-    unit_size(units, temperature)
+    check_units(units, temperature)
     check_writable(path)
 
 

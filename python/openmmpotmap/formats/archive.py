@@ -25,7 +25,7 @@ def write_archive(path: PathLike, description: Mapping[str, Any], arrays: Mappin
 
 
 def read_archive(path: PathLike) -> tuple[dict[str, Any], Arrays]:
-    """The description, which is empty if there is none, and the arrays. Damage raises what `formats.naming` explains."""
+    """The description, empty if there is none, and the arrays. Damage raises what `formats.naming` explains."""
     with open(path, "rb") as file:
         try:
             with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import Any, TextIO
 
 import numpy as np
 
 from openmmpotmap._files import atomic_write
 from openmmpotmap._types import Array, PathLike
+from openmmpotmap.analysis.data import MapData
 from openmmpotmap.formats import header, text
 from openmmpotmap.units import ANGSTROMS_PER_NM, BOHRS_PER_NM, Quantity
-
-from openmmpotmap.analysis.data import MapData
 
 # VMD misreads the file if the second line does not fit its buffer.
 _HEADER_LENGTH = 1000

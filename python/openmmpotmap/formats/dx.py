@@ -5,16 +5,15 @@ from __future__ import annotations
 import gzip
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import Any, TextIO
 
 import numpy as np
 
 from openmmpotmap._files import atomic_write
 from openmmpotmap._types import Array, PathLike
+from openmmpotmap.analysis.data import MapData
 from openmmpotmap.formats import header, text
 from openmmpotmap.units import ANGSTROMS_PER_NM
-
-from openmmpotmap.analysis.data import MapData
 
 _TRAILER = b"""attribute "dep" string "positions"
 object "potential" class field

@@ -10,13 +10,13 @@ import re
 import string
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import quote, unquote
 
 import numpy as np
 
-from openmmpotmap.analysis.data import MapData, Weighting
 from openmmpotmap.analysis import sketches
+from openmmpotmap.analysis.data import MapData, Weighting
 from openmmpotmap.units import Quantity
 
 SIGNATURE = "openmm-potmap"
@@ -66,7 +66,12 @@ class Header:
         later = [] if source.quantity is Quantity.POTENTIAL else [("quantity", source.quantity.value)]
         if source.weighting is not None:
             later.append(("weights", " ".join(f"{number:.9g}" for number in source.weighting)))
-        pairs = [(SIGNATURE, "2" if later else "1"), *later, ("units", self.units), ("temperature", f"{self.temperature:.10g}")]
+        pairs = [
+            (SIGNATURE, "2" if later else "1"),
+            *later,
+            ("units", self.units),
+            ("temperature", f"{self.temperature:.10g}"),
+        ]
         pairs += [("samples", str(source.num_samples)), ("skipped", str(source.num_skipped))]
         pairs += [("cell", "yes" if source.is_cell else "no")]
         for name in _VECTORS:

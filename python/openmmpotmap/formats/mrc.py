@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,10 +12,9 @@ from openmmpotmap._files import atomic_path
 from openmmpotmap._optional import require
 from openmmpotmap._types import Array, PathLike
 from openmmpotmap._warnings import PotentialMapWarning
+from openmmpotmap.analysis.data import MapData
 from openmmpotmap.formats import header
 from openmmpotmap.units import ANGSTROMS_PER_NM
-
-from openmmpotmap.analysis.data import MapData
 
 _NUM_LABELS = 10
 _LABEL_LENGTH = 80

@@ -61,7 +61,9 @@ def from_record(kind: type[Map], record: Record) -> Map:
         item = channel(index, group=names[number], settings=_of_group(settings, record["group_fingerprints"][number]))
         maps[number][item.quantity.value] = item
     groups = {
-        name: Group(**maps[number], size=int(record["group_sizes"][number]), fingerprint=record["group_fingerprints"][number])
+        name: Group(
+            **maps[number], size=int(record["group_sizes"][number]), fingerprint=record["group_fingerprints"][number]
+        )
         for number, name in enumerate(names)
     }
     return channel(0, settings=settings, groups=groups, group=record.get("group_name"))
@@ -138,7 +140,9 @@ def _read_means(record: Record, prefix: str, timelines: list[Timeline], values: 
         if stored < len(timeline):
             weights, tail = timeline.weights, values
             if weights[-1] > 0 and weights[:-1].any():
-                tail = values + (values - jackknife.weighted_mean(means, weights[:-1])) * (weights[:-1].sum() / weights[-1])
+                tail = values + (values - jackknife.weighted_mean(means, weights[:-1])) * (
+                    weights[:-1].sum() / weights[-1]
+                )
             means.append(tail.astype(np.float32))
         series.append(Series(timeline, tuple(means)))
     return BlockMeans(tuple(series))
@@ -156,7 +160,9 @@ def _write_means(blocks: BlockMeans, prefix: str) -> dict[str, Any]:
 
 def _read_moments(record: Record, prefix: str, shape: tuple[int, ...]) -> BlockStatistics | None:
     def moments(name: str, shape: tuple[int, ...] = (-1,)) -> Moments:
-        return Moments(*(np.reshape(record[f"{prefix}{name}_{part}"], shape) for part in ("mean", "squared_deviations")))
+        return Moments(
+            *(np.reshape(record[f"{prefix}{name}_{part}"], shape) for part in ("mean", "squared_deviations"))
+        )
 
     if record.get("num_blocks", 0) == 0:
         return None
@@ -176,4 +182,6 @@ def _write_moments(blocks: BlockStatistics, prefix: str) -> dict[str, Any]:
     for name, moments in zip(("points", *"xyz"), (blocks.points, *blocks.profiles), strict=True):
         record[f"{prefix}{name}_mean"] = moments.mean
         record[f"{prefix}{name}_squared_deviations"] = moments.squared_deviations
-    return record | {f"{prefix}{axis}_squared_steps": item for axis, item in zip("xyz", blocks.squared_steps, strict=True)}
+    return record | {
+        f"{prefix}{axis}_squared_steps": item for axis, item in zip("xyz", blocks.squared_steps, strict=True)
+    }

@@ -12,15 +12,15 @@ import numpy as np
 from openmmpotmap._files import atomic_write, check_writable
 from openmmpotmap._optional import require
 from openmmpotmap._types import Array, PathLike
-from openmmpotmap.analysis.interpolation import interpolate, lattice_planes, to_steps
-from openmmpotmap.analysis.profiles import Profile, axis_index
-from openmmpotmap.results.transforms import STANDARD_ERROR
-from openmmpotmap.units import ANGSTROMS_PER_NM, to_nanometers, unit_label, unit_size
+from openmmpotmap.analysis.data import MapData
+from openmmpotmap.analysis.errors import Curve
+from openmmpotmap.analysis.interpolation import interpolate
+from openmmpotmap.analysis.profiles import Profile
+from openmmpotmap.grid import axis_index, lattice_planes
+from openmmpotmap.units import ANGSTROMS_PER_NM, Quantity, Unit, to_nanometers
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from openmmpotmap.results.map import PotentialMap
 
 # Points next to a charge are larger than the rest by orders of magnitude, and must not set the scale.
 _PERCENT_IN_RANGE = 98
@@ -41,85 +41,95 @@ def check_limit(limit: float) -> None:
 
 
 def plot_slice(
-    source: PotentialMap,
+    source: MapData,
     path: PathLike | None,
     axis: str | int,
     position: Any,
-    units: str,
-    temperature: Any,
+    unit: Unit,
     limit: float | None,
     ax: Axes | None,
 ) -> Axes:
     """See `PotentialMap.plot`."""
+    if (kept := source.grid.plane_axis) is not None:
+        if position is not None or limit is not None:
+            raise ValueError("a plane average is drawn as its profile, which takes no position and no limit")
+        return plot_profile(source, Profile.of(source.grid, kept, None, None), path, unit, ax)
     normal = axis_index(axis)
     across = [other for other in range(3) if other != normal]
     height, values = _slice(source, normal, position)
-    values /= unit_size(units, temperature)
+    values /= unit.size
     if limit is None:
         magnitudes = np.abs(values[values != 0])
         limit = float(np.percentile(magnitudes, _PERCENT_IN_RANGE)) if len(magnitudes) else 1.0
     check_limit(limit)
 
-    ax = _axes(path, ax, (6.4, 5.2))
+    ax = new_axes(path, ax, (6.4, 5.2))
     # A grid point is the middle of its pixel.
     low = (source.origin - source.spacing / 2)[across] * ANGSTROMS_PER_NM
     high = low + (source.spacing * source.shape)[across] * ANGSTROMS_PER_NM
     extent = (low[0], high[0], low[1], high[1])
-    colors, lowest, beyond = ("Blues", 0.0, "max") if _holds_errors(source) else ("RdBu", -limit, "both")
+    is_positive = source.holds_errors or (source.quantity is Quantity.NUMBER_DENSITY and values.min() > -0.02 * limit)
+    colors, lowest, beyond = ("Blues", 0.0, "max") if is_positive else ("RdBu", -limit, "both")
     image = ax.imshow(
         values.T, colors, origin="lower", extent=extent, vmin=lowest, vmax=limit, interpolation="bilinear"
     )
-    ax.figure.colorbar(image, ax=ax, extend=beyond, label=_quantity(source, units, temperature))
+    ax.figure.colorbar(image, ax=ax, extend=beyond, label=_quantity(source, unit))
     ax.set(xlabel=f"{'xyz'[across[0]]} (Å)", ylabel=f"{'xyz'[across[1]]} (Å)")
     ax.set_title(f"{'xyz'[normal]} = {height * ANGSTROMS_PER_NM:.1f} Å{_samples(source)}")
-    return _finish(ax, path)
+    return finish(ax, path)
 
 
-def plot_profile(profile: Profile, path: PathLike | None, units: str, temperature: Any, ax: Axes | None) -> Axes:
+def plot_profile(source: MapData, profile: Profile, path: PathLike | None, unit: Unit, ax: Axes | None) -> Axes:
     """See `PotentialMap.plot_profile`."""
-    size = unit_size(units, temperature)
-    positions, means = profile.means()
-    positions, means = positions * ANGSTROMS_PER_NM, means / size
-
-    ax = _axes(path, ax, (6.4, 4.2))
-    (line,) = ax.plot(positions, means, linewidth=1)
-    if (errors := profile.errors()) is not None:
-        label = "± 2 standard errors" + ("" if profile.radius is None else " (upper bound)")
-        band = 2 * errors / size
-        ax.fill_between(positions, means - band, means + band, color=line.get_color(), alpha=0.3, lw=0, label=label)
+    curve = Curve.of(source, profile)
+    ax = new_axes(path, ax, (6.4, 4.2))
+    errors = None if curve.errors is None else curve.errors / unit.size
+    band = "± 2 standard errors" + " (upper bound)" * curve.is_bound
+    draw_curve(ax, curve.positions * ANGSTROMS_PER_NM, curve.means / unit.size, errors, band_label=band)
+    if errors is not None:
         ax.legend(frameon=False)
     ax.grid(alpha=0.3)
     ax.margins(x=0)
-    ax.set(xlabel=f"{profile.coordinate} (Å)", ylabel=_quantity(profile.source, units, temperature))
-    ax.set_title(profile.describe() + _samples(profile.source))
-    return _finish(ax, path)
+    ax.set(xlabel=f"{profile.coordinate} (Å)", ylabel=_quantity(source, unit))
+    ax.set_title(profile.describe() + _samples(source))
+    return finish(ax, path)
 
 
-def _slice(source: PotentialMap, normal: int, position: Any) -> tuple[float, Array]:
+def draw_curve(ax: Axes, x: Array, y: Array, errors: Array | None, label: str = "", band_label: str = "") -> None:
+    """Draw a line with a band of two standard errors each way."""
+    (line,) = ax.plot(x, y, linewidth=1, label=literal(label))
+    if errors is not None:
+        ax.fill_between(x, y - 2 * errors, y + 2 * errors, color=line.get_color(), alpha=0.3, lw=0, label=band_label)
+
+
+def literal(text: str) -> str:
+    """A user's text as a label that matplotlib shows as it is, and not as mathematics."""
+    return "".join(letter if letter.isprintable() else " " for letter in text).replace("$", r"\$")
+
+
+def _slice(source: MapData, normal: int, position: Any) -> tuple[float, Array]:
     """The slice's position along `normal`, and its values indexed by the other two axes."""
+    grid = source.grid
     point = source.origin + source.spacing * (np.array(source.shape) // 2)
     if position is not None:
         point[normal] = float(to_nanometers(position, "position"))
-    lines = [np.arange(count, dtype=np.float64) for count in source.shape]
-    lines[normal] = to_steps(source, point)[[normal]]
-    values = interpolate(source, next(lattice_planes(lines, normal)))
+    lines = grid.lines()
+    lines[normal] = grid.to_steps(point)[[normal]]
+    values = interpolate(grid, source.values, next(lattice_planes(lines, normal)))
     return point[normal], values.reshape(np.delete(source.shape, normal))
 
 
-def _holds_errors(source: PotentialMap) -> bool:
-    return source.history[-1:] == (STANDARD_ERROR,)
+def _quantity(source: MapData, unit: Unit) -> str:
+    name = (source.history[-1] if source.holds_errors else source.quantity.words).capitalize()
+    return f"{name}{'' if source.group is None else ' of ' + literal(source.group)} ({unit.typeset})"
 
 
-def _quantity(source: PotentialMap, units: str, temperature: Any) -> str:
-    name = "Standard error" if _holds_errors(source) else "Potential"
-    return f"{name} ({unit_label(units, temperature).replace('e/A', 'e/Å')})"
-
-
-def _samples(source: PotentialMap) -> str:
+def _samples(source: MapData) -> str:
     return f", {source.num_samples:,} samples" if source.num_samples > 1 else ""
 
 
-def _axes(path: PathLike | None, ax: Axes | None, inches: tuple[float, float]) -> Axes:
+def new_axes(path: PathLike | None, ax: Axes | None, inches: tuple[float, float]) -> Axes:
+    """`ax`, or else the axes of a new figure, once it is certain that `path` can be written."""
     if path is not None:
         check_picture(path)
     if ax is not None:
@@ -133,7 +143,8 @@ def _axes(path: PathLike | None, ax: Axes | None, inches: tuple[float, float]) -
     return created
 
 
-def _finish(ax: Axes, path: PathLike | None) -> Axes:
+def finish(ax: Axes, path: PathLike | None) -> Axes:
+    """Write the figure of `ax`, if there is a path."""
     if path is not None:
         figure: Any = ax.figure.figure  # The whole figure, also if `ax` is in a subfigure.
         with atomic_write(path) as file:

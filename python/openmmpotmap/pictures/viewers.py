@@ -8,16 +8,15 @@ from __future__ import annotations
 
 from pathlib import Path
 from string import Template
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from openmmpotmap import formats
-from openmmpotmap.analysis.profiles import RADIAL
 from openmmpotmap._files import atomic_write
 from openmmpotmap._types import PathLike
+from openmmpotmap.analysis.data import MapData
+from openmmpotmap.analysis.profiles import RADIAL
 from openmmpotmap.pictures.plots import check_limit
 from openmmpotmap.units import Quantity, unit_label, unit_size
-
-from openmmpotmap.analysis.data import MapData
 
 _PYMOL = """\
 # In this folder, run: pymol surface.pml

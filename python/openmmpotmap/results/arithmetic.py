@@ -59,7 +59,11 @@ def scale(source: Map, factor: float) -> Map:
     def change(item: Map) -> Map:
         blocks = item.blocks
         if blocks is not None:
-            blocks = blocks.transformed(lambda mean: mean * factor) if isinstance(blocks, BlockMeans) else blocks.scaled(factor)
+            blocks = (
+                blocks.transformed(lambda mean: mean * factor)
+                if isinstance(blocks, BlockMeans)
+                else blocks.scaled(factor)
+            )
         return item._replace(
             values=item.values * factor,
             blocks=blocks,

@@ -90,7 +90,8 @@ class Comparison:
             return ""
         if np.abs(np.diag(shift)).max() <= _CELL_TOLERANCE:
             return "their periodic cells have different shapes"
-        return f"their periodic cells differ, with sides of {self._vectors(np.diag(one).round(3), np.diag(other).round(3))}"
+        sides = self._vectors(np.diag(one).round(3), np.diag(other).round(3))
+        return f"their periodic cells differ, with sides of {sides}"
 
     def charges(self) -> str:
         """Whether they come from different systems, if both know."""
@@ -101,7 +102,9 @@ class Comparison:
             return f"they come from systems of {one[0]:.0f} and {other[0]:.0f} particles"
         if np.allclose(one[1:], other[1:], rtol=1e-5, atol=_CHARGE_TOLERANCE):
             return ""
-        totals = f", which add up to {one[1]:.2f} and {other[1]:.2f} e" * bool(abs(one[1] - other[1]) > _CHARGE_TOLERANCE)
+        totals = f", which add up to {one[1]:.2f} and {other[1]:.2f} e" * bool(
+            abs(one[1] - other[1]) > _CHARGE_TOLERANCE
+        )
         return f"they come from different charges{totals}"
 
     def shared_frames(self) -> str:
@@ -143,14 +146,16 @@ class Comparison:
             return f"{cause}; {remedy}"
         return f"{cause}; sample both with setGrid(({_join(first.origin)}), ({_join(first.spacing)}), {_join(shape)})"
 
-
     def targets(self) -> str:
         """Why the centred groups are not held at one place; empty if they are."""
         first, second = self.first, self.second
         if first.centering_target is None or second.centering_target is None:
             return ""
         # A brick scales even an explicit target with each run's own first box, and no setting can help that.
-        if first.method.centering_target is not None and first.method.centering_target == second.method.centering_target:
+        if (
+            first.method.centering_target is not None
+            and first.method.centering_target == second.method.centering_target
+        ):
             return ""
         if first.is_cell and first.shape == second.shape:
             offset = first.centering_target / first.spacing - second.centering_target / second.spacing
@@ -164,7 +169,9 @@ class Comparison:
         ]
         if not apart:
             return ""
-        remedy = _LIKE if self.command_line else f"sample both with setCenteringTarget(({_join(first.centering_target)}))"
+        remedy = (
+            _LIKE if self.command_line else f"sample both with setCenteringTarget(({_join(first.centering_target)}))"
+        )
         return f"their centred groups are held {' and '.join(apart)}; {remedy}"
 
     def _have_one_reference(self) -> bool:

@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-import inspect
-from collections.abc import Iterable, Mapping, Sequence
+import numbers
+import warnings
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, TextIO
 
-import numpy as np
 import numpy.typing as npt
 
 from openmmpotmap import formats
 from openmmpotmap._types import Array, PathLike
 from openmmpotmap._warnings import PotentialMapWarning
 from openmmpotmap.analysis import interpolation
-from openmmpotmap.analysis.convergence import Convergence, assess
-from openmmpotmap.analysis.moments import BlockStatistics
 from openmmpotmap.analysis.profiles import Profile
 from openmmpotmap.formats.csv import write_profile
 from openmmpotmap.pictures import plots, viewers
-from openmmpotmap.results import combining, transforms
-from openmmpotmap.units import to_field, to_nanometers, to_potential
+from openmmpotmap.results import arithmetic, combining, transforms
+from openmmpotmap.results.uncertainty import MapWithErrors
+from openmmpotmap.units import Quantity, Unit
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,11 +26,11 @@ if TYPE_CHECKING:
 __all__ = ["PotentialMap", "PotentialMapWarning"]
 
 
-class PotentialMap:
-    """A time-averaged electrostatic potential on an orthogonal grid.
+class PotentialMap(MapWithErrors):
+    """A time-averaged electrostatic potential, or a group's density, on an orthogonal grid.
 
     Arguments and results are in nm and kJ/mol/e; arguments may also be Quantities. Files and pictures are in Å and in
-    the `units` asked for. No method changes the map.
+    the `units` asked for. No method changes the map. `a + b`, `a - b`, `a * x` and `a / x` give new maps.
 
     Attributes:
         values: The mean potential, indexed [x, y, z].
@@ -47,68 +46,23 @@ class PotentialMap:
         warnings: What to know before trusting the values.
         applied_field: The field in kJ/mol/nm/e whose ramp the values include, or None.
         history: What has been done to the values since they were sampled.
+        quantity: "potential", "charge_density" (e/nm³) or "number_density" (1/nm³).
+        groups: By name, each group's `potential`, `charge_density` and `number_density`: maps, or None.
+        group: The name of the group that this map belongs to, or None.
+        mesh_error: The largest relative L2 error that was measured against the exact sum, or None without a mesh.
+        metadata: The text given to the Force's `setMetadata`.
+        reference, aligned_particles: The positions [particle, 3] that alignment used, and the fitted ones; or None.
+        charge_signature, frames: What tells this map's charges and samples from others, or None if unknown.
     """
 
-    def __init__(
-        self,
-        *,
-        values: npt.ArrayLike,
-        origin: Any,
-        spacing: Any,
-        num_samples: int = 1,
-        num_skipped: int = 0,
-        is_cell: bool = False,
-        box: Any = None,
-        centering_target: Any = None,
-        blocks: BlockStatistics | None = None,
-        settings: Mapping[str, str] | None = None,
-        warnings: Iterable[str] = (),
-        applied_field: Any = None,
-        history: Iterable[str] = (),
-    ) -> None:
-        """A C-contiguous float64 array of `values` is not copied."""
-        self.values: Array = np.ascontiguousarray(values, dtype=np.float64)
-        self.origin = _lengths(origin, "origin", (3,))
-        self.spacing = _lengths(spacing, "spacing", (3,))
-        self.num_samples = int(num_samples)
-        self.num_skipped = int(num_skipped)
-        self.is_cell = bool(is_cell)
-        self.box = None if box is None else _lengths(box, "box", (3, 3))
-        self.centering_target = None if centering_target is None else _lengths(centering_target, "target", (3,))
-        self.blocks = blocks
-        self.settings = dict(settings or {})
-        self.warnings = tuple(warnings)
-        self.applied_field = None if applied_field is None else to_field(applied_field)
-        self.history = tuple(history)
-        if self.values.ndim != 3 or self.values.size == 0:
-            raise ValueError(f"values must be indexed [x, y, z] and not be empty, but the shape is {self.shape}")
-        if (self.spacing <= 0).any():
-            raise ValueError(f"spacing must be positive, not {self.spacing.tolist()} nm")
-        if self.num_samples < 1:
-            raise ValueError(f"a map needs at least one sample, not {self.num_samples}")
-        if self.box is not None and (np.triu(self.box, 1).any() or (np.diag(self.box) <= 0).any()):
-            raise ValueError(f"box must be in OpenMM's reduced form, with a along x and b in the xy plane: {self.box}")
-        if blocks is not None:
-            blocks.check_shape(self.shape)
+    # This makes NumPy's scalars leave `x * map` to the map.
+    __array_ufunc__ = None
 
     def __repr__(self) -> str:
         points = "x".join(map(str, self.shape))
         spacing = "x".join(f"{step:.4g}" for step in self.spacing)
-        return f"<PotentialMap: {points} points, spacing {spacing} nm, {self.num_samples} samples>"
-
-    def _replace(self, **changes: Any) -> PotentialMap:
-        # Users may have hung attributes of their own on the map.
-        fields = {name: getattr(self, name) for name in inspect.signature(PotentialMap).parameters}
-        return PotentialMap(**(fields | changes))
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        """The number of points along x, y and z."""
-        return self.values.shape
-
-    def coordinates(self) -> tuple[Array, ...]:
-        """The positions of the grid's planes: three arrays, for x, y and z."""
-        return tuple(self.origin[axis] + self.spacing[axis] * np.arange(self.shape[axis]) for axis in range(3))
+        content = f"{self.quantity.words} of {self.group!r}, " * (self.group is not None)
+        return f"<PotentialMap: {content}{points} points, spacing {spacing} nm, {self.num_samples} samples>"
 
     # Files
 
@@ -116,12 +70,22 @@ class PotentialMap:
         """Write the map. If this fails, an existing file is untouched.
 
         Args:
-            path: Ends in .dx, .dx.gz, .mrc, .ccp4, .map, .cube, .cub or .npz. Only .npz keeps the errors.
-            units: "kT/e", "V", "mV", "kJ/mol/e", "kcal/mol/e" or "e/A". An .npz file is always in kJ/mol/e.
+            path: Ends in .dx, .dx.gz, .mrc, .ccp4, .map, .cube, .cub or .npz. Only .npz keeps errors and groups.
+            units: "kT/e", "V", "mV", "kJ/mol/e", "kcal/mol/e", "e/A" or "hartree/e". A density is in "e/A^3" or
+                "1/A^3" unless "e/nm^3", "1/nm^3" or "M" is given. An .npz file is always in the map's own unit.
             temperature: The T of kT/e, in K.
             comment: Text for the header.
         """
         formats.write(self, path, units, temperature, comment)
+
+    def save_groups(
+        self, path: PathLike, units: str = "kT/e", temperature: Any = 300, *, comment: str = ""
+    ) -> list[str]:
+        """Write each map of each group beside `path`, as in map.water.potential.dx, and return the paths.
+
+        For an .npz file, which holds the groups itself, this writes nothing. The arguments are those of `save`.
+        """
+        return formats.write_groups(self, path, units, temperature, comment)
 
     @staticmethod
     def load(path: PathLike, units: str | None = None, temperature: Any = None) -> PotentialMap:
@@ -131,50 +95,66 @@ class PotentialMap:
         warning, and 300 K.
         """
         with formats.naming(path):
-            return PotentialMap(**formats.read(path, units, temperature))
-
-    # Errors
-
-    @property
-    def standard_error(self) -> Array | None:
-        """The standard error of each value, or None below two blocks."""
-        return None if self.blocks is None else self.blocks.standard_error(self.blocks.points)
-
-    def error_map(self) -> PotentialMap:
-        """The standard errors as a map of their own, to save or draw. Raises ValueError below two blocks."""
-        return transforms.error_map(self)
-
-    def convergence(self, target_error: Any = 1.0) -> Convergence | None:
-        """Whether a typical point's error is within `target_error` and can be trusted; None below two blocks."""
-        return assess(self.blocks, self.num_samples, to_potential(target_error, "target_error"))
+            return formats.read(PotentialMap, path, units, temperature)
 
     # Several maps
 
     @staticmethod
-    def merge(maps: Iterable[PotentialMap], names: Sequence[str] | None = None) -> PotentialMap:
-        """The mean of replicas or of parts of a run, weighted by samples, with their blocks pooled.
+    def merge(
+        maps: Iterable[PotentialMap], names: Sequence[str] | None = None, *, consecutive: bool = False
+    ) -> PotentialMap:
+        """The mean of replicas or of parts of a run, by the weight of their samples, with their blocks pooled.
 
         `maps` may be a generator, so that they need not all be in memory. Raises ValueError, with the maps' `names`
-        and the setting that would make them match, unless their settings agree and their points coincide.
+        and the setting that would make them match, unless their settings agree and their points coincide. Warns of
+        other charges, other cells and frames that count twice. `consecutive` says that the maps are the parts of one
+        run in order, so that only the first has a start to drop.
         """
-        return combining.merge(maps, names)
+        return combining.merge(maps, names, consecutive=consecutive)
+
+    def __add__(self, other: PotentialMap) -> PotentialMap:
+        """The sum. The points must coincide. The errors allow for samples that both maps hold."""
+        return arithmetic.add(self, other, 1) if isinstance(other, PotentialMap) else NotImplemented
+
+    def __radd__(self, other: int) -> PotentialMap:
+        """Only 0, with which `sum` starts, can be added."""
+        return self if isinstance(other, int) and other == 0 else NotImplemented
 
     def __sub__(self, other: PotentialMap) -> PotentialMap:
-        """The difference on this map's grid. The points must coincide. Errors add as for independent runs."""
-        if not isinstance(other, PotentialMap):
-            return NotImplemented
-        return combining.subtract(self, other)
+        """The difference, like the sum. Warns if the maps differ in method, frame or cell."""
+        return arithmetic.add(self, other, -1) if isinstance(other, PotentialMap) else NotImplemented
+
+    def __mul__(self, factor: float) -> PotentialMap:
+        return arithmetic.scale(self, float(factor)) if isinstance(factor, numbers.Real) else NotImplemented
+
+    __rmul__ = __mul__
+
+    def __truediv__(self, divisor: float) -> PotentialMap:
+        return arithmetic.scale(self, 1 / float(divisor)) if isinstance(divisor, numbers.Real) else NotImplemented
+
+    def __neg__(self) -> PotentialMap:
+        return arithmetic.scale(self, -1)
 
     def resampled(self, like: PotentialMap) -> PotentialMap:
-        """This map interpolated on the grid of `like`, without errors."""
+        """This map interpolated on the grid of `like`. Only automatic blocks give it errors."""
         return transforms.resampled(self, like)
+
+    def symmetrized(self, axis: str | int, center: Any = None) -> PotentialMap:
+        """The mean of the map and its mirror image. An open map is cut to the part that has an image.
+
+        Args:
+            axis: The axis that the mirror reverses.
+            center: The mirror's position on that axis, or a point in it. By default the centring target.
+        """
+        return transforms.symmetrized(self, axis, center)
 
     # The zero and applied fields
 
     def zeroed(self, mask: npt.ArrayLike | None = None, *, x: Any = None, y: Any = None, z: Any = None) -> PotentialMap:
         """This map shifted so that its mean over a region is 0; by default, over the whole map.
 
-        The errors stay as they are: they leave out the uncertainty of the shift.
+        The groups' potentials are shifted likewise. The errors include that of the shift: exactly with automatic
+        blocks, and as an upper bound with fixed ones.
 
         Args:
             mask: The region as booleans indexed [x, y, z].
@@ -197,13 +177,18 @@ class PotentialMap:
 
         A periodic cell repeats, triclinic ones included. Any other map raises ValueError for a point outside it.
         """
-        return interpolation.interpolate(self, interpolation.to_steps(self, points))
+        return interpolation.interpolate(self.grid, self.values, self.grid.to_steps(points))
 
     def electric_field(self, points: Any = None) -> Array:
-        """The field [..., 3] in kJ/mol/nm/e, by central differences, at `points` or else at every grid point."""
+        """The field [..., 3] in kJ/mol/nm/e, by central differences, at `points` or else at every grid point.
+
+        For the field at an atom or a bond use FieldProbes: a map includes the atom's own charge and cannot resolve a
+        bond.
+        """
+        self._check_has_field()
         if points is None:
-            return interpolation.field_on_grid(self)
-        return interpolation.field_at(self, interpolation.to_steps(self, points))
+            return interpolation.field_on_grid(self.grid, self.values)
+        return interpolation.field_at(self.grid, self.values, self.grid.to_steps(points))
 
     # Profiles
 
@@ -216,14 +201,7 @@ class PotentialMap:
                 by default as far as the map allows.
             center: A point on the cylinder's axis, or the shells' centre. By default the middle of the grid.
         """
-        return Profile.of(self, axis, radius, center).means()
-
-    def profile_error(self, axis: str | int = "z", *, radius: Any = None, center: Any = None) -> Array | None:
-        """The standard errors of the means that `profile` gives, or None below two blocks.
-
-        For cylinders and shells this is an upper bound, the mean of the points' errors.
-        """
-        return Profile.of(self, axis, radius, center).errors()
+        return Profile.of(self.grid, axis, radius, center).average(self.values)
 
     def save_profile(
         self,
@@ -236,7 +214,7 @@ class PotentialMap:
         temperature: Any = 300,
     ) -> None:
         """Write `profile` and its errors as CSV, in Å and `units`, to a path or an open text file."""
-        write_profile(Profile.of(self, axis, radius, center), path, units, temperature)
+        write_profile(self, Profile.of(self.grid, axis, radius, center), path, self._shown_unit(units, temperature))
 
     # Pictures
 
@@ -251,7 +229,7 @@ class PotentialMap:
         limit: float | None = None,
         ax: Axes | None = None,
     ) -> Axes:
-        """Draw a slice, red where negative and blue where positive, with lengths in Å. Needs matplotlib.
+        """Draw a slice, red where negative and blue where positive, with lengths in Å; of a plane average, its profile.
 
         Args:
             path: The picture to write, such as a .png, .pdf or .svg file. Without it, pyplot holds the figure.
@@ -261,7 +239,7 @@ class PotentialMap:
             limit: The colours run from -limit to limit, in `units`. By default 2% of the points lie beyond.
             ax: Draw here instead of in a new figure.
         """
-        return plots.plot_slice(self, path, axis, position, units, temperature, limit, ax)
+        return plots.plot_slice(self, path, axis, position, self._shown_unit(units, temperature), limit, ax)
 
     def plot_profile(
         self,
@@ -275,7 +253,8 @@ class PotentialMap:
         ax: Axes | None = None,
     ) -> Axes:
         """Draw `profile` with a band of two standard errors each way. The other arguments are those of `plot`."""
-        return plots.plot_profile(Profile.of(self, axis, radius, center), path, units, temperature, ax)
+        profile = Profile.of(self.grid, axis, radius, center)
+        return plots.plot_profile(self, profile, path, self._shown_unit(units, temperature), ax)
 
     def save_viewer_scripts(
         self,
@@ -296,9 +275,12 @@ class PotentialMap:
         """
         viewers.write_scripts(self, folder, structure, units, temperature, limit)
 
-
-def _lengths(value: Any, name: str, shape: tuple[int, ...]) -> Array:
-    array = to_nanometers(value, name)
-    if array.shape != shape:
-        raise ValueError(f"{name} must have the shape {shape}, not {array.shape}")
-    return array
+    def _shown_unit(self, units: str, temperature: Any) -> Unit:
+        """The unit of a profile or a picture. Volts invite a comparison with experiment, which needs the full range."""
+        if units in ("V", "mV") and self.quantity is Quantity.POTENTIAL and self.method.range == "ShortRange":
+            message = (
+                "this map is short-range: it leaves out all charges beyond the cutoff, so its volts are not a "
+                "physical voltage; sample with the full range for that"
+            )
+            warnings.warn(message, PotentialMapWarning, stacklevel=3)
+        return self.quantity.unit(units, temperature)
