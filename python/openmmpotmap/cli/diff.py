@@ -8,7 +8,7 @@ import argparse
 import warnings
 
 from . import _map_input
-from .arguments import add_output_arguments, check_distinct, check_map_outputs, output_paths, save_map
+from .arguments import add_output_arguments, check_distinct, output_paths, save_map
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,16 +31,18 @@ def run(arguments: argparse.Namespace) -> None:
     """Write the difference, and its significant part."""
     from openmmpotmap._warnings import PotentialMapWarning
     from openmmpotmap.formats import check_output, extension_of
+    from openmmpotmap.units import check_units
 
     from .summary import print_summary
 
     if not 0 < arguments.fdr < 1:
         raise ValueError(f"--fdr must be between 0 and 1, not {arguments.fdr:g}")
-    check_map_outputs(arguments)
+    check_units(arguments.units, arguments.temperature)
     output = arguments.output[0]
     cut = len(output) - len(extension_of(output))
     marked = arguments.significant or f"{output[:cut]}.significant{output[cut:]}"
-    check_output(marked, arguments.units, arguments.temperature)
+    for path in [*output_paths(arguments), marked]:
+        check_output(path)
     check_distinct([*output_paths(arguments), marked], [arguments.first, arguments.second])
 
     maps = (_map_input.read(path, arguments, keep_groups=True) for path in (arguments.first, arguments.second))

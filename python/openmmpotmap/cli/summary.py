@@ -51,12 +51,13 @@ def _describe_mesh(result: PotentialMap) -> str:
 def describe(result: PotentialMap, arguments: argparse.Namespace) -> dict[str, str]:
     """The rows that every summary has, by title."""
     unit = result.quantity.unit(arguments.units, arguments.temperature)
+    low, high = result.values.min() / unit.size, result.values.max() / unit.size
     content = "" if result.group is None else f", the {result.quantity.words} of {result.group!r}"
     return {
         "grid": _describe_grid(result),
         "range": _describe_range(result.method),
         "mesh": _describe_mesh(result),
-        "values": f"{result.values.min() / unit.size:.5g} to {result.values.max() / unit.size:.5g} {unit.label}{content}",
+        "values": f"{low:.5g} to {high:.5g} {unit.label}{content}",
         "groups": "\n".join(
             f"{name!r}, {group.size} particle{'s' * (group.size != 1)}: {', '.join(key.words for key in group.maps())}"
             for name, group in result.groups.items()

@@ -21,7 +21,7 @@ from openmmpotmap._warnings import PotentialMapWarning
 from openmmpotmap.analysis.data import Map, MapData
 from openmmpotmap.formats import cube, dx, mrc, npz
 from openmmpotmap.formats.header import Header
-from openmmpotmap.units import Quantity, check_units, to_kelvins, unit_label
+from openmmpotmap.units import Quantity, to_kelvins, unit_label, unit_size
 
 _VIEWER_FORMATS = {
     ".dx": (dx.read, dx.write),
@@ -53,7 +53,7 @@ def check_output(path: PathLike, units: str = "kT/e", temperature: Any = 300) ->
     """
     if _VIEWER_FORMATS.get(extension_of(path)) == (mrc.read, mrc.write):
         mrc.library()
-    check_units(units, temperature)
+    unit_size(units, temperature)
     check_writable(path)
 
 
