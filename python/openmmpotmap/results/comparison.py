@@ -18,8 +18,8 @@ _POINT_TOLERANCE = 1e-3
 _TARGET_TOLERANCE = 0.05
 # In nm. References this close are one structure, read from files that round it differently.
 _REFERENCE_TOLERANCE = 0.002
-# The mean boxes of replicas under a barostat differ by less than this share of a side.
-_CELL_TOLERANCE = 0.05
+# Boxes whose sides differ by more than this share are not those of one system under a barostat.
+_CELL_TOLERANCE = 0.12
 # In e. Charges that were rounded differently change their sums by less, and one changed residue by more.
 _CHARGE_TOLERANCE = 0.02
 # Groups are compared one by one, and the number of blocks does not change what a map means.
@@ -47,7 +47,7 @@ class Comparison:
             return "one records its settings and the other, from another program, does not"
         setters = (first.settings.keys() | second.settings.keys()) - _FREE_SETTERS
         unequal = sorted(key for key in setters if first.settings.get(key) != second.settings.get(key))
-        differences = [self._difference(setter) for setter in unequal] + [
+        differences = [self._stored_difference(setter) for setter in unequal] + [
             f"the particles of the group {name!r}"
             for name, group in first.groups.items()
             if name in second.groups and group.fingerprint != second.groups[name].fingerprint
@@ -182,6 +182,11 @@ class Comparison:
         if one is None or other is None or one.shape != other.shape:
             return False
         return bool(np.abs(one - other).max() <= _REFERENCE_TOLERANCE)
+
+    def _stored_difference(self, setter: str) -> str:
+        """A difference under its key in the files' headers, which scripts look for."""
+        words = self._difference(setter)
+        return words if words.startswith(setter) else f"{setter}, which is the option {words}"
 
     def _difference(self, setter: str) -> str:
         """One setting with both its values."""
