@@ -1,8 +1,10 @@
 """PQR files: positions, charges and radii. The parser itself is C++."""
 
 import contextlib
+import gzip
 import os
 import warnings
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -11,10 +13,13 @@ import numpy as np
 from openmmpotmap import _io
 from openmmpotmap._cell import reduced_box
 from openmmpotmap._types import Array, PathLike
-from openmmpotmap.map import PotentialMapWarning
+from openmmpotmap._warnings import PotentialMapWarning
 from openmmpotmap.units import ANGSTROMS_PER_NM
 
 _NET_CHARGE_TOLERANCE = 0.05  # e
+_MOST_ATOMS = 20_000_000  # The parser's limit for one model.
+_SHORTEST_ATOM = 18  # bytes
+_BEST_COMPRESSION = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +54,7 @@ class ModelReader:
     def __init__(self, path: PathLike) -> None:
         self._path = os.fspath(path)
         with self._naming_file():
+            _refuse_too_many_atoms(self._path)
             self._models = _io.PqrModels(os.fsencode(path))
 
     def __iter__(self) -> Iterator[tuple[Array, Array | None]]:
@@ -82,6 +88,27 @@ class ModelReader:
             yield
         except ValueError as error:
             raise ValueError(f"{self._path}: {error}") from None
+
+
+def _refuse_too_many_atoms(path: str) -> None:
+    """Counting the first model's records is many times quicker than parsing up to the limit."""
+    is_gzipped = path.lower().endswith(".gz")
+    least_size = _MOST_ATOMS * _SHORTEST_ATOM / (_BEST_COMPRESSION if is_gzipped else 1)
+    if not os.path.isfile(path) or os.path.getsize(path) < least_size:
+        return
+    count = 0
+    # The parser words the faults of a file that cannot be read.
+    with contextlib.suppress(OSError, EOFError, zlib.error), (gzip.open if is_gzipped else open)(path, "rb") as file:
+        while chunk := file.read(1 << 18):
+            text = np.frombuffer(b"".join((b"\n", chunk, file.readline(1 << 16), b"    ")), np.uint8)
+            words = np.lib.stride_tricks.sliding_window_view(text, 4)[np.flatnonzero(text == 10) + 1].view("S4")[:, 0]
+            atoms = count + np.cumsum((words == b"ATOM") | (words == b"HETA"))
+            ends = np.flatnonzero((atoms > 0) & (np.strings.startswith(words, b"END") | (words == b"MODE")))
+            count = int(atoms[ends[0] if len(ends) else -1])
+            if count > _MOST_ATOMS:
+                raise ValueError(f"more than the limit of {_MOST_ATOMS} atoms in one model")
+            if len(ends):
+                return
 
 
 def _doubt_about(charges: Array) -> str | None:

@@ -6,8 +6,9 @@ import numpy as np
 
 from openmmpotmap._types import Array
 
-_CLASH = 0.09  # nm. Even a bond to hydrogen is longer.
-_SAME_MOLECULE = 8  # Virtual sites and Drude particles are this near their atoms in the list, and nearer in space.
+# Atoms clash if they are nearer than so many nm in space, and further than so many places in the list. The first pair
+# spares only virtual sites and Drude particles; the second spares bonds to hydrogen too, and finds more in a thin gas.
+_CLASHES = ((0.09, 8), (0.125, 40))
 _MOST_PROBES = 20_000
 _FEWEST_ATOMS = 100
 
@@ -19,9 +20,10 @@ def count_clashes(positions: Array, box: Array) -> int:
         return 0
     from scipy.spatial import cKDTree
 
+    reach = _CLASHES[-1][0]
     inverse = np.linalg.inv(box)
     fractions = positions @ inverse % 1
-    margins = _CLASH * np.linalg.norm(inverse, axis=0)
+    margins = reach * np.linalg.norm(inverse, axis=0)
     points, owners = fractions, np.arange(count)
     for axis, side in itertools.product(range(3), (0, 1)):
         near = (abs(points[:, axis] - side) < margins[axis]) & (abs(points[:, axis] - 0.5) <= 0.5)
@@ -29,15 +31,19 @@ def count_clashes(positions: Array, box: Array) -> int:
         owners = np.concatenate([owners, owners[near]])
     probes = np.arange(0, count, -(-count // _MOST_PROBES))
     tree = cKDTree(points @ box, balanced_tree=False)
-    rows, columns = np.nonzero((found := tree.query(fractions[probes] @ box, 4, 0, 2, _CLASH)[1]) < len(points))
+    distances, found = tree.query(fractions[probes] @ box, k=6, distance_upper_bound=reach)
+    rows, columns = np.nonzero(found < len(points))
     first, second = probes[rows], owners[found[rows, columns]]
-    apart = abs(first - second) > _SAME_MOLECULE
-    clashes = np.count_nonzero(apart)
-    through_image = np.count_nonzero(apart & (np.linalg.norm(positions[first] - positions[second], axis=1) > _CLASH))
+    is_image = np.linalg.norm(positions[first] - positions[second], axis=1) > reach
 
-    # Particles without cores clash anywhere, as in an ideal gas. A turned liquid does so only where images overlap,
-    # which wrapping it again hides.
-    ideal = len(probes) * count * 4 / 3 * np.pi * _CLASH**3 / np.linalg.det(box)
-    is_turned = through_image >= max(10, len(probes) / 1000) and 2 * through_image > clashes
-    is_rewrapped = max(40, len(probes) / 100) <= clashes < 0.5 * ideal
-    return round(clashes * count / len(probes)) if is_turned or is_rewrapped else 0
+    for radius, places in _CLASHES:
+        is_clash = (distances[rows, columns] < radius) & (abs(first - second) > places)
+        clashes, through_image = np.count_nonzero(is_clash), np.count_nonzero(is_clash & is_image)
+        is_turned = through_image >= max(16, len(probes) / 1000) and 2 * through_image > clashes
+        # Particles without cores clash anywhere, as in an ideal gas. A turned liquid that was wrapped again does so
+        # less, since only a part of it overlaps.
+        ideal = len(probes) * count * 4 / 3 * np.pi * radius**3 / np.linalg.det(box)
+        is_rewrapped = radius < reach and max(40, len(probes) / 100) <= clashes < 0.5 * ideal
+        if is_turned or is_rewrapped:
+            return round(clashes * count / len(probes))
+    return 0
