@@ -96,14 +96,16 @@ def _refuse_too_many_atoms(path: str) -> None:
     least_size = _MOST_ATOMS * _SHORTEST_ATOM / (_BEST_COMPRESSION if is_gzipped else 1)
     if not os.path.isfile(path) or os.path.getsize(path) < least_size:
         return
+    atom, hetatm, *endings = np.frombuffer(b"ATOMHETAMODEENDMEND END\nEND\r", np.uint32)
     count = 0
     # The parser words the faults of a file that cannot be read.
     with contextlib.suppress(OSError, EOFError, zlib.error), (gzip.open if is_gzipped else open)(path, "rb") as file:
-        while chunk := file.read(1 << 18):
-            text = np.frombuffer(b"".join((b"\n", chunk, file.readline(1 << 16), b"    ")), np.uint8)
-            words = np.lib.stride_tricks.sliding_window_view(text, 4)[np.flatnonzero(text == 10) + 1].view("S4")[:, 0]
-            atoms = count + np.cumsum((words == b"ATOM") | (words == b"HETA"))
-            ends = np.flatnonzero((atoms > 0) & (np.strings.startswith(words, b"END") | (words == b"MODE")))
+        while chunk := file.read(1 << 19):
+            text = b"".join((b"\n", chunk, file.readline(1 << 16), b"    "))
+            starts = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")) + 1
+            words = np.ndarray(len(text) - 3, np.uint32, text, strides=(1,))[starts]  # Four letters as one number.
+            atoms = count + np.cumsum((words == atom) | (words == hetatm))
+            ends = np.flatnonzero((atoms > 0) & np.isin(words, endings, kind="sort"))
             count = int(atoms[ends[0] if len(ends) else -1])
             if count > _MOST_ATOMS:
                 raise ValueError(f"more than the limit of {_MOST_ATOMS} atoms in one model")

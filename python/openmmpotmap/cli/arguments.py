@@ -40,12 +40,13 @@ def count(text: str) -> int:
 
 
 class _Cell(argparse.Action):
-    """Three sides in Å, as nm, then perhaps three angles."""
+    """Three sides in Å, as nm, and perhaps three angles; or three vectors."""
 
     def __call__(self, parser: argparse.ArgumentParser, namespace: Any, values: Any, *_: Any, **__: Any) -> None:
-        if len(values) not in (3, 6):
-            raise argparse.ArgumentError(self, "needs three sides, or three sides and three angles")
-        setattr(namespace, self.dest, [side / 10 for side in values[:3]] + values[3:])
+        if len(values) not in (3, 6, 9):
+            raise argparse.ArgumentError(self, "needs 3 sides, 3 sides and 3 angles, or the 9 numbers of 3 vectors")
+        rows = [[number / 10 for number in values[i : i + 3]] for i in (0, 3, 6)]
+        setattr(namespace, self.dest, [rows] if len(values) == 9 else rows[0] + values[3:])
 
 
 # How argparse reads each kind of option that trajectory/options.py declares.

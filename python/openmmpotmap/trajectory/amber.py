@@ -32,22 +32,24 @@ def read_prmtop(path: str, is_old: bool, open_frames: Callable[[], FrameFile]) -
         task = "read a structure in Amber's old format"
         return attempt(path, task, lambda: _build(path, reader(plain.name).parm_data, 1.0, open_frames), remedy)
 
-    def read() -> Structure:
+    def read() -> dict[str, Any]:
         from openmm.app.internal.amber_file_parser import PrmtopLoader
 
         # The public class wants every force-field table, and refuses some kinds of force field.
         with open_text(path) as file, tempfile.NamedTemporaryFile("w", prefix="potmap-", errors="replace") as copy:
             copy.writelines(line for line in file if not line.startswith("%VERSION"))  # It fails on one without a date.
             copy.flush()
-            tables = PrmtopLoader(copy.name)._raw_data
-        return _build(path, tables, _CHARMM_SCALE if "CTITLE" in tables else _AMBER_SCALE, open_frames)
+            return dict(PrmtopLoader(copy.name)._raw_data)
 
-    return attempt(path, "read a structure", read, "write it again with tleap or ParmEd")
+    remedy = "write it again with tleap or ParmEd"
+    tables = attempt(path, "read a structure", read, remedy)
+    if "AMOEBA_FORCEFIELD" in tables:
+        raise ValueError(f"{path}: AMOEBA's multipoles are not point charges; use a fixed-charge topology")
+    scale = _CHARMM_SCALE if "CTITLE" in tables else _AMBER_SCALE
+    return attempt(path, "read a structure", lambda: _build(path, tables, scale, open_frames), remedy)
 
 
 def _build(path: str, tables: dict[str, Any], scale: float, open_frames: Callable[[], FrameFile]) -> Structure:
-    if "AMOEBA_FORCEFIELD" in tables:
-        raise ValueError("AMOEBA's multipoles are not point charges")
     count = int(tables["POINTERS"][0])
     for flag in "ATOM_NAME", "CHARGE":
         if len(tables.get(flag, ())) != count:

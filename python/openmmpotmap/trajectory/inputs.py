@@ -145,9 +145,9 @@ class Input:
             positions, box, *_ = self._probed[index]
             if box is not None and np.isfinite(positions).all() and (clashes := count_clashes(positions, box)):
                 warn(
-                    f"{self.trajectory.describe(index)}: about {clashes} atoms overlap periodic images, so the box "
-                    "does not fit the atoms and the result is wrong. If the frames were fitted or rotated, use the "
-                    "original ones, with `align` for a map"
+                    f"{self.trajectory.describe(index)}: about {clashes} atoms overlap periodic images. Unless the "
+                    "system was only just built, the box does not fit the atoms and the result is wrong. If the frames "
+                    "were fitted, use the original ones, with `align` for a map; else give the true vectors as `boxes`"
                 )
                 return
 

@@ -19,6 +19,7 @@ _ALIASES = {
 }
 _FORMATS = {alias: name for name, aliases in _ALIASES.items() for alias in (name.lower(), *aliases)}
 _WITH_NAMES = ("PDB", "CIF", "PQR", "GRO", "TPR", "CRD", "MOL2", "DATA", "PDBQT")
+_OTHER_USUAL = ("PSF", "XTC", "TRR", "DCD", "XYZ", "XML", "GSD", "H5MD", "TNG", "TRZ", "DMS")
 _ATOM_RECORD = re.compile(rb"^(ATOM  |HETATM|CRYST1|REMARK)", re.MULTILINE)
 _RESTART_HEAD = re.compile(rb".*\n *\d+( +\S+)*? *\r?\n")
 
@@ -26,7 +27,8 @@ _RESTART_HEAD = re.compile(rb".*\n *\d+( +\S+)*? *\r?\n")
 def extension_of(path: str) -> str:
     """In lower case, without a compression's or a serial number. LAMMPS and Amber also put it first, or alone."""
     words = re.sub(r"(\.\d+)*(\.gz|\.bz2)?$", "", os.path.basename(path).lower()).split(".")
-    return words[0] if words[0] in ("data", "dump") and len(words[-1]) > 5 and words[-1] not in _FORMATS else words[-1]
+    is_known = words[-1] in _FORMATS or words[-1].upper() in (*_WITH_NAMES, *_OTHER_USUAL)
+    return words[0] if words[0] in ("data", "dump") and not is_known else words[-1]
 
 
 def read_head(path: str) -> bytes:

@@ -20,6 +20,9 @@ _COLUMNS = {
     "id type x y z": ("atomic",),
 }
 _STYLES = {style: columns for columns, styles in _COLUMNS.items() for style in styles}
+_OTHER_STYLES = re.compile(
+    "amoeba|body|bpm|[emt]?dpd|electron|ellipsoid|hybrid|line|oxdna|peri|sph(ere)?|spin|template|tri"
+)
 _SECTION = re.compile(r"^[ \t]*([A-Z][A-Za-z0-9 ]*?)[ \t]*(?:#[ \t]*(\S*).*)?$", re.MULTILINE)
 _POSITIONS = (("x", "y", "z"), ("xu", "yu", "zu"), ("xs", "ys", "zs"), ("xsu", "ysu", "zsu"))
 
@@ -57,6 +60,7 @@ class DataFile:
         style = (style or "").partition("/")[0]
         if style in _STYLES:
             return _STYLES[style]
+        style = style if _OTHER_STYLES.fullmatch(style) else ""  # Any other word is a mere comment.
         width = len(rows[0])
         if not style and width in (6, 9):  # The third column is a type, counted from 1, or a charge.
             style = "molecular" if all(row[2].isdecimal() and row[2] != "0" for row in rows) else "charge"

@@ -40,7 +40,7 @@ class InputOptions:
     system: Any = option(None, _INPUT, "text", "take the charges from an OpenMM System", metavar="XML")
     charges: Any = option(None, _INPUT, None, "one charge per atom, in e")
     boxes: Any = option(
-        None, _INPUT, "cell", "replaces the frames' own: three sides, then perhaps three angles", metavar="Å",
+        None, _INPUT, "cell", "replaces the frames' own: 3 sides, 3 sides and 3 angles, or 3 vectors", metavar="Å",
         flag="--box")
     structure_format: str | None = option(
         None, _INPUT, "text", "such as prmtop or data (default: by the file's name)", metavar="F")

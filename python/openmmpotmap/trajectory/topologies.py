@@ -99,7 +99,8 @@ def _read_with_mdanalysis(path: str, form: str, no_frames: Callable[[], FrameFil
     def own_frames() -> FrameFile:
         return open_frames(path, structure.num_atoms, form)
 
-    structure = _parse(path, lambda: parser(plain.name).parse(), no_frames if form == "PSF" else own_frames)
+    remedy = "write it again with a later GROMACS, or use the .top file" if form == "TPR" else _MISNAMED
+    structure = _parse(path, lambda: parser(plain.name).parse(), no_frames if form == "PSF" else own_frames, remedy)
     return _with_cell(structure)
 
 
