@@ -95,7 +95,8 @@ def gro(frames, box):
 
 def pdb_atoms(frame, names=NAMES, residues=RESIDUES, segment="SALT", chain=" "):
     return "".join(
-        f"ATOM  {serial:5d} {name:<4s} {residue:<4s}{chain}{number:4d}    {x:8.3f}{y:8.3f}{z:8.3f}  1.00  0.00      {segment}\n"
+        f"ATOM  {serial:5d} {name:<4s} {residue:<4s}{chain}{number:4d}    "
+        f"{x:8.3f}{y:8.3f}{z:8.3f}  1.00  0.00      {segment}\n"
         for serial, (name, (residue, number), (x, y, z)) in enumerate(zip(names, residues, frame * 10, strict=True), 1)
     )
 

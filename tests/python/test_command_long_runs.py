@@ -9,9 +9,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from command_support import CHARGES, SMALL, direct_sum, random_frames, relative_error, write_pqr
+from command_support import CHARGES, RESIDUES, SMALL, direct_sum, random_frames, relative_error, write_pqr
 from openmmpotmap import PotentialMap
 from openmmpotmap.trajectory import checkpoint
+from openmmpotmap.trajectory.frames import Trajectory
 from openmmpotmap.trajectory.job import Share
 from openmmpotmap.trajectory.sampler import Sampler
 
@@ -97,6 +98,43 @@ def test_a_checkpoint_of_something_else_is_refused(potmap, tmp_path, monkeypatch
 def test_a_checkpoint_of_version_1_still_loads():
     path = Path(__file__).parents[1] / "data" / "trajectory-checkpoint-v1.chk"
     assert checkpoint.read_checkpoint(path) == (checkpoint.Position(2, 30, 3, 7, 1, 111, 222), b"the\naverage")
+
+
+@pytest.mark.parametrize("change", ["middle frame", "middle box", "bonds", "nothing"])
+def test_a_checkpoint_notices_any_changed_input(potmap, tmp_path, change):
+    arguments = [*RESUMABLE, "--center", "resname SOL", "--grid-center", "1", "1", "1"]
+    potmap.map(*arguments, "--stop", "8")
+    frames, sides, residues = FRAMES.copy(), SIDES.copy(), list(RESIDUES)
+    frames[4, 5, 0] += 0.001 * (change == "middle frame")
+    sides[4, 2] += 0.001 * (change == "middle box")
+    residues[2] = ("SOL", 9 if change == "bonds" else 1)
+    write_pqr(tmp_path / "run.pqr", frames, sides, residues=residues)
+    if change == "nothing":
+        assert_same_map(potmap.map(*arguments), potmap.map(*arguments, "--checkpoint", "afresh.chk"))
+    else:
+        assert "delete it to start afresh" in potmap.refusal("map", *arguments, "-o", "out.npz")
+
+
+def test_resuming_with_untouched_files_reads_no_frame_twice(potmap, monkeypatch):
+    potmap.map(*RESUMABLE, "--stop", "8")
+    read, read_ahead = [], Trajectory.read_ahead
+
+    def noting(trajectory, indices, *others):
+        read.extend(indices)
+        return read_ahead(trajectory, indices, *others)
+
+    monkeypatch.setattr(Trajectory, "read_ahead", noting)
+    potmap.map(*RESUMABLE)
+    assert read == [8, 9, 10]
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_checkpoint_of_each_version_resumes(potmap, version):
+    """The samples hold the first five frames of this very run."""
+    shutil.copy(Path(__file__).parents[1] / "data" / f"trajectory-run-v{version}.chk", "run.chk")
+    result = potmap.map(*RESUMABLE, "--spacing", "4")
+    assert "11, 5 of them from the checkpoint" in potmap.last.out
+    assert_same_map(result, potmap.map(*RUN, "--spacing", "4"))
 
 
 @pytest.mark.parametrize(("count", "block", "num_ranks"), [(11, 2, 2), (100, 7, 4), (2, 1, 5), (3, 10, 2)])

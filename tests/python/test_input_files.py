@@ -16,7 +16,9 @@ from command_support import CHARGES, SMALL, random_frames, write_pqr, write_traj
 from input_files import OCTAHEDRON, TILTED, TURN, error_of, write_gromacs
 from openmmpotmap import pqr, read_pqr
 from openmmpotmap.cli import main
+from openmmpotmap.trajectory.frames import Trajectory
 from openmmpotmap.trajectory.overlap import count_clashes
+from openmmpotmap.trajectory.readers import open_frames
 
 FRAMES = random_frames(6)[0]
 LOW = np.array([-0.7, 0.3, -1.1])
@@ -216,7 +218,9 @@ def test_a_periodic_topology_with_boxless_frames_is_warned_of(potmap):
     write_trajectory(Path("run.dcd"), FRAMES[:2])
     assert error_of(potmap.map("octahedron.parm7", "run.dcd", *GRID), FRAMES[:2]) < 1e-4
     assert "has one (16 16 16 109.4712 109.4712 109.4712, in Å and degrees); give --box" in potmap.last.err
-    result = potmap.map("octahedron.parm7", "run.dcd", *GRID, "--box", *"16 16 16 109.4712 109.4712 109.4712".split())
+    result = potmap.map(
+        "octahedron.parm7", "run.dcd", *GRID, "--box", *["16", "16", "16", "109.4712", "109.4712", "109.4712"]
+    )
     assert error_of(result, FRAMES[:2], OCTAHEDRON) < 1e-4
     result = potmap.map("octahedron.parm7", "run.dcd", *GRID, "--box", *(TILTED @ TURN * 10).flat)
     assert error_of(result, FRAMES[:2], TILTED @ TURN) < 1e-4
@@ -307,3 +311,23 @@ def test_too_many_atoms_are_refused_before_parsing(monkeypatch, name):
         file.write(text.replace("ENDMDL", "HETATM unparsable\nENDMDL"))
     with pytest.raises(ValueError, match=f"{name}: more than the limit of 6 atoms"):
         read_pqr(name)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_threads_decode_compressed_frames_in_order(monkeypatch, threads):
+    from MDAnalysis.lib.formats.libmdaxdr import XTCFile
+
+    monkeypatch.setattr("openmmpotmap.trajectory.frames._ATOMS_IN_A_TASK", 100)
+    write_gromacs("run.xtc", np.random.default_rng(0).uniform(0, 2, (20, 40, 3)), TILTED)
+    with XTCFile("run.xtc") as file:
+        expected, offsets = [frame.x.copy() for frame in file], file.offsets
+    trajectory = Trajectory([open_frames("run.xtc", 40)] * 2)
+    wanted = [*range(1, 17, 3), 17, 18, *range(22, 40)]
+    found = list(trajectory.read_ahead(wanted, lambda frame: frame.positions, threads))
+    assert np.array_equal(found, [expected[index % 20] for index in wanted])
+
+    with open("run.xtc", "r+b") as file:
+        file.seek(offsets[7])
+        file.write(b"junk")
+    with pytest.raises(ValueError, match=r"run\.xtc: cannot read frame 7: the data is damaged"):
+        list(trajectory.read_ahead(wanted, len, threads))

@@ -1,7 +1,6 @@
 """Calling other libraries' file readers, so that their failures name the file and their noise stays out."""
 
 import bz2
-import contextlib
 import gzip
 import io
 import os
@@ -9,14 +8,16 @@ import re
 import shutil
 import sys
 import tempfile
+import threading
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import IO, Any, TypeVar
 
 from openmmpotmap._optional import require
 from openmmpotmap._warnings import PotentialMapWarning
 
 _Result = TypeVar("_Result")
+_SILENCING = threading.RLock()
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open}
 # What these say is about the reader's code, not about the file.
 _INNER_ERRORS = (
@@ -87,28 +88,22 @@ class PlainFile:
             self.name = self._copy.name
 
 
-@contextlib.contextmanager
-def _ignoring_destructors() -> Iterator[None]:
-    """The destructor of a half-built reader fails too, and Python would print its traceback."""
-    hook, sys.unraisablehook = sys.unraisablehook, lambda _: None
-    try:
-        yield
-    finally:
-        sys.unraisablehook = hook
-
-
 def attempt(path: str, task: str, function: Callable[[], _Result], remedy: str = "") -> _Result:
     """Call `function`. Readers raise every kind of exception for a bad file; each becomes a ValueError."""
-    with _ignoring_destructors():
-        try:
-            return function()
-        except (MemoryError, ImportError):
-            raise
-        except Exception as error:
-            cause = " ".join(str(error).split())[:300].rstrip(".")
-            if remedy and (isinstance(error, _INNER_ERRORS) or _INNER_WORDS.search(cause) or not cause):
-                cause = "it is cut off, damaged or laid out in another way"
-            cause = cause or type(error).__name__
+    try:
+        return function()
+    except (MemoryError, ImportError):
+        raise
+    except Exception as error:
+        cause = " ".join(str(error).split())[:300].rstrip(".")
+        if remedy and (isinstance(error, _INNER_ERRORS) or _INNER_WORDS.search(cause) or not cause):
+            cause = "it is cut off, damaged or laid out in another way"
+        cause = cause or type(error).__name__
+        # The error holds a half-built reader, whose destructor fails too. Python would print its traceback.
+        _SILENCING.acquire()
+        hook, sys.unraisablehook = sys.unraisablehook, lambda _: None
+    sys.unraisablehook = hook
+    _SILENCING.release()
     raise ValueError(f"{path}: cannot {task}: {cause}" + (f"; {remedy}" if remedy else ""))
 
 

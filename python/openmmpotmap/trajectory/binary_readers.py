@@ -12,6 +12,7 @@ import numpy as np
 
 from openmmpotmap._cell import reduced_box
 from openmmpotmap._types import Array
+from openmmpotmap.trajectory import xtc
 from openmmpotmap.trajectory._libraries import PlainFile, mdanalysis, open_bytes, read_coordinates, warn
 from openmmpotmap.trajectory.frames import Frame, FrameFile
 from openmmpotmap.units import ANGSTROMS_PER_NM
@@ -41,7 +42,8 @@ class GromacsFrames(FrameFile):
     """XTC and TRR, through MDAnalysis's file classes. Its readers fail on a cut second frame, and leave index files."""
 
     def __init__(self, path: str, is_xtc: bool) -> None:
-        self.path, self._plain, self._is_xtc = path, PlainFile(path), is_xtc
+        self.path, self._plain = path, PlainFile(path)
+        self._is_xtc = self.reads_in_parallel = is_xtc
         formats = mdanalysis().lib.formats
         self._file_class = formats.libmdaxdr.XTCFile if is_xtc else formats.libmdaxdr.TRRFile
         with read_coordinates(path, lambda: self._file_class(self._plain.name)) as file:
@@ -60,6 +62,11 @@ class GromacsFrames(FrameFile):
             warn_of_cut(self)
 
     def read(self, indices: range) -> Iterator[Frame]:
+        if self.reads_in_parallel:
+            frames = xtc.decode(self._plain.name, self.num_atoms, self._offsets[indices].tolist())
+            for index in indices:
+                yield read_coordinates(self.path, frames.__next__, f"read frame {index}")
+            return
         with self._file_class(self._plain.name) as file:
             file.set_offsets(self._offsets)
             for index in indices:

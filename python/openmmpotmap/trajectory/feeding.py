@@ -23,6 +23,8 @@ from openmmpotmap.trajectory.progress import show_progress
 from openmmpotmap.trajectory.sampler import Sampler
 
 Result = TypeVar("Result")
+_Read = tuple[Frame, int]
+_MOST_READERS = 8  # Threads. More would only wait for the one that feeds the Context.
 _Frames = TypeVar("_Frames", range, Indices)
 
 
@@ -51,6 +53,14 @@ def blaming_input(prefix: str = "") -> Iterator[None]:
         yield
     except openmm.OpenMMException as error:
         raise ValueError(f"{prefix}{error}") from None
+
+
+def _checksum(*arrays: Any) -> int:
+    checksum = 0
+    for array in arrays:
+        if array is not None and array.size:
+            checksum = zlib.crc32(np.ascontiguousarray(array).data, checksum)
+    return checksum
 
 
 class Job(Generic[Result]):
@@ -91,7 +101,7 @@ class Job(Generic[Result]):
 
         self._charges_checksum = zlib.crc32(source.structure.charges.tobytes())
         self._first_checksum = zlib.crc32(source.first.positions.tobytes())
-        self._history = self._extend_history(zlib.crc32(np.array(bonds, dtype=np.int64).tobytes()), source.first, None)
+        self._history = _checksum(np.array(bonds, dtype=np.int64), *source.first)
         self.identity = (zlib.crc32(self.all_frames.tobytes()), self._charges_checksum, self._history)
         """Equal for processes that read the same input."""
         self._files = self._identify_files()
@@ -136,8 +146,9 @@ class Job(Generic[Result]):
         saved_at = time.monotonic()
         frame = None
         with self._reading(left, self.num_done, len(self._frames), "") as frames:
-            for index, frame in frames:
+            for index, (frame, checksum) in frames:
                 self.add(frame, index)
+                self._extend_history(checksum, index)
                 if should_stop():
                     break
                 if time.monotonic() - saved_at >= self._options.checkpoint_interval:
@@ -157,8 +168,6 @@ class Job(Generic[Result]):
                 raise RuntimeError(f"{self.source.trajectory.describe(index)}: {error}") from None
         else:
             self._num_skipped += 1
-        if self._checkpoint is not None:
-            self._history = self._extend_history(self._history, frame, index)
         self.num_done += 1
 
     def sample(self, index: int) -> None:
@@ -170,26 +179,28 @@ class Job(Generic[Result]):
         return np.empty(0)
 
     @contextlib.contextmanager
-    def _reading(self, indices: Indices, done: int, total: int, task: str) -> Iterator[Iterator[tuple[int, Frame]]]:
+    def _reading(self, indices: Indices, done: int, total: int, task: str) -> Iterator[Iterator[tuple[int, _Read]]]:
         label = "potmap" + (f", rank {self._share.rank}" if self._share.num_ranks > 1 else "") + task
+        threads = min(_MOST_READERS, self._options.threads or self._share.threads or len(os.sched_getaffinity(0)))
+
+        def finish(frame: Frame) -> _Read:
+            return frame, 0 if self._checkpoint is None else _checksum(*frame)
+
         with (
-            contextlib.closing(self.source.trajectory.read_ahead(indices)) as frames,
+            contextlib.closing(self.source.trajectory.read_ahead(indices, finish, threads)) as frames,
             show_progress(done, total, label, self._options.progress) as advance,
         ):
 
-            def counted() -> Iterator[tuple[int, Frame]]:
+            def counted() -> Iterator[tuple[int, _Read]]:
                 for pair in zip(indices.tolist(), frames, strict=True):
                     yield pair
                     advance()
 
             yield counted()
 
-    def _extend_history(self, checksum: int, frame: Frame, index: int | None) -> int:
-        beside = None if index is None else self.inputs_beside(np.array([index]))
-        for part in (*frame, beside):
-            if part is not None:
-                checksum = zlib.crc32(np.ascontiguousarray(part).data, checksum)
-        return checksum
+    def _extend_history(self, checksum: int, index: int) -> None:
+        beside = self.inputs_beside(np.array([index])).tobytes()
+        self._history = zlib.crc32(checksum.to_bytes(4, "little") + beside, self._history)
 
     def _identify_files(self) -> str | None:
         """The change time is there because no program can set it back."""
@@ -240,7 +251,7 @@ class Job(Generic[Result]):
             self._history = saved.history_checksum
             return
         with self._reading(self.sampled_frames(), 0, self.num_done, ", checking the checkpoint") as frames:
-            for index, frame in frames:
-                self._history = self._extend_history(self._history, frame, index)
+            for index, (_, checksum) in frames:
+                self._extend_history(checksum, index)
         if saved.history_checksum not in (None, self._history):
             raise refuse("another trajectory, or other boxes, bonds or weights")

@@ -1,11 +1,12 @@
 """Frames, and a sequence of them that spans several files."""
 
 import bisect
+import collections
 import contextlib
 import itertools
-from collections.abc import Generator, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple, Self
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 import numpy.typing as npt
@@ -15,6 +16,9 @@ from openmmpotmap._types import Array
 
 Indices = npt.NDArray[np.intp]
 
+_Item = TypeVar("_Item")
+
+_ATOMS_IN_A_TASK = 200_000  # Enough to outweigh handing a task to a thread.
 _ROUNDING = 1e-6  # Of a box vector's component in single precision, relative to the box.
 
 
@@ -55,6 +59,8 @@ class FrameFile:
     num_atoms: int
     num_frames: int
     is_on_disk = True
+    reads_in_parallel = False
+    """Whether several threads may call `read` at once, and gain by it."""
 
     def read(self, indices: range) -> Iterator[Frame]:
         """The frames at `indices`, which ascend and are not empty."""
@@ -105,10 +111,27 @@ class Trajectory:
         for file, inside in self.pieces(indices):
             yield from file.read(inside)
 
-    def read_ahead(self, indices: Sequence[int] | Indices) -> Generator[Frame, None, None]:
-        """Like `read`, but another thread reads the next frame while the caller works on this one."""
-        with contextlib.closing(self.read(indices)) as frames, ThreadPoolExecutor(1) as pool:
-            pending = pool.submit(next, frames, None)
-            while (frame := pending.result()) is not None:
-                pending = pool.submit(next, frames, None)
-                yield frame
+    def read_ahead(
+        self, indices: Sequence[int] | Indices, finish: Callable[[Frame], _Item], threads: int = 1
+    ) -> Generator[_Item, None, None]:
+        """Like `read`, but other threads read and `finish` the next frames while the caller works on this one."""
+        for file, inside in self.pieces(indices):
+            if file.reads_in_parallel:
+                size = max(1, _ATOMS_IN_A_TASK // file.num_atoms)
+                parts = (file.read(inside[begin : begin + size]) for begin in range(0, len(inside), size))
+                yield from _in_order(parts, finish, threads)
+            else:
+                with contextlib.closing(frame for frame in file.read(inside)) as frames:
+                    yield from _in_order((itertools.islice(frames, 1) for _ in inside), finish, 1)
+
+
+def _in_order(parts: Iterator[Iterator[Frame]], finish: Callable[[Frame], _Item], threads: int) -> Iterator[_Item]:
+    """Each part is exhausted on one of the threads. Only as many wait in memory as there are threads."""
+    with ThreadPoolExecutor(threads) as pool:
+        pending: collections.deque[Future[list[_Item]]] = collections.deque()
+        for part in parts:
+            pending.append(pool.submit(lambda frames: [finish(frame) for frame in frames], part))
+            if len(pending) > threads:
+                yield from pending.popleft().result()
+        while pending:
+            yield from pending.popleft().result()

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import numpy.typing as npt
 
+from openmmpotmap._cell import image_shifts
 from openmmpotmap._types import Array
+from openmmpotmap.molecules.atoms import guess_elements
 from openmmpotmap.trajectory._libraries import mdanalysis
 from openmmpotmap.trajectory.frames import Frame, Indices
-from openmmpotmap.trajectory.molecules import image_shifts
 
 Texts = npt.NDArray[np.str_]
 
@@ -18,9 +19,6 @@ Texts = npt.NDArray[np.str_]
 _LINKS = ((["C"], ["N"]), (["O3'", "O3*"], ["P"]))
 _LONGEST_LINK = 0.2  # nm
 _WIDEST_RESIDUE_STEP = 1.5  # nm, between successive atoms
-_ORGANIC = "HCNOSP"
-_IONS = {"SOD": "Na", "POT": "K", "CLA": "Cl", "CAL": "Ca", "CES": "Cs", "LIT": "Li", "RUB": "Rb", "BAR": "Ba"}
-_VIRTUAL_SITES = ("EP", "LP", "MW", "OM")
 
 
 class Labels(NamedTuple):
@@ -73,10 +71,7 @@ class Labels(NamedTuple):
         """Symbols such as "Na", or "" for none. Where the file states none, the names suggest them."""
         if self.stated_elements is not None:
             return self.stated_elements
-        residues = self.residue_indices()
-        keys = list(zip(self.names.tolist(), (np.bincount(residues)[residues] == 1).tolist(), strict=True))
-        guesses = {key: _guess_element(*key) for key in set(keys)}
-        return np.array([guesses[key] for key in keys])
+        return np.array(guess_elements(self.names, self.residue_indices()))
 
     def residue_indices(self) -> Indices:
         """From 0 up."""
@@ -166,15 +161,3 @@ def _find_element(symbol: str) -> Any:
         return Element.getBySymbol(symbol)
     except KeyError:
         return None
-
-
-def _guess_element(name: str, is_alone: bool) -> str:
-    """CA is calcium in a residue of its own, and carbon in any other."""
-    letters = "".join(filter(str.isalpha, name)).upper()
-    if is_alone and (letters in _IONS or _find_element(letters)):
-        return _IONS.get(letters, letters.capitalize())
-    if not letters or letters.startswith(_VIRTUAL_SITES):
-        return ""
-    if letters in ("CL", "BR", "FE", "MG", "ZN"):
-        return letters.capitalize()
-    return letters[0] if letters[0] in _ORGANIC + "FI" else ""

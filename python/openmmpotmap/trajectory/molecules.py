@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from openmmpotmap._cell import image_shifts as image_shifts
+from openmmpotmap._cell import image_shifts
 from openmmpotmap._types import Array
 from openmmpotmap.trajectory.frames import Indices
 

@@ -63,7 +63,7 @@ class InputOptions:
     device: int | None = option(
         None, _DEVICE, "integer", "the platform's device, as 'potmap devices' lists them", metavar="N")
     threads: int | None = option(
-        None, _DEVICE, "count", "threads of the CPU platform (default: all cores)", metavar="N")
+        None, _DEVICE, "count", "that decode XTC files, and of the CPU platform (default: all cores)", metavar="N")
     progress: bool = option(False, _LONG, None, "whether to show progress on standard error")
     # fmt: on
 

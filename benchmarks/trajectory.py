@@ -1,0 +1,82 @@
+"""The rate at which `potmap map` takes a constant-pressure XTC file, beside that of one thread that only decodes it.
+
+Rates are frames a second of wall time, without the start-up. The frames are one structure, shaken and rescaled.
+"""
+
+import argparse
+import os
+import tempfile
+import time
+import warnings
+from pathlib import Path
+
+import numpy as np
+import systems
+from MDAnalysis.lib.formats.libmdaxdr import XTCFile
+from openmmpotmap import MapOptions
+from openmmpotmap.trajectory.job import MapJob
+
+_DISTINCT_FRAMES = 50
+
+
+def write_xtc(path: Path, molecules: systems.Molecules, count: int) -> None:
+    """Encoding is slow, so a few frames are written over and over."""
+    random = np.random.default_rng(0)
+    with XTCFile(str(path), "w") as file:
+        for _ in range(_DISTINCT_FRAMES):
+            scale = 1 + random.normal(0, 0.001)
+            positions = molecules.positions * scale + random.normal(0, 0.003, molecules.positions.shape)
+            file.write(positions.astype(np.float32), np.diag(molecules.box * scale).astype(np.float32), 0, 0, 1000)
+    frames = path.read_bytes()
+    with path.open("ab") as file:
+        file.writelines([frames] * (-(-count // _DISTINCT_FRAMES) - 1))
+
+
+def decoding_rate(path: Path) -> float:
+    with XTCFile(str(path)) as file:
+        started = time.perf_counter()
+        return sum(1 for _ in file) / (time.perf_counter() - started)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--system", choices=systems.FILES, default="ApoA1")
+    parser.add_argument("--frames", type=int, default=2000)
+    parser.add_argument("--platform")
+    parser.add_argument("--threads", type=int, nargs="+", default=[1, 4, len(os.sched_getaffinity(0))])
+    parser.add_argument("--align", action="store_true", help="fit the alpha carbons")
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore")
+    molecules = systems.load(arguments.system)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "run.xtc")
+        write_xtc(path, molecules, arguments.frames)
+        alone = decoding_rate(path)
+        print(f"{molecules.name}, decoding on one thread: {alone:.0f} frames/s", flush=True)
+        for threads in arguments.threads:
+            options = MapOptions(
+                system=molecules.system,
+                range="full",
+                smearing=0.1,
+                spacing=0.1,
+                align=molecules.alpha_carbons if arguments.align else None,
+                platform=arguments.platform,
+                threads=threads,
+            )
+            job = MapJob(molecules.positions, [path], options)
+            job.add(job.source.first, 0)  # Plans the mesh and compiles the kernels.
+            started = time.perf_counter()
+            job.run()
+            rate = (job.num_done - 1) / (time.perf_counter() - started)
+            started = time.perf_counter()
+            count = sum(job.source.trajectory.read_ahead(job.all_frames, lambda _: 1, min(threads, 8)))
+            reading = count / (time.perf_counter() - started)
+            print(
+                f"{threads} threads, {job.sampler.describe()}: {rate:.0f} frames/s, {rate / alone:.2f} times decoding; "
+                f"reading without sampling {reading / alone:.2f} times",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()
