@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import os
 import sys
 from fnmatch import fnmatch
 from pathlib import Path
@@ -21,4 +22,13 @@ if __name__ == "__main__":
     parser.add_argument("packages", nargs="+", help="such as python=3.12")
     parser.add_argument("--only", nargs="+", default=["*"], help="of the solution, install only these names")
     arguments = parser.parse_args()
-    asyncio.run(install(arguments.prefix, arguments.packages, arguments.only))
+    status = 0
+    try:
+        asyncio.run(install(arguments.prefix, arguments.packages, arguments.only))
+    except Exception as error:  # Each step of rattler has a class of its own.
+        print(f"cannot install from conda-forge: {type(error).__name__}: {error}", file=sys.stderr)
+        status = 1
+    sys.stdout.flush()
+    sys.stderr.flush()
+    # rattler's threads outlive its work, and crash the process if they call into Python while it shuts down.
+    os._exit(status)

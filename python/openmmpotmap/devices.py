@@ -2,9 +2,13 @@
 
 import ctypes
 import ctypes.util
+import functools
+import warnings
 from dataclasses import dataclass
 
 import openmm
+
+from openmmpotmap._warnings import PotentialMapWarning
 
 _GPU_PLATFORMS = ("CUDA", "HIP", "OpenCL")
 PLATFORMS = (*_GPU_PLATFORMS, "CPU", "Reference")
@@ -71,12 +75,54 @@ def _fastest_platform_name() -> str:
     return "CPU" if platform_devices("CPU") else "Reference"
 
 
+@functools.cache
+def _why_not_start(platform: str, properties: tuple[tuple[str, str], ...]) -> str | None:
+    """A listed GPU still fails if its driver is too old, the compiler has dropped it, or another job holds it."""
+    system = openmm.System()
+    system.addParticle(1.0)
+    try:
+        openmm.Context(
+            system, openmm.VerletIntegrator(0.001), openmm.Platform.getPlatformByName(platform), dict(properties)
+        )
+    except Exception as error:  # OpenCL raises its own error.
+        return " ".join(str(error).split())[:300] or type(error).__name__
+    return None
+
+
+def why_not_start(device: Device) -> str | None:
+    """None if a Context starts on it."""
+    return _why_not_start(device.platform, tuple(device.properties.items())) if device.is_gpu else None
+
+
+def find_default(local_rank: int = 0) -> tuple[Device, list[str]]:
+    """The fastest device that starts, and a sentence for each that was passed over."""
+    passed = []
+    for platform in _GPU_PLATFORMS:
+        gpus = [device for device in platform_devices(platform) if device.is_gpu]
+        for turn in range(len(gpus)):
+            device = gpus[(local_rank + turn) % len(gpus)]
+            if (reason := why_not_start(device)) is None:
+                return device, passed
+            passed.append(f"{device} does not start: {reason}")
+    return choose_device("CPU" if platform_devices("CPU") else "Reference"), passed
+
+
+def working_device(platform: str | None = None, index: int | None = None, local_rank: int = 0) -> Device:
+    """The device asked for, or else the fastest that starts, with a warning if a faster one does not."""
+    if platform is not None or index is not None:
+        return choose_device(platform, index, local_rank)
+    device, passed = find_default(local_rank)
+    if passed:
+        warnings.warn(f"using {device}, since {'; '.join(passed)}", PotentialMapWarning, stacklevel=3)
+    return device
+
+
 def fastest_platform() -> openmm.Platform:
-    """The first of CUDA, HIP and OpenCL that has a GPU; else CPU; else Reference.
+    """The first of CUDA, HIP and OpenCL that starts on a GPU; else CPU; else Reference. Warns of any passed over.
 
     OpenMM's own default differs in one case: it prefers OpenCL on a processor to the CPU platform, which is faster.
     """
-    return openmm.Platform.getPlatformByName(_fastest_platform_name())
+    return openmm.Platform.getPlatformByName(working_device().platform)
 
 
 def choose_device(platform: str | None = None, index: int | None = None, local_rank: int = 0) -> Device:

@@ -91,6 +91,23 @@ def test_ranks_take_the_gpus_in_turn(monkeypatch):
     assert [devices.choose_device(local_rank=rank).index for rank in range(3)] == [1, 2, 1]
 
 
+def test_a_gpu_that_does_not_start_is_passed_over_with_the_reason(potmap, monkeypatch):
+    listed = devices.platform_devices
+    broken = devices.Device("CUDA", 0, "Old card", True, {"DeviceIndex": "99"})
+    found = {"CUDA": [broken], "HIP": [], "OpenCL": []}
+    monkeypatch.setattr(devices, "platform_devices", lambda name: found[name] if name in found else listed(name))
+    with pytest.warns(UserWarning, match=r"using CPU.*, since CUDA 0 \(Old card\) does not start: \w"):
+        assert fastest_platform().getName() == "CPU"
+    potmap.map(write_pqr(Path("salt.pqr"), random_frames(1)[0]), "--spacing", "3")
+    assert "(Old card) does not start" in potmap.last.err
+    assert " s on CPU" in potmap.last.out
+    assert "does not start: " in potmap("devices").out
+
+    found["CUDA"].append(working := devices.Device("Reference", 1, "New card", True, {}))
+    assert devices.find_default()[0] == working
+    assert devices.find_default(local_rank=1) == (working, [])
+
+
 def imported_by(*arguments, folder=None):
     command = [sys.executable, "-X", "importtime", "-m", "openmmpotmap", *arguments]
     process = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True)

@@ -56,7 +56,7 @@ class _Stopwatch:
 def run(arguments: argparse.Namespace) -> None:
     from openmmpotmap import read_pqr
     from openmmpotmap._files import check_writable
-    from openmmpotmap.devices import choose_device
+    from openmmpotmap.devices import working_device
     from openmmpotmap.trajectory.frames import Frame
     from openmmpotmap.trajectory.job import blaming_input
     from openmmpotmap.trajectory.sampler import Sampler
@@ -64,7 +64,7 @@ def run(arguments: argparse.Namespace) -> None:
     check_distinct([arguments.output, arguments.values, arguments.log], [arguments.input])
     for path in filter(None, [arguments.output, arguments.values]):
         check_writable(path)
-    device = choose_device(arguments.platform, arguments.device)
+    device = working_device(arguments.platform, arguments.device)
     timing = _Stopwatch()
     with timing("input"):
         atoms = read_pqr(arguments.input)

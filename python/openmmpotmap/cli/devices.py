@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def survey() -> dict[str, Any]:
     """Each device with what is known of it, and the reason for each platform that cannot be used."""
     from openmmpotmap import _ep, load_failures
-    from openmmpotmap.devices import PLATFORMS, choose_device, list_devices
+    from openmmpotmap.devices import PLATFORMS, find_default, list_devices, why_not_start
 
     details = {}
     unavailable = load_failures()
@@ -22,11 +22,12 @@ def survey() -> dict[str, Any]:
         details = {(entry["platform"], entry["index"]): entry for entry in report["devices"]}
         if report["cuda_unavailable"]:
             unavailable.setdefault("CUDA", report["cuda_unavailable"])
-    default = choose_device()
+    default = find_default()[0]
     devices = [
         details.get((device.platform, device.index), {})
         | {"platform": device.platform, "index": device.index, "name": device.name}
         | {"gpu": device.is_gpu, "default": device == default}
+        | ({"does_not_start": reason} if (reason := why_not_start(device)) else {})
         for device in list_devices()
     ]
     for platform in set(PLATFORMS) - {device["platform"] for device in devices}:
@@ -45,6 +46,8 @@ def describe(found: dict[str, Any]) -> list[str]:
             facts.append(f"threads: {device['threads']}")
         if device["platform"] == "OpenCL" and not device["gpu"]:
             facts.append("not a GPU")
+        if "does_not_start" in device:
+            facts.append(f"does not start: {device['does_not_start']}")
         text = ", ".join(filter(None, facts)) + " (default)" * device["default"]
         lines.append(f"{device['platform']:9} {device['index']}  {text}".rstrip())
     return lines + [f"{platform:9} -  unavailable: {reason}" for platform, reason in found["unavailable"].items()]

@@ -14,7 +14,7 @@ import openmm
 
 from openmmpotmap._files import check_writable
 from openmmpotmap._types import Array
-from openmmpotmap.devices import choose_device
+from openmmpotmap.devices import working_device
 from openmmpotmap.trajectory._libraries import warn
 from openmmpotmap.trajectory.checkpoint import Position, read_checkpoint, write_checkpoint
 from openmmpotmap.trajectory.frames import Frame, Indices
@@ -91,7 +91,7 @@ class Job(Generic[Result]):
         self.all_frames = source.frames
         self._frames = share.frames_of(self.all_frames, block)
 
-        device = choose_device(options.platform, options.device, share.local_rank)
+        device = working_device(options.platform, options.device, share.local_rank)
         force.setBoundary(force.Periodic if source.is_periodic else force.Open)
         charges = self.translate(source.first._replace(charges=source.structure.charges)).charges
         assert charges is not None
