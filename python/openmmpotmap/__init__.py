@@ -11,6 +11,10 @@ __version__ = _build.VERSION
 # The module of each public name. It is imported at first use, since NumPy and OpenMM are slow to import.
 _LAZY_NAMES = {
     "CutoffPotentialMap": "forces.map_force",
+    "FieldProbes": "forces.probe_force",
+    "FieldProbesReporter": "forces.probe_reporter",
+    "ProbeReadings": "results.readings",
+    "probe_trajectory": "trajectory.probing",
     "PotentialMap": "results.map",
     "PotentialMapReporter": "forces.map_reporter",
     "PotentialMapWarning": "results.map",
@@ -27,14 +31,18 @@ if TYPE_CHECKING:
     from openmmpotmap.devices import fastest_platform as fastest_platform
     from openmmpotmap.forces.map_force import CutoffPotentialMap as CutoffPotentialMap
     from openmmpotmap.forces.map_reporter import PotentialMapReporter as PotentialMapReporter
+    from openmmpotmap.forces.probe_force import FieldProbes as FieldProbes
+    from openmmpotmap.forces.probe_reporter import FieldProbesReporter as FieldProbesReporter
     from openmmpotmap.pqr import PQRFile as PQRFile
     from openmmpotmap.pqr import read_pqr as read_pqr
     from openmmpotmap.results.map import PotentialMap as PotentialMap
     from openmmpotmap.results.map import PotentialMapWarning as PotentialMapWarning
+    from openmmpotmap.results.readings import ProbeReadings as ProbeReadings
     from openmmpotmap.selftest import self_test as self_test
     from openmmpotmap.trajectory.analysis import PotentialMapAnalysis as PotentialMapAnalysis
     from openmmpotmap.trajectory.job import map_trajectory as map_trajectory
     from openmmpotmap.trajectory.options import MapOptions as MapOptions
+    from openmmpotmap.trajectory.probing import probe_trajectory as probe_trajectory
 else:
     __all__ = ["load_failures", *_LAZY_NAMES]
 

@@ -15,6 +15,9 @@ _MOLAR_GAS_CONSTANT = 8.31446261815324e-3  # kJ/mol/K
 _FARADAY = 96.48533212331001  # kJ/mol/e per V
 _ONE_4PI_EPS0 = 138.935457644  # kJ nm/mol/e²
 
+MV_PER_CM = _FARADAY / 10
+"""One of it in kJ/mol/nm/e."""
+
 # One of each in kJ/mol/e.
 _FIXED_UNITS = {
     "V": _FARADAY,
@@ -113,6 +116,11 @@ def to_nanometers(lengths: Any, name: str) -> Array:
 def to_potential(potential: Any, name: str) -> float:
     """A number in kJ/mol/e, or a Quantity in such units or in volts, as a number."""
     return float(_strip_potential(potential, name, per_length=False))
+
+
+def to_field_strength(strength: Any, name: str) -> float:
+    """A number in kJ/mol/nm/e, or a Quantity in such units or in volts per length, as a number."""
+    return float(_strip_potential(strength, name, per_length=True))
 
 
 def to_field(field: Any) -> Array:

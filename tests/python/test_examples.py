@@ -49,3 +49,11 @@ def test_restart(run, tmp_path):
     lines = run("restart.py", "--steps 40 --save-interval 20").out.splitlines()
     assert lines == ["Starting at step 20 with 2 samples", "Finished at step 40 with 4 samples"]
     assert PotentialMap.load(tmp_path / "water.dx").num_samples == 4
+
+
+def test_probes(run, tmp_path):
+    run("probes.py", "--steps 4 --equilibration 0 --sample-interval 2")
+    projections = np.loadtxt(tmp_path / "series.csv", delimiter=",", skiprows=1, usecols=6)
+    assert projections.shape == (2,)
+    assert (projections < 0).all()  # The surroundings stabilise a carbonyl's dipole.
+    assert (tmp_path / "field.png").read_bytes().startswith(b"\x89PNG")

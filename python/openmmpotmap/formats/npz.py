@@ -35,7 +35,7 @@ def read(kind: type[Map], path: PathLike) -> Map:
     """The map, with its groups."""
     description, arrays = read_archive(path)
     if description.get("format") != SIGNATURE:
-        raise ValueError("this NumPy archive was not written by PotentialMap.save")
+        raise ValueError("this NumPy archive was not written by PotentialMap.save; ProbeReadings.load reads probes")
     check_version(description.get("version"), VERSION)
     record: dict[str, Any] = description | arrays
     try:

@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import os
 import time
+import warnings
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ import openmm
 
 from openmmpotmap._files import check_writable
 from openmmpotmap._types import Array
+from openmmpotmap._warnings import PotentialMapWarning
 from openmmpotmap.devices import working_device
 from openmmpotmap.trajectory._libraries import warn
 from openmmpotmap.trajectory.checkpoint import Position, read_checkpoint, write_checkpoint
@@ -61,6 +63,15 @@ def _checksum(*arrays: Any) -> int:
         if array is not None and array.size:
             checksum = zlib.crc32(np.ascontiguousarray(array).data, checksum)
     return checksum
+
+
+def report_skipped(result: Any, num_done: int) -> None:
+    """For `Job.conclude`: count the frames that gave no sample, and give the result's warnings."""
+    result.num_skipped = num_done - result.num_samples
+    if result.num_skipped:
+        result.warnings += (f"frames left out because positions are missing or not finite: {result.num_skipped}",)
+    for message in result.warnings:
+        warnings.warn(message, PotentialMapWarning, stacklevel=5)
 
 
 class Job(Generic[Result]):

@@ -7,7 +7,7 @@ from typing import Any
 from openmmpotmap._warnings import PotentialMapWarning
 from openmmpotmap.forces.map_force import CutoffPotentialMap
 from openmmpotmap.results.map import PotentialMap
-from openmmpotmap.trajectory.feeding import Job
+from openmmpotmap.trajectory.feeding import Job, report_skipped
 from openmmpotmap.trajectory.feeding import Share as Share
 from openmmpotmap.trajectory.feeding import blaming_input as blaming_input
 from openmmpotmap.trajectory.frames import Frame
@@ -78,8 +78,4 @@ class MapJob(Job[PotentialMap]):
         return PotentialMap.merge(parts)
 
     def conclude(self, result: PotentialMap, num_done: int) -> None:
-        result.num_skipped = num_done - result.num_samples
-        if result.num_skipped:
-            result.warnings += (f"frames left out because positions are missing or not finite: {result.num_skipped}",)
-        for message in result.warnings:
-            warnings.warn(message, PotentialMapWarning, stacklevel=4)
+        report_skipped(result, num_done)

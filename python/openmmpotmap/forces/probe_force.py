@@ -1,0 +1,128 @@
+"""The Force that reads the potential and field at atoms, bonds and points while a simulation runs."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable
+from typing import SupportsIndex
+
+import numpy as np
+import numpy.typing as npt
+import openmm
+
+from openmmpotmap._warnings import PotentialMapWarning
+from openmmpotmap.analysis.readings import Probe, ProbeTable, Rows
+from openmmpotmap.forces.arguments import to_context, to_indices, to_integer, to_real, to_vector
+from openmmpotmap.forces.sampling import Number, Numbers, SamplingForce, core
+from openmmpotmap.results.readings import ProbeReadings
+
+
+class FieldProbes(SamplingForce[core.FieldProbes]):
+    """Reads the electrostatic potential and field at atoms, bonds and points. It adds no energy and no force.
+
+    The charges are not smeared and have their full range. In a periodic box that is the Ewald sum with a conducting
+    surround and a mean of zero, to a tolerance of 1e-4 by default. A probe's own particles are always excluded.
+    Excluding a particle removes its nearest image, as OpenMM's exceptions do; its other images count.
+
+    Add it to a System before creating the Context, which copies the settings. Plain numbers are in nm and e. Indices
+    are checked against the System at the first step or sample. A bad value raises OpenMMException, and a wrong type
+    TypeError.
+    """
+
+    NoSeries = core.FieldProbes.NoSeries
+    TotalSeries = core.FieldProbes.TotalSeries
+    GroupSeries = core.FieldProbes.GroupSeries
+
+    _create = staticmethod(core.createProbes)
+
+    @staticmethod
+    def _view(force: openmm.Force) -> core.FieldProbes | None:
+        return core.viewProbes(force)
+
+    def addParticleProbe(self, particle: SupportsIndex, excluded: Iterable[SupportsIndex] = ()) -> int:
+        """Read at a particle, and return the probe's index."""
+        return self._cpp.addParticleProbe(to_integer(particle, "the particle"), to_indices(excluded))
+
+    def addBondProbe(
+        self, a: SupportsIndex, b: SupportsIndex, excluded: Iterable[SupportsIndex] = (), midpoint: bool = False
+    ) -> int:
+        """Read the mean of the values at two particles, or the value halfway, and return the probe's index.
+
+        Its projection is the field along the unit vector from `a` to the nearest image of `b`.
+        """
+        if not isinstance(midpoint, bool | np.bool_):
+            raise TypeError(f"midpoint must be True or False, not {midpoint!r:.60}")
+        ends = to_integer(a, "particle a"), to_integer(b, "particle b")
+        return self._cpp.addBondProbe(*ends, to_indices(excluded), bool(midpoint))
+
+    def addPointProbe(self, position: Numbers, excluded: Iterable[SupportsIndex] = ()) -> int:
+        """Read at a position fixed in space, and return the probe's index."""
+        return self._cpp.addPointProbe(to_vector(position, "the position"), to_indices(excluded))
+
+    def getNumProbes(self) -> int:
+        """Get the number of probes."""
+        return self._cpp.getNumProbes()
+
+    def getProbeParameters(self, index: SupportsIndex) -> Probe:
+        """Get a probe's kind, particles, position and exclusions."""
+        return ProbeTable.from_arrays(self._cpp.getProbeParameters(to_integer(index, "the index"))).unpack()[0]
+
+    def setGroups(self, labels: Iterable[SupportsIndex]) -> None:
+        """Split every reading: a group's share is the reading with all other charges set to 0.
+
+        Args:
+            labels: One integer from 0 up for each particle, such as its residue's index. None at all means no groups.
+        """
+        self._cpp.setGroups(_to_labels(labels))
+
+    def getGroups(self) -> list[int]:
+        """Get the labels given to `setGroups`; empty by default."""
+        return self._cpp.getGroups()
+
+    def setSeries(self, series: SupportsIndex) -> None:
+        """Set which readings are kept for each sample: NoSeries, TotalSeries (the default) or GroupSeries."""
+        self._cpp.setSeries(to_integer(series, "the series"))
+
+    def getSeries(self) -> int:
+        """Get NoSeries, TotalSeries or GroupSeries."""
+        return self._cpp.getSeries()
+
+    def setSeriesLimit(self, size: Number) -> None:
+        """Set the most bytes that the series may take. The default, 0, means an eighth of the machine's memory.
+
+        A sample beyond the limit is refused, and the earlier ones stay readable.
+        """
+        self._cpp.setSeriesLimit(to_real(size, "the limit", "dimensionless"))
+
+    def getSeriesLimit(self) -> float:
+        """Get the bytes given to `setSeriesLimit`."""
+        return self._cpp.getSeriesLimit()
+
+    def getReadings(self, context: openmm.Context) -> ProbeReadings:
+        """Get the readings so far as an independent value; sampling goes on undisturbed.
+
+        This raises if there is no sample, and gives a PotentialMapWarning for each of the result's `warnings`.
+        """
+        result = ProbeReadings.from_record(self._cpp.getReadings(to_context(context)))
+        for message in result.warnings:
+            warnings.warn(message, PotentialMapWarning, stacklevel=2)
+        return result
+
+    def resetReadings(self, context: openmm.Context) -> None:
+        """Discard the means and the series."""
+        self._cpp.resetReadings(to_context(context))
+
+    def discardSeries(self, context: openmm.Context, end: SupportsIndex | None = None) -> None:
+        """Free the series, or its samples before number `end`, once it is stored. Means and errors stay whole."""
+        count = self.getNumSamples(context) if end is None else to_integer(end, "the end")
+        self._cpp.discardSeries(to_context(context), count)
+
+    def _rows_from(self, context: openmm.Context, first: int) -> tuple[ProbeTable, Rows]:
+        """The series from sample `first` on, or from the first that is kept. A long run costs no more."""
+        record = self._cpp.getSeriesFrom(to_context(context), first)
+        return ProbeTable.from_arrays(record), Rows.from_record(record)
+
+
+def _to_labels(labels: Iterable[SupportsIndex]) -> npt.NDArray[np.intc]:
+    items = labels.tolist() if isinstance(labels, np.ndarray) else labels
+    return np.array([to_integer(label, "a group's label") for label in items], dtype=np.intc)

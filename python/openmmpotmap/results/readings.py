@@ -1,0 +1,200 @@
+"""What FieldProbes returns."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+import os
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Self, TextIO
+
+import numpy as np
+import numpy.typing as npt
+
+from openmmpotmap._types import Array, PathLike
+from openmmpotmap.analysis import jackknife
+from openmmpotmap.analysis.convergence import Convergence, assess_series
+from openmmpotmap.analysis.readings import ReadingsData, Rows, to_reading
+from openmmpotmap.analysis.timeline import Timeline
+from openmmpotmap.formats.csv import write_table
+from openmmpotmap.formats.readings import extension_of, make_table, read_npz, write_npz
+from openmmpotmap.pictures import readings as pictures
+from openmmpotmap.units import MV_PER_CM, to_field_strength
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_MOST_BLOCKS = 31
+# These may differ between parts that are merged.
+_FREE_SETTINGS = ("setSampleInterval", "setErrorTolerance")
+
+
+class ProbeReadings(ReadingsData):
+    """The readings of FieldProbes, as an independent value. Potentials are in kJ/mol/e and fields in kJ/mol/nm/e.
+
+    `mean`, `standard_error`, `series`, `group_mean`, `group_standard_error` and `group_series` each have a
+    `potential`, a `field` and a `projection`, indexed [sample,] probe, [group,] [component].
+
+    Attributes:
+        num_samples: The samples in the means.
+        num_skipped: Those left out because a position was not finite.
+        weight, effective_samples: The sum of the samples' weights w, and (Σw)²/Σw².
+        settings: The Force's settings as text, by the name of the setter.
+        warnings: What a reader of the numbers should know.
+        metadata: The text given to `setMetadata`.
+        probe_names, group_names: For tables and plots; None until `named` gives them.
+    """
+
+    def __repr__(self) -> str:
+        return f"<ProbeReadings of {len(self.shares)} probes, {self.num_groups} groups, {self.num_samples} samples>"
+
+    def named(self, probes: Sequence[str] | None = None, groups: Sequence[str] | None = None) -> Self:
+        """The same readings with a name for each probe or each group, which tables, plots and npz files keep."""
+        result = dataclasses.replace(self)
+        result.set_names(probes, groups)
+        return result
+
+    def error_of(self, function: Callable[[Self], npt.ArrayLike]) -> Array | float | None:
+        """The jackknife standard error of `function(readings)`, a number or an array; None below two blocks.
+
+        The function may use `mean` and `group_mean`. This is how to get the error of a sum of groups or a difference
+        of probes, whose errors are not independent.
+        """
+        weights = self.block_weights
+        if np.count_nonzero(weights) < 2:
+            return None
+        without_series = dataclasses.replace(self.rows.after(len(self.steps)), values=None)
+
+        def evaluate(change: Array | float) -> Array:
+            changed = dataclasses.replace(self, shares=self.shares + change, rows=without_series)
+            return np.asarray(function(changed), dtype=np.float64)
+
+        whole = evaluate(0.0)
+        changes = (evaluate(change) - whole for change in jackknife.leave_one_out(self.block_means, weights))
+        error: Array = np.sqrt(jackknife.spread(changes, weights).variance)
+        return float(error) if error.ndim == 0 else error
+
+    def convergence(self, target_error: Any = MV_PER_CM, probe: int | None = None) -> Convergence | None:
+        """Whether more sampling is needed, in words and numbers in MV/cm; None below two blocks.
+
+        Args:
+            target_error: For each bond's projection and each other probe's field, in kJ/mol/nm/e or as a Quantity.
+                The default is 1 MV/cm.
+            probe: The only probe to judge.
+        """
+        chosen = slice(None) if probe is None else [range(len(self.shares))[probe]]
+        is_bond = self.table.is_bond[chosen]
+        blocks = to_reading(self.block_means[:, chosen], is_bond, False)
+        fields = np.where(is_bond[:, None], blocks.projection[..., None], blocks.field) / MV_PER_CM
+        target = to_field_strength(target_error, "the target error") / MV_PER_CM
+        return assess_series(fields, self.block_weights, self.block_samples, target, "MV/cm", "the field")
+
+    def save(self, path: PathLike | TextIO, table: str | None = None, units: str = "V", temperature: Any = 300) -> None:
+        """Write everything to an .npz file, or one table to a .csv file or an open text file.
+
+        Args:
+            path: The file. It is replaced whole or not at all.
+            table: "series" (the default, if it was kept), "group_series", "mean" or "groups". The last two have errors.
+            units, temperature: Of a table's potentials, as for a map. Its fields are in MV/cm.
+        """
+        if isinstance(path, str | os.PathLike) and extension_of(path) == ".npz":
+            if table is not None:
+                raise ValueError(f"an .npz file holds everything; write the table {table!r} to a .csv file")
+            write_npz(self, path)
+        else:
+            write_table(path, make_table(self, table, units, temperature))
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        """Read an .npz file that `save` wrote. Raises ValueError if it is damaged, newer or something else."""
+        if extension_of(path) != ".npz":
+            raise ValueError(f"{os.fspath(path)}: only an .npz file holds whole readings")
+        return read_npz(cls, path)
+
+    def plot(self, path: PathLike | None = None, probe: int = 0, quantity: str | None = None) -> Figure:
+        """Draw one probe's series, its distribution and its largest groups, as far as they were kept.
+
+        Args:
+            path: A picture file to write, such as PNG or PDF.
+            probe: Its index.
+            quantity: "projection" (the default for a bond), "potential" (for others), or "x", "y" or "z" of the field.
+        """
+        return pictures.plot_all(pictures.Trace.choose(self, probe, quantity), path)
+
+    def plot_series(
+        self, path: PathLike | None = None, probe: int = 0, quantity: str | None = None, ax: Axes | None = None
+    ) -> Axes:
+        """Draw the series alone, into `ax` if that is given. The other arguments are those of `plot`."""
+        return pictures.plot_series(pictures.Trace.choose(self, probe, quantity), path, ax)
+
+    def plot_groups(
+        self,
+        path: PathLike | None = None,
+        probe: int = 0,
+        quantity: str | None = None,
+        count: int = 15,
+        ax: Axes | None = None,
+    ) -> Axes:
+        """Draw the `count` largest shares as bars, and the sum of the others. See `plot_series`."""
+        return pictures.plot_groups(pictures.Trace.choose(self, probe, quantity), path, count, ax)
+
+    @classmethod
+    def merge(cls, parts: Iterable[Self]) -> Self:
+        """Successive parts of a run, or replicas, as one. Their series follow each other.
+
+        Raises:
+            ValueError: The probes, groups, boundary or kind of series differ, or a part is given twice.
+        """
+        parts = list(parts)
+        if not parts:
+            raise ValueError("there are no readings to merge")
+        _check_alike(parts)
+        weights = np.array([part.weight for part in parts])
+        effective = np.array([part.effective_samples for part in parts])
+        block_means, timeline = _join_blocks(parts)
+        return dataclasses.replace(
+            parts[0],
+            shares=jackknife.weighted_mean([part.shares for part in parts], weights),
+            block_means=block_means,
+            block_weights=timeline.weights,
+            block_samples=timeline.samples,
+            rows=_join_rows([part.rows for part in parts]),
+            num_samples=sum(part.num_samples for part in parts),
+            num_skipped=sum(part.num_skipped for part in parts),
+            weight=float(weights.sum()),
+            effective_samples=float(1 / ((weights / weights.sum()) ** 2 / effective).sum()),
+            warnings=tuple(dict.fromkeys(message for part in parts for message in part.warnings)),
+        )
+
+
+def _check_alike(parts: Sequence[ReadingsData]) -> None:
+    for (i, first), (j, second) in itertools.combinations(enumerate(parts), 2):
+        for setter in sorted({*first.settings, *second.settings}.difference(_FREE_SETTINGS)):
+            if (ours := first.settings.get(setter, "not set")) != (theirs := second.settings.get(setter, "not set")):
+                raise ValueError(f"readings {i} and {j} cannot be merged: {setter} differs ({ours}; {theirs})")
+        if np.array_equal(first.steps, second.steps) and np.array_equal(first.shares, second.shares):
+            raise ValueError(f"readings {i} and {j} are the same, which would make the errors too small")
+
+
+def _join_blocks(parts: Sequence[ReadingsData]) -> tuple[npt.NDArray[np.float32], Timeline]:
+    means = [mean for part in parts for mean in part.block_means]
+    samples, weights = zip(*((part.block_samples, part.block_weights) for part in parts), strict=True)
+    whole = Timeline.of(np.concatenate(samples), np.concatenate(weights))
+    timeline, spans = whole.coarsened(_MOST_BLOCKS)
+    joined = np.zeros((len(spans), *parts[0].shares.shape), dtype=np.float32)
+    for block, span in zip(joined, spans, strict=True):
+        if whole.weights[span].any():
+            block[...] = jackknife.weighted_mean(means[span], whole.weights[span])
+    return joined, timeline
+
+
+def _join_rows(parts: Sequence[Rows]) -> Rows:
+    series = [part.values for part in parts if part.values is not None]
+    return Rows(
+        sum(part.first for part in parts),
+        np.concatenate([part.steps for part in parts]),
+        np.concatenate([part.weights for part in parts]),
+        np.concatenate(series) if series else None,
+        parts[0].by_group,
+    )

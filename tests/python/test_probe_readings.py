@@ -1,0 +1,193 @@
+"""ProbeReadings: errors, files, pictures and merging; and probe_trajectory."""
+
+import copy
+import csv
+import io
+import pickle
+from pathlib import Path
+
+import numpy as np
+import openmm
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from openmmpotmap import FieldProbes, PotentialMap, PotentialMapWarning, ProbeReadings, probe_trajectory
+from probe_support import BOX, CHARGES, LABELS, bond_by_source, gas, random_frames, read_frames
+
+DATA = Path(__file__).parents[1] / "data" / "probes"
+PARTS = "mean", "standard_error", "series", "group_mean", "group_standard_error", "group_series"
+GAS = gas()
+NAMES = ["=SUM(A1)", "a,b\nc", "$\\bad$", "é"]
+
+
+@pytest.fixture(scope="module")
+def readings():
+    return read_frames(random_frames(40), series=FieldProbes.GroupSeries).named(["C=O", "N"], NAMES)
+
+
+def assert_same(found, expected, parts=PARTS, rtol=0):
+    for part in parts:
+        for values, wanted in zip(getattr(found, part), getattr(expected, part), strict=True):
+            assert_allclose(values, wanted, rtol=rtol, atol=rtol)
+    assert (found.probes, found.num_samples) == (expected.probes, expected.num_samples)
+
+
+def table_of(readings, *arguments):
+    readings.save(text := io.StringIO(), *arguments)
+    return list(csv.DictReader(io.StringIO(text.getvalue())))
+
+
+def test_errors_cover_the_truth_for_correlated_samples():
+    """Each frame is held for four samples, which makes the error twice that of independent ones."""
+    rng = np.random.default_rng(5)
+    base = np.indices((3, 2, 2)).reshape(3, -1).T * 0.6
+    runs = [
+        read_frames(np.repeat(base + rng.normal(0, 0.02, (62, 12, 3)), 4, axis=0), periodic=False) for _ in range(12)
+    ]
+    scatter = np.std([run.group_mean.field for run in runs], axis=0, ddof=1)
+    errors = np.mean([run.group_standard_error.field for run in runs], axis=0)
+    assert 0.85 < np.mean(errors[scatter > 0] / scatter[scatter > 0]) < 1.3
+
+
+def test_error_of_allows_for_correlated_groups(readings):
+    total = readings.error_of(lambda some: some.group_mean.projection[0].sum())
+    assert total == pytest.approx(readings.standard_error.projection[0], rel=1e-9)
+    assert_allclose(readings.error_of(lambda some: some.group_mean.field), readings.group_standard_error.field, 1e-6)
+    verdict = readings.convergence(0.1 * openmm.unit.volt / openmm.unit.nanometer, probe=0)
+    assert verdict.typical_error == pytest.approx(total / 9.6485, rel=1e-4)
+    assert verdict.target_error == pytest.approx(1)
+    assert verdict.needs_more_sampling
+
+
+def test_weights():
+    frames, weights = random_frames(3), [1e200, 0, 3e200]
+    result = read_frames(frames, weights)
+    assert_allclose(result.mean.field, np.average(result.series.field, axis=0, weights=[1, 0, 3]))
+    assert result.effective_samples == pytest.approx(1.6)
+    with pytest.raises(openmm.OpenMMException, match="weight 0"):
+        read_frames(frames, [0, 0, 0])
+
+
+def test_npz_and_pickle_keep_everything(readings, tmp_path):
+    readings.save(tmp_path / "readings.npz")
+    for other in ProbeReadings.load(tmp_path / "readings.npz"), pickle.loads(pickle.dumps(readings)):
+        assert_same(other, readings)
+        assert_array_equal(other.steps, readings.steps)
+        assert (other.group_names, other.settings) == (tuple(NAMES), readings.settings)
+    stored = read_frames(random_frames(3), series=FieldProbes.GroupSeries)
+    assert_same(ProbeReadings.load(DATA / "readings-v1.npz"), stored, rtol=1e-4)
+
+
+def test_other_files_are_refused(readings, tmp_path):
+    with pytest.raises(ValueError, match="no readings"):
+        ProbeReadings.load(DATA.parent / "maps" / "version1.npz")
+    with pytest.raises(ValueError, match="ProbeReadings"):
+        PotentialMap.load(DATA / "readings-v1.npz")
+    (tmp_path / "cut.npz").write_bytes((DATA / "readings-v1.npz").read_bytes()[:-200])
+    with pytest.raises(ValueError, match=r"cut\.npz"):
+        ProbeReadings.load(tmp_path / "cut.npz")
+    with pytest.raises(ValueError, match=r"use \.csv or \.npz"):
+        readings.save(tmp_path / "readings.dx")
+
+
+def test_tables(readings):
+    row = table_of(readings)[2 * 7]
+    assert (row["step"], row["probe"], row["probe name"]) == ("70", "0", "C=O")
+    assert float(row["projection (MV/cm)"]) == pytest.approx(readings.series.projection[7, 0] / 9.648533)
+    assert float(row["potential (V)"]) == pytest.approx(readings.series.potential[7, 0] / 96.48533)
+    groups = table_of(readings, "groups")
+    assert [row["group name"].lstrip("'") for row in groups[:4]] == NAMES
+    assert not groups[0]["group name"].startswith("=")
+    error = readings.group_standard_error.field[1, 2, 1] / 9.648533
+    assert float(groups[6]["standard error of field y (MV/cm)"]) == pytest.approx(error)
+    assert [len(table_of(readings, name)) for name in ("mean", "group_series")] == [2, 40 * 2 * 4]
+    with pytest.raises(ValueError, match="setSeries"):
+        table_of(read_frames(random_frames(1)), "group_series")
+
+
+def test_pictures(readings, tmp_path):
+    pytest.importorskip("matplotlib")
+    series, _, groups = readings.plot(tmp_path / "field.png").axes
+    assert (tmp_path / "field.png").read_bytes().startswith(b"\x89PNG")
+    assert_allclose(series.lines[0].get_ydata(), readings.series.projection[:, 0] / 9.648533, rtol=1e-6)
+    assert len(groups.get_yticks()) == 4
+    bars = readings.plot_groups(tmp_path / "groups.svg", 1, "z", count=2).patches
+    assert len(bars) == 3
+    assert sum(bar.get_width() for bar in bars) == pytest.approx(readings.mean.field[1, 2] / 9.648533)
+    with pytest.raises(ValueError, match="no bond"):
+        readings.plot(probe=1, quantity="projection")
+
+
+def test_merged_parts_equal_the_whole(readings):
+    parts = [read_frames(frames, series=FieldProbes.GroupSeries) for frames in np.split(random_frames(40), [3, 30])]
+    merged = ProbeReadings.merge(parts)
+    assert_same(merged, readings, ("mean", "group_mean", "group_series"), 1e-12)
+    assert (len(merged.block_weights), merged.block_samples.sum()) == (31, 40)
+    assert_allclose(merged.standard_error.field, readings.standard_error.field, rtol=0.5)
+    with pytest.raises(ValueError, match="the same"):
+        ProbeReadings.merge([readings, readings])
+    with pytest.raises(ValueError, match="setBoundary"):
+        ProbeReadings.merge([read_frames(random_frames(1), periodic=periodic) for periodic in (True, False)])
+
+
+def from_memory(frames, **options):
+    return probe_trajectory(frames, **{"charges": CHARGES, "boxes": BOX, "platform": "Reference"} | options)
+
+
+@pytest.mark.filterwarnings("ignore:.*overlap periodic images")
+class TestTrajectories:
+    def test_keywords_and_a_force_give_the_same(self):
+        frames = random_frames(7)
+        expected = read_frames(frames[1::2])
+        by_keywords = from_memory(frames, bonds=[(0, 1)], exclude=[2], groups=LABELS, start=1, step=2)
+        assert_array_equal(by_keywords.steps, [1, 3, 5])
+        assert_allclose(by_keywords.group_mean.field[0], expected.group_mean.field[0], 1e-5)
+        _, probes = gas(interval=9)
+        assert_same(from_memory(frames, probes=probes, charges=None, start=1, step=2), expected, PARTS[:-1], 1e-4)
+        assert probes.getSampleInterval() == 9
+
+    def test_only_selected_charges_count(self):
+        frames = random_frames(1)
+        result = from_memory(frames, bonds=[(0, 1)], select=range(6, 12))
+        assert result.mean.projection[0] == pytest.approx(
+            bond_by_source(frames[0], BOX, CHARGES, 0, 1)[6:, 4].sum(), 1e-4
+        )
+
+    def test_a_checkpoint_resumes_past_a_broken_frame(self, tmp_path):
+        frames = random_frames(6)
+        frames[2, 4] = np.nan
+        options = {"atoms": [3], "points": [(1, 1, 1)], "checkpoint": tmp_path / "probes.chk"}
+        with pytest.warns(PotentialMapWarning, match="not finite"):
+            from_memory(frames, stop=4, **options)
+        with pytest.warns(PotentialMapWarning, match="not finite"):
+            result = from_memory(frames, **options)
+        assert (result.steps.tolist(), result.num_skipped) == ([0, 1, 3, 4, 5], 1)
+        assert_same(result, from_memory(frames[result.steps], **options | {"checkpoint": None}), PARTS[:3], 1e-12)
+
+    def test_a_file_with_selections_and_residues(self, tmp_path):
+        pytest.importorskip("MDAnalysis")
+        positions = random_frames(1)[0].round(3)
+        line = "ATOM  {:5d}  {}   GLY A{:4d}    {:8.3f}{:8.3f}{:8.3f} {:7.4f} 1.0\n"
+        atoms = [line.format(i + 1, "CON"[i % 3], i // 3 + 5, *10 * positions[i], CHARGES[i]) for i in range(12)]
+        (tmp_path / "gas.pqr").write_text("".join(atoms))
+        bond = "resid 6 and name C", "resid 6 and name O"
+        result = probe_trajectory(tmp_path / "gas.pqr", bonds=[bond], exclude="resid 6", groups="residues")
+        expected = bond_by_source(positions, None, CHARGES, 3, 4, [5])[:, 4].reshape(4, 3).sum(axis=1)
+        assert_allclose(result.group_mean.projection[0], expected, rtol=1e-4, atol=1e-6)
+        assert result.group_names == ("A GLY 5", "A GLY 6", "A GLY 7", "A GLY 8")
+        with pytest.raises(ValueError, match="selects 4"):
+            probe_trajectory(tmp_path / "gas.pqr", bonds=[("name C", 1)])
+
+    @pytest.mark.parametrize(
+        ("options", "words"),
+        [
+            ({}, "no probe"),
+            ({"bonds": (0, 1)}, "pairs of atoms"),
+            ({"bonds": [(0, 12)]}, "12"),
+            ({"atoms": [0], "groups": [0, 1]}, "2 labels"),
+            ({"atoms": [0], "series": "all"}, "`series` must be one of"),
+            ({"probes": copy.copy(GAS[1]), "exclude": [3]}, "its own exclusions"),
+        ],
+    )
+    def test_bad_options(self, options, words):
+        with pytest.raises(ValueError, match=words):
+            from_memory(random_frames(1), **options)
