@@ -1,11 +1,17 @@
 add_library(potmap_core OBJECT
+    src/Assembly.cpp
     src/Average.cpp
     src/BlockMeans.cpp
     src/BlockStatistics.cpp
+    src/Channels.cpp
     src/ErrorModel.cpp
+    src/ExactSum.cpp
     src/FitPlan.cpp
+    src/FitPlanner.cpp
     src/Geometry.cpp
     src/GridLayout.cpp
+    src/LinePlan.cpp
+    src/MeshCheck.cpp
     src/MeshPlan.cpp
     src/ProbeLayout.cpp
     src/ProbePlan.cpp

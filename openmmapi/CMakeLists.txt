@@ -9,8 +9,10 @@ add_library(OpenMMPotMap SHARED
     src/Errors.cpp
     src/Handover.cpp
     src/MapCollector.cpp
+    src/MapPlanner.cpp
     src/MapRecord.cpp
     src/Memory.cpp
+    src/PotentialMap.cpp
     src/SampleKernel.cpp
     src/SamplingForce.cpp
     src/SamplingImpl.cpp

@@ -139,6 +139,10 @@ PyObject* toPython(const std::vector<T>& items) {
     return list;
 }
 
+inline PyObject* toPython(const Settings::Group& group) {
+    return Py_BuildValue("NNi", toPython(group.name), toPython(group.particles), group.quantities);
+}
+
 inline PyObject* toPython(const SampleTimings& timings) {
     return Py_BuildValue("dddL", timings.total, timings.binning, timings.evaluatedPairs,
                          static_cast<long long>(timings.memory));

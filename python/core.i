@@ -97,6 +97,7 @@ class System;
 %returns(moveToPython, Record)
 %returns(moveToPython, std::vector<double>)
 %typemap(out) const std::vector<int>&, const std::vector<double>& "$result = toPython(*$1);"
+%typemap(out) const Settings::Group& "$result = toPython(*$1);"
 %typemap(out) std::int64_t "$result = PyLong_FromLongLong($1);"
 
 // Python owns each object as an OpenMM::Force, which is how OpenMM hands it back. This class is only a view of it.
@@ -115,6 +116,8 @@ class System;
 %nodefaultdtor PotMap::CutoffPotentialMap;
 %warnfilter(401, 402) PotMap::CutoffPotentialMap;
 %feature("compactdefaultargs") PotMap::CutoffPotentialMap::setCentering;
+%feature("compactdefaultargs") PotMap::CutoffPotentialMap::addGroup;
+%feature("compactdefaultargs") PotMap::CutoffPotentialMap::setScreening;
 %include "potmap/CutoffPotentialMap.h"
 
 %newobject create;

@@ -37,13 +37,13 @@ void BlockMeans::add(Block block) {
     blocks.resize(blocks.size() / 2);
 }
 
-void BlockMeans::save(Record& record, const std::vector<std::string>& prefixes) const {
+void BlockMeans::moveTo(Record& record, const std::vector<std::string>& prefixes) {
     std::vector<std::int64_t> samples;
     std::vector<double> weights;
     std::vector<double> effectiveSamples;
-    for (const Block& block : blocks) {
+    for (Block& block : blocks) {
         for (std::size_t array = 0; array < prefixes.size(); array++)
-            record.set(text(prefixes[array], "block_means/", samples.size()), block.means[array]);
+            record.set(text(prefixes[array], "block_means/", samples.size()), std::move(block.means[array]));
         samples.push_back(block.numSamples);
         weights.push_back(block.weight.sum);
         effectiveSamples.push_back(block.weight.effectiveSamples);

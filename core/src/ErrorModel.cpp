@@ -75,7 +75,8 @@ std::vector<double> solve(std::vector<std::vector<long double>> rows) {
 
 }  // namespace
 
-ErrorModel::ErrorModel(const PairKernel& kernel, double longestWave) : kernel(kernel) {
+ErrorModel::ErrorModel(const PairKernel& kernel, double longestWave, bool isSelfScreening)
+    : kernel(kernel), isSelfScreening(isSelfScreening) {
     const double extraSmearing2 = std::max(0.0, LeastSmearing * LeastSmearing - kernel.smearing * kernel.smearing);
     const double smallest = 1.6 * Pi / longestWave;
     const int count = std::max(50, static_cast<int>(std::log(LargestWaveNumber / smallest) / std::log(WaveRatio)));
@@ -83,10 +84,13 @@ ErrorModel::ErrorModel(const PairKernel& kernel, double longestWave) : kernel(ke
         const double k = smallest * std::pow(WaveRatio, i);
         waveNumbers.push_back(k);
         spectrum.push_back(transform(kernel, k));
-        signalPower +=
-            shellVolume(k) * waterStructure(k) * std::pow(spectrum.back(), 2) * std::exp(-k * k * extraSmearing2);
+        signalPower += shellVolume(k) * structure(k) * std::pow(spectrum.back(), 2) * std::exp(-k * k * extraSmearing2);
     }
     signalPower = std::max(signalPower, 1e-40);
+}
+
+double ErrorModel::structure(double k) const {
+    return isSelfScreening ? waterStructure(k) : 1;
 }
 
 const std::vector<double>& ErrorModel::weights(int order, double step) {
@@ -95,7 +99,7 @@ const std::vector<double>& ErrorModel::weights(int order, double step) {
         for (const double k : waveNumbers) {
             // Spreading aliases uncorrelated charge into the wave; interpolation aliases the wave itself.
             const double share = tabulatedAliasedShare(order, k * step / (2 * Pi));
-            result.push_back(shellVolume(k) * share * (1 + waterStructure(k) * (1 - share)) / signalPower);
+            result.push_back(shellVolume(k) * share * (1 + structure(k) * (1 - share)) / signalPower);
         }
     return result;
 }
@@ -105,8 +109,8 @@ const ErrorModel::Basis& ErrorModel::basis(double radius) {
     if (result.empty())
         for (std::size_t i = 0; i < waveNumbers.size(); i++) {
             result.push_back(transformPowers(radius, MAX_SPLINE_ORDER, waveNumbers[i]));
-            result[i][0] =
-                spectrum[i] - transformInside(kernel, radius, waveNumbers[i]) + kernel(radius * radius) * result[i][0];
+            result[i][0] = spectrum[i] - transformInside(kernel, radius, waveNumbers[i]) +
+                           kernel.nearPart(radius * radius) * result[i][0];
         }
     return result;
 }
@@ -137,7 +141,7 @@ ErrorModel::Split ErrorModel::split(int order, double step, double radius) {
         equations[row][row] *= 1 + 1e-15L;
     }
     Remainder remainder{radius, solve(equations)};
-    remainder.polynomial.insert(remainder.polynomial.begin(), kernel(radius * radius));
+    remainder.polynomial.insert(remainder.polynomial.begin(), kernel.nearPart(radius * radius));
     for (std::size_t i = 0; i < weight.size(); i++) {
         double smooth = terms[i][0];
         for (int j = 1; j <= degree; j++)
@@ -151,7 +155,7 @@ double ErrorModel::gaussianError(int order, double step, double sigma) {
     const std::vector<double>& weight = weights(order, step);
     double error2 = 0;
     for (std::size_t i = 0; i < weight.size() && waveNumbers[i] * sigma < 12; i++)
-        error2 += weight[i] * std::pow(transform(PairKernel{0, sigma}, waveNumbers[i]), 2);
+        error2 += weight[i] * std::pow(transform(PairKernel{0, sigma, kernel.screening}, waveNumbers[i]), 2);
     return std::sqrt(error2);
 }
 

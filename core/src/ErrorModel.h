@@ -19,8 +19,11 @@ public:
         double error;
     };
 
-    /** `longestWave` is the longest wavelength that the system can hold, in nm. */
-    ErrorModel(const PairKernel& kernel, double longestWave);
+    /**
+     * `longestWave` is the longest wavelength that the system can hold, in nm. Sources that do not screen themselves
+     * are taken to be uncorrelated.
+     */
+    ErrorModel(const PairKernel& kernel, double longestWave, bool isSelfScreening);
 
     /** The remainder of this radius, possibly 0, that leaves the least error on a mesh with this step. */
     Split split(int order, double step, double radius);
@@ -39,7 +42,10 @@ private:
     const std::vector<double>& weights(int order, double step);
     const Basis& basis(double radius);
 
+    double structure(double k) const;
+
     PairKernel kernel;
+    bool isSelfScreening;
     std::vector<double> waveNumbers;
     std::vector<double> spectrum;
     double signalPower = 0;

@@ -1,70 +1,85 @@
 #include "potmap/core/FitPlan.h"
 
 #include <algorithm>
-#include <limits>
+#include <stdexcept>
+
+#include "Assembly.h"
+#include "potmap/core/Text.h"
 
 namespace PotMap {
 namespace {
 
-/** Prim's algorithm. It orders the particles so that a parent comes before its children. */
-void buildTree(FitPlan& plan, const std::vector<Vector3>& reference) {
-    struct Node {
-        Vector3 position;
-        double distance2;
-        int particle;
-        int parent;
-    };
-    std::vector<Node> nodes;
-    nodes.reserve(plan.particles.size());
-    for (const int particle : plan.particles)
-        nodes.push_back({reference[particle], std::numeric_limits<double>::max(), particle, -1});
-    const int count = static_cast<int>(nodes.size());
-    for (int joined = 0; joined + 1 < count; joined++) {
-        int nearest = joined + 1;
-        for (int i = joined + 1; i < count; i++) {
-            const Vector3 d = difference(nodes[i].position, nodes[joined].position);
-            const double distance2 = d[0] * d[0] + d[1] * d[1] + d[2] * d[2];
-            if (distance2 < nodes[i].distance2) {
-                nodes[i].distance2 = distance2;
-                nodes[i].parent = joined;
-            }
-            if (nodes[i].distance2 < nodes[nearest].distance2)
-                nearest = i;
-        }
-        plan.longestEdge = std::max(plan.longestEdge, std::sqrt(nodes[nearest].distance2));
-        std::swap(nodes[joined + 1], nodes[nearest]);
-    }
-    for (int i = 0; i < count; i++) {
-        plan.particles[i] = nodes[i].particle;
-        plan.parents.push_back(nodes[i].parent);
-    }
-}
-
-void weighEdges(FitPlan& plan, const std::vector<Vector3>& reference) {
-    const Vector3 center = centroid(reference, plan.particles);
-    for (const int particle : plan.particles) {
-        const Vector3 d = difference(reference[particle], center);
-        plan.weights.push_back({d[0], d[1], d[2], 1.0 / static_cast<double>(plan.particles.size())});
-    }
-    for (std::size_t i = plan.particles.size() - 1; i > 0; i--)
-        for (int k = 0; k < 4; k++)
-            plan.weights[plan.parents[i]][k] += plan.weights[i][k];
-    plan.weights[0] = {0, 0, 0, 1};  // Exactly, since the root's edge can be long.
+/** Rows of doubles as the one array that the portable functions take. */
+template <class Rows>
+auto* flat(Rows& rows) {
+    return reinterpret_cast<std::conditional_t<std::is_const_v<Rows>, const double, double>*>(rows.data());
 }
 
 }  // namespace
 
-FitPlan planFit(const Settings& settings) {
+void FitPlan::checkBox(const Box& box) const {
+    if (!rule.periodic || longestEdge == 0)
+        return;
+    if (const double half = shortestPeriod(box) / 2; longestEdge >= half)
+        throw std::invalid_argument(text("setAlignment: the reference positions of the fit particles have a gap of ",
+                                         longestEdge, " nm, which is over half the box (", half,
+                                         " nm), so their periodic images cannot be told apart; give a reference that "
+                                         "is in one piece, or fit more particles"));
+}
+
+bool FitPlan::fit(Frame& frame, const std::vector<Vector3>& positions, const Vector3& target) {
+    if (particles.empty())
+        return false;
+    const std::vector<Vector3> own = positionsOf(particles, positions);
+    const int count = static_cast<int>(own.size());
+    if (rotates())
+        return alignGroup(&frame, &rule, count, flat(own), parents.data(), flat(weights), target.data(), nullptr);
+    Vector3 center;
+    const bool isDoubtful = findGroup(&frame, &rule, count, flat(own), parents.data(), flat(weights), flat(offsets),
+                                      true, center.data(), nullptr);
+    centerFrame(&frame, &rule, center.data(), target.data());
+    return isDoubtful;
+}
+
+Vector3 FitPlan::findCentroid(const Box& box, const std::vector<Vector3>& positions) const {
+    const Frame frame = fixedFrame(box, {});
+    const std::vector<Vector3> own = positionsOf(particles, positions);
+    std::vector<Vector3> remembered = offsets;
+    Vector3 center;
+    findGroup(&frame, &rule, static_cast<int>(own.size()), flat(own), parents.data(), flat(weights), flat(remembered),
+              false, center.data(), nullptr);
+    return center;
+}
+
+void FitPlan::save(Record& record) const {
+    record.setIndices("fit/particles", particles);
+    record.setIndices("fit/parents", parents);
+    record.setRows("fit/weights", weights);
+    record.setRows("fit/offsets", offsets);
+    record.setIndices("fit/rule", {rule.periodic, rule.axes, rule.usesBrick, rule.hasGuides});
+    record.set("fit/doubtful_edge", rule.doubtfulEdge);
+    record.setRows("fit/reference", reference);
+    record.set("fit/longest_edge", longestEdge);
+    record.set("fit/warnings", warnings);
+}
+
+std::optional<FitPlan> FitPlan::restore(Record& record, int numParticles) {
+    if (!record.has("fit/particles"))
+        return std::nullopt;
     FitPlan plan;
-    if (settings.aligns()) {
-        plan.particles = settings.alignedParticles;
-        buildTree(plan, settings.referencePositions);
-        weighEdges(plan, settings.referencePositions);
-    } else if (settings.centers()) {
-        plan.particles = settings.centeredParticles;
-        for (int k = 0; k < 3; k++)
-            plan.centeredAxes |= settings.centeredAxes[k] ? 1 << k : 0;
-    }
+    plan.particles = record.getIndices("fit/particles", 0, numParticles);
+    const std::size_t count = plan.particles.size();
+    plan.parents = record.getIndices("fit/parents", -1, static_cast<std::int64_t>(count));
+    plan.weights = record.getRows<4>("fit/weights");
+    plan.offsets = record.getRows<3>("fit/offsets");
+    plan.reference = record.getRows<3>("fit/reference");
+    const std::vector<int> rule = record.getIndices("fit/rule", 0, 8);
+    Record::require(rule.size() == 4 && plan.parents.size() == count && plan.weights.size() == count &&
+                        plan.offsets.size() == (rule[3] != 0 ? count : 0),
+                    "fit/rule");
+    plan.rule = {record.get<double>("fit/doubtful_edge"), rule[0], rule[1], rule[2], rule[3]};
+    plan.longestEdge = record.get<double>("fit/longest_edge");
+    plan.warnings = record.get<std::vector<std::string>>("fit/warnings");
     return plan;
 }
 
@@ -82,51 +97,6 @@ bool areCollinear(const std::vector<Vector3>& positions, const std::vector<int>&
                             d[0] * axis[1] - d[1] * axis[0]};
         return length(cross) <= thickness * length(axis);
     });
-}
-
-Frame fixedFrame(const Box& box, const Vector3& origin) {
-    std::array<double, 9> rows{};
-    for (int i = 0; i < 9; i++)
-        rows[i] = box[i / 3][i % 3];
-    Frame frame{};
-    initializeFrame(&frame, rows.data(), origin.data());
-    return frame;
-}
-
-Vector3 groupCentroid(const Frame& frame, bool periodic, const std::vector<Vector3>& positions,
-                      const std::vector<int>& group) {
-    Vector3 guess{};
-    if (periodic) {
-        std::array<double, NUM_FIT_SUMS> phases{};
-        for (const int i : group)
-            addPhaseTerms(&frame, positions[i].data(), phases.data());
-        circularMean(&frame, phases.data(), guess.data());
-    }
-    Vector3 result{};
-    for (const int i : group)
-        addCentroidTerms(&frame, periodic, positions[i].data(), guess.data(), 1.0 / static_cast<double>(group.size()),
-                         result.data());
-    return result;
-}
-
-void fitFrame(Frame& frame, const FitPlan& plan, bool periodic, const std::vector<Vector3>& positions,
-              const Vector3& target) {
-    if (plan.rotates()) {
-        std::array<double, NUM_FIT_SUMS> sums{};
-        for (std::size_t i = 0; i < plan.particles.size(); i++) {
-            Vector3 edge = positions[plan.particles[i]];
-            if (plan.parents[i] >= 0) {
-                edge = difference(edge, positions[plan.particles[plan.parents[i]]]);
-                if (periodic)
-                    shortenDisplacement(&frame, edge.data());
-            }
-            addAlignmentTerms(edge.data(), plan.weights[i].data(), sums.data());
-        }
-        alignFrame(&frame, sums.data(), target.data());
-    } else if (!plan.particles.empty()) {
-        const Vector3 center = groupCentroid(frame, periodic, positions, plan.particles);
-        centerFrame(&frame, periodic, center.data(), target.data(), plan.centeredAxes);
-    }
 }
 
 }  // namespace PotMap

@@ -4,7 +4,6 @@
 #include <iomanip>
 #include <stdexcept>
 
-#include "potmap/core/FitPlan.h"
 #include "potmap/core/Text.h"
 
 namespace PotMap {
@@ -50,6 +49,7 @@ Grid cellGrid(const Settings& settings, const FirstSample& sample) {
         const double side = sample.box[k][k];
         size[k] =
             settings.gridSize ? (*settings.gridSize)[k] : std::max(1.0, wholeStepsAbove(side / settings.gridSpacing));
+        size[k] = settings.averagesPlanes() && k != settings.planeAxis ? 1 : size[k];
         spacing[k] = side / size[k];
         // A centre on a grid point and an odd count is a tie, which rounding noise must not decide.
         const double start = center[k] / spacing[k] - size[k] / 2;
@@ -89,15 +89,15 @@ std::vector<int> moleculesHolding(const std::vector<int>& particles, const First
 }
 
 /** The centroid of the centred group, in the image that lies inside the grid if one does. */
-Vector3 firstCentroid(const Settings& settings, const FirstSample& sample, const Grid& grid) {
+Vector3 firstCentroid(const FitPlan& fit, const FirstSample& sample, const Grid& grid) {
     const Frame frame = fixedFrame(sample.box, {});
-    Vector3 result = groupCentroid(frame, sample.periodic, sample.positions, settings.centeredParticles);
+    Vector3 result = fit.findCentroid(sample.box, sample.positions);
     if (sample.periodic) {
         Vector3 middle;
         for (int k = 0; k < 3; k++)
             middle[k] = grid.origin[k] + grid.extent()[k] / 2;
         Vector3 offset = difference(middle, result);
-        shortenDisplacement(&frame, offset.data());
+        wrapIntoBrick(&frame, offset.data());
         result = difference(middle, offset);
     }
     return result;
@@ -144,10 +144,11 @@ GridLayout GridLayout::restore(Record& record) {
             {record.getVector("sources_low"), record.getVector("sources_high")}};
 }
 
-GridLayout chooseLayout(const Settings& settings, const FirstSample& sample) {
-    const std::vector<int> sources = settings.sources.empty() ? allIndices(sample.positions.size()) : settings.sources;
-    const Region sourceRegion =
-        boundingRegion(settings.aligns() ? settings.referencePositions : sample.positions, sources);
+GridLayout chooseLayout(const Settings& settings, const FirstSample& sample, const FitPlan& fit) {
+    const auto regionOf = [&](const std::vector<int>& particles) {
+        return boundingRegion(settings.aligns() ? fit.reference : sample.positions,
+                              particles.empty() ? allIndices(sample.positions.size()) : particles);
+    };
     GridLayout layout;
     layout.first.box = sample.box;
     layout.isCell = !settings.grid && !settings.aligns() && sample.periodic;
@@ -157,17 +158,18 @@ GridLayout chooseLayout(const Settings& settings, const FirstSample& sample) {
     else if (layout.isCell)
         grid = cellGrid(settings, sample);
     else if (settings.aligns())
-        grid = gridAround(
-            settings, boundingRegion(settings.referencePositions, moleculesHolding(settings.alignedParticles, sample)));
+        grid = gridAround(settings, boundingRegion(fit.reference, moleculesHolding(settings.alignedParticles, sample)));
     else
-        grid = gridAround(settings, sourceRegion);
+        grid = gridAround(settings, regionOf(settings.sources));
+    for (int k = 0; settings.averagesPlanes() && k < 3; k++)
+        grid.size[k] = k == settings.planeAxis ? grid.size[k] : 1;
+    const Region sourceRegion = regionOf(settings.usedParticles());
     layout.sources = {difference(sourceRegion.low, grid.origin), difference(sourceRegion.high, grid.origin)};
 
     if (settings.aligns())
-        layout.first.target = centroid(settings.referencePositions, settings.alignedParticles);
+        layout.first.target = centroid(fit.reference, settings.alignedParticles);
     else if (settings.centers())
-        layout.first.target =
-            settings.centeringTarget ? *settings.centeringTarget : firstCentroid(settings, sample, grid);
+        layout.first.target = settings.centeringTarget ? *settings.centeringTarget : firstCentroid(fit, sample, grid);
     return layout;
 }
 

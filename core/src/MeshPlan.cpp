@@ -21,12 +21,47 @@ constexpr double TailShare = 0.1;
 constexpr double SearchRatio = 1.09;
 constexpr double FinestStep = 0.01;
 constexpr double SmallestRadius = 0.03;
+/** And up to these, unless the smearing is wider or there is a cutoff (nm). */
+constexpr double CoarsestStep = 0.6;
+constexpr double LargestRadius = 3;
+/** The widths of the Gaussian charges that the coarse level of an open map may carry (nm). */
+constexpr std::array CoarseWidths{0.15, 0.2, 0.25, 0.3, 0.4, 0.55, 0.75, 1.0, 1.5};
+
+/** The longest wave that counts in an open system, in nm or in units of the smearing, whichever is longer. */
+constexpr double LongestOpenWave = 20;
+/** A density ends where it has fallen to the tolerance over this. Charges that cancel make the cut show all the more.
+ */
+constexpr double DensityTail = 300;
+
+/** The times of the parts of a sample, in units of adding the remainder to one point. */
+namespace Cost {
+/** Adding a source to one node. */
+constexpr double Spreading = 1.5;
+/** Per node and sample: fetching the mesh into the cache, and draining it. */
+constexpr double Upkeep = 0.3;
+/** Per node: both transforms and the product between them. */
+constexpr double Transforms = 15;
+/** Per point and level: adding the interpolated value. */
+constexpr double Storing = 2;
+/** Per point: each of order^2 terms if the axes are taken in turn, and each of order^3 if the cell has turned. */
+constexpr double AlignedTerm = 1.0 / 6;
+constexpr double TurnedTerm = 1.0 / 12;
+/** The factors on a mesh that is not lean, and on one that is too large to make. */
+constexpr double NotLean = 4;
+constexpr double TooLarge = 1e6;
+}  // namespace Cost
 
 /** With more nodes than this per grid point, a GPU needs over 80 bytes a point. */
 constexpr double LeanNodesPerPoint = 4;
+/** A mesh this small is lean whatever the grid. */
+constexpr double LeanNodes = 1e6;
+/** What the refusal of a mesh reckons with. */
+constexpr double BytesPerNode = 24;
 
 /** How far beyond the first sample's sources an open mesh reaches before an atom becomes a stray (nm). */
 constexpr double StrayMargin = 1.5;
+/** Sources beyond this (nm), and beyond the size of the grid, are strays from the start. */
+constexpr double FarthestSource = 10;
 
 std::vector<double> searchRange(double first, double last) {
     std::vector<double> values{first};
@@ -68,7 +103,9 @@ Candidate coarseOnly(int order, const Shape& shape, double sigma) {
 class Planner {
 public:
     explicit Planner(const MeshRequest& request)
-        : request(request), grid(request.layout.first.grid), model(request.kernel, longestWave(request)) {}
+        : request(request),
+          grid(request.layout.first.grid),
+          model(request.kernel, longestWave(request), request.isSelfScreening) {}
 
     MeshPlan plan() {
         if (request.kernel.cutoff > 0) {
@@ -82,9 +119,9 @@ public:
             throw std::invalid_argument(text("no mesh can meet an error tolerance of ", request.tolerance,
                                              " with these settings; raise it with setErrorTolerance"));
         if (best->numNodes() > MaxGridPoints)
-            throw std::invalid_argument(
-                text("the mesh would need ", memoryText(24 * best->numNodes()), " of memory, and the limit is ",
-                     MaxGridPoints, " nodes; raise the error tolerance or the smearing, or use a smaller grid"));
+            throw std::invalid_argument(text(
+                "the mesh would need ", memoryText(BytesPerNode * best->numNodes()), " of memory, and the limit is ",
+                MaxGridPoints, " nodes; raise the error tolerance or the smearing, or use a smaller grid"));
         return finish(*best);
     }
 
@@ -92,18 +129,24 @@ private:
     static double longestWave(const MeshRequest& request) {
         if (const auto& box = request.box)
             return std::max({(*box)[0][0], (*box)[1][1], (*box)[2][2]});
-        return std::max(20.0, 20 * request.kernel.smearing);
+        return LongestOpenWave * std::max(1.0, request.kernel.smearing);
     }
 
     bool isOpenFullRange() const { return request.kernel.cutoff == 0 && !request.box; }
     bool usesCell() const { return request.box && (request.kernel.cutoff == 0 || request.layout.isCell); }
-    std::vector<double> steps() const { return searchRange(FinestStep, std::max(0.6, request.kernel.smearing)); }
+    std::vector<double> steps() const {
+        return searchRange(FinestStep, std::max(CoarsestStep, request.kernel.smearing));
+    }
 
     /** For each mesh step, the smallest remainder that is enough. It grows with the step. */
     void search(int order) {
-        std::vector<double> radii = searchRange(SmallestRadius, request.kernel.cutoff > 0 ? request.kernel.cutoff : 3);
+        std::vector<double> radii =
+            searchRange(SmallestRadius, request.kernel.cutoff > 0 ? request.kernel.cutoff : LargestRadius);
         if (request.kernel.cutoff > 0 && request.kernel.cutoff <= SmallestRadius)
             return;
+        // A density is smooth all through, so a remainder would gain nothing.
+        if (request.kernel.isDensity)
+            radii.clear();
         if (request.kernel.smearing > 0)
             radii.insert(radii.begin(), 0);
         const std::vector<Candidate> coarseLevels =
@@ -139,7 +182,7 @@ private:
         if (const double step = smearing > 0 ? gaussianStep(order, smearing, FineShare) : 0; step > 0)
             consider(coarseOnly(order, freeSpaceShape(step, smearing, 0), smearing));
         std::vector<Candidate> candidates;
-        for (const double sigma : {0.15, 0.2, 0.25, 0.3, 0.4, 0.55, 0.75, 1.0, 1.5})
+        for (const double sigma : CoarseWidths)
             if (const double step = gaussianStep(order, sigma, CoarseShare); sigma > smearing && step > 0)
                 candidates.push_back(coarseOnly(order, Shape{{}, {}, step, 0}, sigma));
         return candidates;
@@ -186,7 +229,7 @@ private:
         Region region = Region{{}, extent}.padded(std::max(fineRange, StrayMargin));
         const Region sources = request.layout.sources.padded(StrayMargin);
         // An atom that is far away must not size the mesh.
-        const double farthest = std::max(10.0, length(extent));
+        const double farthest = std::max(FarthestSource, length(extent));
         Vector3 reach;
         for (int k = 0; k < 3; k++) {
             if (sources.low[k] > -farthest)
@@ -209,13 +252,15 @@ private:
         double remainderPoints = candidate.remainder.radius > 0 ? Pi / 6 : 0;
         for (int k = 0; k < 3; k++)
             remainderPoints *= std::min(2 * candidate.remainder.radius / grid.spacing[k] + 1, 2.0 * grid.size[k]);
-        const double scatter = request.numSources * (remainderPoints + 1.5 * numLevels * order * order * order);
-        const double interpolation = request.rotates ? order * order * order / 12 : order * order / 6;
-        const double convolution = 15 * candidate.numNodes() + numLevels * points * (2 + interpolation);
-        const bool convolvesOften = usesCell() && (request.rotates || request.boxChanges);
-        const double total = scatter + 0.3 * candidate.numNodes() + convolution / (convolvesOften ? 1 : 50);
-        const bool isLean = candidate.numNodes() <= std::max(LeanNodesPerPoint * points, 1e6);
-        return total * (isLean ? 1 : 4) * (candidate.numNodes() > MaxGridPoints ? 1e6 : 1);
+        const double nodes = candidate.numNodes();
+        const double scatter =
+            request.numSources * (remainderPoints + Cost::Spreading * numLevels * std::pow(order, 3));
+        const double interpolation = order * order * (request.rotates ? order * Cost::TurnedTerm : Cost::AlignedTerm);
+        const double convolution = Cost::Transforms * nodes + numLevels * points * (Cost::Storing + interpolation);
+        const double sharing = !usesCell() ? SamplesPerRead : request.rotates ? 1 : request.samplesPerBox;
+        const double total = scatter + request.numLayers * (Cost::Upkeep * nodes + convolution / sharing);
+        const bool isLean = nodes <= std::max(LeanNodesPerPoint * points, LeanNodes);
+        return total * (isLean ? 1 : Cost::NotLean) * (nodes > MaxGridPoints ? Cost::TooLarge : 1);
     }
 
     void consider(const Candidate& candidate) {
@@ -250,23 +295,35 @@ private:
         if (kernel.cutoff > 0)
             return makeLevel(shape, choice.order, kernel.cutoff,
                              [&](double k) { return transform(kernel, k) - remainder(k); });
-        if (choice.coarse) {
-            const double widening = (std::pow(choice.coarseSigma, 2) - std::pow(kernel.smearing, 2)) / 2;
+        const double screening2 = kernel.screening * kernel.screening;
+        if (choice.coarse)
             return makeLevel(shape, choice.order, shape.range, [&](double k) {
-                return -std::expm1(-widening * k * k) * transform(kernel, k) - remainder(k);
+                return -std::expm1(-widening(choice) * (k * k + screening2)) * transform(kernel, k) - remainder(k);
             });
-        }
-        MeshLevel level = makeLevel(shape, choice.order, std::max(choice.remainder.radius, 4 * kernel.smearing),
-                                    [&](double k) { return k * k * (transform(kernel, k) - remainder(k)); });
+        MeshLevel level =
+            makeLevel(shape, choice.order, std::max(choice.remainder.radius, 4 * kernel.smearing),
+                      [&](double k) { return (k * k + screening2) * (transform(kernel, k) - remainder(k)); });
         level.spectrum.isCoulombic = true;
-        level.spectrum.zeroMode = -remainder(0);  // The whole potential then has zero mean over the cell.
+        level.spectrum.screening2 = screening2;
+        // Without salt, the whole potential then has zero mean over the cell.
+        level.spectrum.zeroMode = (screening2 > 0 ? transform(kernel, 0) : 0) - remainder(0);
         return level;
+    }
+
+    /** Half of what the coarse level adds to the variance of a charge. */
+    double widening(const Candidate& choice) const {
+        return (std::pow(choice.coarseSigma, 2) - std::pow(request.kernel.smearing, 2)) / 2;
     }
 
     MeshLevel makeCoarseLevel(const Candidate& choice, const Shape& shape) const {
         const double cutoff = shape.range - edgeWidth(choice.coarseSigma);
+        const double kappa = request.kernel.screening;
+        // With salt, this share of the wide charge has the same far field as the narrow one.
+        const double share = std::exp(-widening(choice) * kappa * kappa);
         return makeLevel(shape, choice.order, shape.range, [&](double k) {
-            return 2 * std::pow(std::sin(k * cutoff / 2), 2) * transform(PairKernel{0, choice.coarseSigma}, k);
+            const double atCutoff = 2 * std::pow(std::sin(k * cutoff / 2), 2) - kappa * std::sin(k * cutoff) / k;
+            const double inside = -std::expm1(-kappa * cutoff) + std::exp(-kappa * cutoff) * atCutoff;
+            return share * inside * transform(PairKernel{0, choice.coarseSigma, kappa}, k);
         });
     }
 
@@ -286,6 +343,10 @@ private:
 };
 
 }  // namespace
+
+PairKernel densityKernel(double smearing, double tolerance) {
+    return {smearing * std::sqrt(2 * std::log(DensityTail / tolerance)), smearing, 0, true};
+}
 
 MeshPlan planMesh(const MeshRequest& request) {
     return Planner(request).plan();

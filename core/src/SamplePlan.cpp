@@ -4,7 +4,14 @@
 
 namespace PotMap {
 
-Region SamplePlan::reach(const Grid& grid) const {
+std::size_t SumPlan::numSources() const {
+    std::size_t count = 0;
+    for (const Layer& layer : layers)
+        count += layer.particles.size();
+    return count;
+}
+
+Region SumPlan::reach(const Grid& grid) const {
     const Region points{{}, grid.extent()};
     if (!mesh)
         return points.padded(std::max(kernel.cutoff, exclusionRadius));
@@ -14,14 +21,16 @@ Region SamplePlan::reach(const Grid& grid) const {
     return points.padded(mesh->remainder.radius);
 }
 
-double SamplePlan::maxImages(const SampleGeometry& sample) const {
+double SumPlan::maxImages(const SampleGeometry& sample) const {
+    if (!needsImages())
+        return 0;
     if (!periodic)
         return 1;
     // The box is triangular: only c moves an image along z, then only b along y, then only a along x.
     const Vector3 extent = reach(sample.grid).extent();
     double count = 1;
     for (int k = 0; k < 3; k++)
-        count *= std::floor((fit.rotates() ? length(extent) : extent[k]) / sample.box[k][k] + 1e-6) + 1;
+        count *= std::floor((rotates ? length(extent) : extent[k]) / sample.box[k][k] + 1e-6) + 1;
     return count;
 }
 

@@ -20,7 +20,14 @@ const Domain LengthOrZero{[](double x) { return x == 0 || PositiveLength.contain
                           "be finite and not negative: 0, or from 1e-06 to 1e+06 nm"};
 const Domain Ranges{[](double x) { return x == 0 || x == 1; }, "be ShortRange or FullRange"};
 const Domain Algorithms{[](double x) { return x >= 0 && x <= 2; }, "be AutomaticAlgorithm, Direct or Mesh"};
-const Domain BlockLengths{[](double x) { return x >= 0; }, "not be negative"};
+const Domain BlockLengths{[](double x) { return x >= 0 || x == Settings::AutomaticBlocks; },
+                          "not be negative, unless it is AutomaticBlocks"};
+const Domain BlockCounts{[](double x) { return x >= 4 && x <= 4096 && std::fmod(x, 2) == 0; },
+                         "be even, from 4 to 4096"};
+const Domain Axes{[](double x) { return x >= Settings::NoPlane && x <= 2; }, "be x, y or z"};
+const Domain Dielectrics{[](double x) { return x >= 1e-6 && x <= 1e6; }, "be positive and finite, from 1e-06 to 1e+06"};
+const Domain DebyeLengths{[](double x) { return x == 0 || (x >= 0.01 && x <= 1e6); },
+                          "be finite and not negative: 0, or from 0.01 to 1e+06 nm"};
 
 bool hasCutoff(const Settings& settings) {
     return !settings.isFullRange();
@@ -47,7 +54,13 @@ std::vector<ScalarSetting> makeTable() {
         {"grid_padding", "setGridPadding", "gridPadding", 1, &S::gridPadding, "padding", LengthOrZero, Scope::Run,
          hasAutomaticGrid},
         {"samples_per_block", "setSamplesPerBlock", "samplesPerBlock", 1, &S::samplesPerBlock, "number of samples",
-         BlockLengths},
+         BlockLengths, Scope::Map, nullptr, {{S::AutomaticBlocks, "automatic"}}},
+        {"max_blocks", "setMaxBlocks", "maxBlocks", 2, &S::maxBlocks, "number of blocks", BlockCounts, Scope::Map,
+         [](const S& s) { return s.samplesPerBlock == S::AutomaticBlocks; }},
+        {"plane_axis", "setPlaneAverage", "planeAxis", 2, &S::planeAxis, "axis", Axes, Scope::Map,
+         [](const S& s) { return s.averagesPlanes(); }, {{0, "x"}, {1, "y"}, {2, "z"}}},
+        {"dielectric", "setScreening", "dielectric", 2, &S::dielectric, "dielectric constant", Dielectrics},
+        {"debye_length", "setScreening", "debyeLength", 2, &S::debyeLength, "Debye length", DebyeLengths},
     };
     // clang-format on
 }
@@ -67,6 +80,13 @@ std::string alignmentText(const Settings& settings) {
         reference.push_back(settings.referencePositions[index]);
     std::sort(reference.begin(), reference.end());
     return text(reference.size(), " particles, reference checksum ", checksumText(reference));
+}
+
+std::string groupsText(const Settings& settings) {
+    std::string all;
+    for (const auto& [name, particles, quantities] : settings.groups)
+        all += text(name.size(), " ", name, " ", describeParticles(particles), " ", quantities, ";");
+    return text(settings.groups.size(), " groups, checksum ", checksumText(all.data(), all.size()));
 }
 
 /** Settings in both their forms. The text of several values of one setter is joined by commas. */
@@ -111,7 +131,7 @@ Listing listMap(const Settings& settings) {
     Listing listing;
     listScalars(settings, Scope::Map, listing);
     listing.add("setBoundary", "boundary", settings.boundary == Settings::Periodic ? "Periodic" : "Open");
-    if (settings.usesMesh()) {
+    if (settings.usesTolerance()) {
         listing.addText("setErrorTolerance", exactText(settings.errorTolerance));
         listing.typed.set("error_tolerance", settings.errorTolerance);
     }
@@ -127,6 +147,8 @@ Listing listMap(const Settings& settings) {
         if (target)
             listing.typed.setVector("centering_target", *target);
     }
+    if (!settings.groups.empty())
+        listing.addText("addGroup", groupsText(settings));
     listing.text.insert({{"setSourceParticles", "all"}, {"setAlignment", "none"}, {"setCentering", "none"}});
     return listing;
 }

@@ -18,7 +18,7 @@ double transformShell(const PairKernel& kernel, double inner, double outer, doub
     const int numPanels = 3 + static_cast<int>(k * (outer - inner) / 6);
     const double halfWidth = (outer - inner) / (2 * numPanels);
     // Not K itself, whose hole around a coincident charge is no part of the smooth function.
-    const auto timesDistance = [inverseCutoff2 = kernel.inverseCutoff2(), beta = kernel.beta()](double r) {
+    const auto timesDistance = [inverseCutoff2 = kernel.taper(), beta = kernel.beta()](double r) {
         const double taper = 1 - r * r * inverseCutoff2;
         return taper * taper * (beta > 0 && beta * r < 5 ? std::erf(beta * r) : 1);
     };
@@ -88,9 +88,13 @@ double transformInside(const PairKernel& kernel, double radius, double k) {
 }
 
 double transform(const PairKernel& kernel, double k) {
-    if (kernel.cutoff > 0)
+    if (kernel.cutoff > 0 && !kernel.isDensity)
         return transformInside(kernel, kernel.cutoff, k);
-    return 4 * Pi * std::exp(-0.5 * k * k * kernel.smearing * kernel.smearing) / (k * k);
+    const double variance = kernel.smearing * kernel.smearing;
+    const double gaussian = std::exp(-0.5 * k * k * variance);
+    if (kernel.isDensity)
+        return std::pow(2 * Pi * variance, 1.5) * gaussian;
+    return 4 * Pi * gaussian / (k * k + kernel.screening * kernel.screening);
 }
 
 double transform(const PairKernel& kernel, const Remainder& remainder, double k) {

@@ -10,10 +10,10 @@ namespace PotMap {
 
 inline constexpr double Pi = 3.14159265358979323846;
 
-/** The transform of K, cut off at `radius`. */
+/** The transform of K's near part, cut off at `radius`. */
 double transformInside(const PairKernel& kernel, double radius, double k);
 
-/** The transform of all of K, at k > 0. */
+/** The transform of all of K. That of the unscreened full range needs k > 0. */
 double transform(const PairKernel& kernel, double k);
 
 double transform(const PairKernel& kernel, const Remainder& remainder, double k);

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "potmap/core/Record.h"
+#include "potmap/core/SamplingSettings.h"
 
 namespace PotMap {
 
@@ -48,6 +49,6 @@ private:
 };
 
 /** What follows the settings in a checkpoint of version 1, which only maps wrote, as today's record. */
-Record readVersion1(ByteReader& body);
+Record readVersion1(ByteReader& body, const Description& settings);
 
 }  // namespace PotMap

@@ -134,7 +134,7 @@ Checkpoint readCheckpoint(std::istream& stream) {
         const auto key = body.next<std::string>();
         checkpoint.settings[key] = body.next<std::string>();
     }
-    checkpoint.state = version == 1 ? readVersion1(body) : readRecord(body);
+    checkpoint.state = version == 1 ? readVersion1(body, checkpoint.settings) : readRecord(body);
     return checkpoint;
 }
 

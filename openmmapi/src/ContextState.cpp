@@ -2,6 +2,10 @@
 
 #include <algorithm>
 
+#include "openmm/System.h"
+#include "openmm/VirtualSite.h"
+#include "openmm/internal/ForceImpl.h"
+
 namespace PotMap {
 
 bool readPositions(OpenMM::ContextImpl& context, std::vector<Vector3>& positions) {
@@ -16,6 +20,21 @@ Box readBox(OpenMM::ContextImpl& context) {
     std::array<OpenMM::Vec3, 3> vectors;
     context.getPeriodicBoxVectors(vectors[0], vectors[1], vectors[2]);
     return {toVector3(vectors[0]), toVector3(vectors[1]), toVector3(vectors[2])};
+}
+
+std::vector<std::pair<int, int>> readBonds(OpenMM::ContextImpl& context) {
+    const OpenMM::System& system = context.getSystem();
+    std::vector<std::pair<int, int>> bonds(system.getNumConstraints());
+    double distance = 0;
+    for (int i = 0; i < system.getNumConstraints(); i++)
+        system.getConstraintParameters(i, bonds[i].first, bonds[i].second, distance);
+    for (const OpenMM::ForceImpl* force : context.getForceImpls())
+        for (const auto& bond : force->getBondedParticles())
+            bonds.push_back(bond);
+    for (int i = 0; i < system.getNumParticles(); i++)
+        if (system.isVirtualSite(i))
+            bonds.emplace_back(i, system.getVirtualSite(i).getParticle(0));
+    return bonds;
 }
 
 }  // namespace PotMap

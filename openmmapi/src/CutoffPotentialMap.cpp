@@ -114,6 +114,30 @@ std::optional<Vec3> CutoffPotentialMap::getCenteringTarget() const {
     return optionalVec3(settings.centeringTarget);
 }
 
+int CutoffPotentialMap::addGroup(const std::string& name, const std::vector<int>& indices, int quantities) {
+    require(name.find_first_not_of(" \t\r\n") != std::string::npos, __func__, "the name of a group must not be empty");
+    for (const Settings::Group& group : settings.groups)
+        require(group.name != name, __func__, "there is already a group with the name \"", name, "\"");
+    checkParticles(text(__func__, ": in the group \"", name, "\"").c_str(), indices);
+    require(quantities > 0 && quantities <= (Potential | ChargeDensity | NumberDensity), __func__,
+            "the quantities must combine Potential, ChargeDensity and NumberDensity, but are ", quantities);
+    settings.groups.push_back({name, indices, quantities});
+    return getNumGroups() - 1;
+}
+
+const Settings::Group& CutoffPotentialMap::getGroupParameters(int index) const {
+    require(index >= 0 && index < getNumGroups(), __func__, "group index ", index, " is out of range: there are ",
+            getNumGroups(), " groups");
+    return settings.groups[index];
+}
+
+void CutoffPotentialMap::setScreening(double dielectric, double debyeLength) {
+    Settings trial;  // Neither is stored unless both are good.
+    reportingErrors([&] { findSetting("debye_length").set(trial, debyeLength); });
+    set("dielectric", dielectric);
+    set("debye_length", debyeLength);
+}
+
 SamplingForce::CollectorFactory CutoffPotentialMap::getCollectorFactory() const {
     return [copy = settings](OpenMM::ContextImpl& context) {
         copy.validate(context.getSystem().getNumParticles());

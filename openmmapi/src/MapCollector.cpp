@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <numeric>
 
 #include "SystemSurvey.h"
 #include "openmm/OpenMMException.h"
@@ -19,154 +18,155 @@ using OpenMM::OpenMMException;
 constexpr double LeastSingleTolerance = 1e-4;
 constexpr double LeastDoubleTolerance = 1e-6;
 
-/** Limits on the periodic images within reach of the grid: of one source, and of all. */
-constexpr double MaxImagesPerSource = 1e6;
-constexpr double MaxImages = 1e9;
-
 /** Force fields round their charges, which leaves a neutral System a little charged (e). */
 constexpr double NegligibleCharge = 5e-3;
 
-double netCharge(const Charges& charges) {
-    return std::accumulate(charges.values().begin(), charges.values().end(), 0.0);
+/** The unit of weight stays while weights are within this factor of it. */
+constexpr double WeightRange = 1 << 20;
+/** In that unit, a smaller weight changes no sum, and would be subnormal in single precision. */
+constexpr double NegligibleWeight = 1e-24;
+
+/** Fixed blocks whose weights amount to fewer than this, and to under 3/4 of their number, give no true error. */
+constexpr double EnoughEffectiveBlocks = 10;
+
+std::array<double, 4> signatureOf(const std::vector<double>& charges, const std::vector<int>& sources) {
+    std::array<double, 4> signature{static_cast<double>(charges.size()), 0, 0, 0};
+    for (const int i : sources.empty() ? allIndices(charges.size()) : sources) {
+        signature[1] += charges[i];
+        signature[2] += charges[i] * charges[i];
+        signature[3] += charges[i] * (static_cast<double>(scramble(i + 1)) * 0x1p-63 - 1);
+    }
+    return signature;
 }
 
-bool hasOutgrown(const Box& planned, const Box& box) {
-    for (int k = 0; k < 3; k++)
-        if (length(box[k]) > MaxBoxGrowth * length(planned[k]) || length(box[k]) < 0.8 * length(planned[k]))
-            return true;
-    return false;
-}
-
-void checkImages(const SamplePlan& plan, const SampleGeometry& geometry, std::size_t numParticles) {
-    const double images = plan.maxImages(geometry);
-    if (!(images <= MaxImagesPerSource && images * static_cast<double>(numParticles) <= MaxImages))
-        throw OpenMMException(text("the grid and the cutoff reach up to ", images, " periodic images of each of ",
-                                   numParticles, " particles, and the limits are ", MaxImagesPerSource, " each and ",
-                                   MaxImages, " in all; use a smaller cutoff or grid, or check the box"));
+std::string describeChannel(const Channel& channel, const Settings& settings) {
+    const char* name = channel.quantity == Settings::Potential       ? "potential"
+                       : channel.quantity == Settings::ChargeDensity ? "charge density"
+                                                                     : "number density";
+    return text("the ", name, channel.group < 0 ? "" : " of the group \"" + settings.groups[channel.group].name + "\"");
 }
 
 }  // namespace
 
-MapCollector::MapCollector(OpenMM::ContextImpl& context, Settings settings)
-    : Collector(context, settings, settings.sources),
-      settings(std::move(settings)),
-      handle(createSamplingKernel(SampleKernel::Name(), context)) {
-    this->settings.boundary = periodic ? Settings::Periodic : Settings::Open;
-    this->settings.algorithm = this->settings.usesMesh() ? Settings::Mesh : Settings::Direct;
-    const double least = kernel().usesDoublePrecision() ? LeastDoubleTolerance : LeastSingleTolerance;
-    if (this->settings.usesMesh() && this->settings.errorTolerance < least)
+MapCollector::MapCollector(OpenMM::ContextImpl& context, Settings given)
+    : Collector(context, given, given.usedParticles()),
+      settings(std::move(given)),
+      channels(listChannels(settings, context.getSystem().getNumParticles())),
+      handle(createSamplingKernel(SampleKernel::Name(), context)),
+      planner(settings, channels),
+      average(settings, channels) {
+    settings.boundary = periodic ? Settings::Periodic : Settings::Open;
+    settings.algorithm = settings.usesMesh() ? Settings::Mesh : Settings::Direct;
+    if (settings.averagesPlanes() && !periodic)
         throw OpenMMException(
-            text("an error tolerance of ", this->settings.errorTolerance, " cannot be met: ", kernel().getBackend(),
-                 " allows ", least, " here. Raise it with setErrorTolerance",
-                 least > LeastDoubleTolerance ? ", or use double precision or the Reference platform" : "",
-                 this->settings.isFullRange() ? "" : ", or use Direct"));
+            "setPlaneAverage needs a periodic boundary, since an open plane has no mean; take a profile of the whole "
+            "map instead");
+    const double least = kernel().usesDoublePrecision() ? LeastDoubleTolerance : LeastSingleTolerance;
+    if (settings.usesTolerance() && settings.errorTolerance < least)
+        throw OpenMMException(text(
+            "an error tolerance of ", settings.errorTolerance, " cannot be met: ", kernel().getBackend(), " allows ",
+            least, " here. Raise it with setErrorTolerance",
+            least > LeastDoubleTolerance ? ", or use double precision or the Reference platform" : "",
+            settings.isFullRange() || settings.hasDensities() || settings.averagesPlanes() ? "" : ", or use Direct"));
 }
 
 Description MapCollector::describe() const {
     return describeRun(settings);
 }
 
-const GridLayout* MapCollector::findLayout(const Box& box) {
+bool MapCollector::chooseFrame(const Box& box) {
     if (!std::all_of(box.begin(), box.end(), isFinite))
-        return nullptr;
-    if (average.layout)
-        return &*average.layout;
+        return false;
+    if (average.layout && average.fit)
+        return true;
     std::vector<Vector3> positions;
     if (!readPositions(context, positions))
-        return nullptr;
-    const GridLayout layout = chooseLayout(settings, {positions, context.getMolecules(), box, periodic});
-    // The sums and a map that is read, and with blocks their two moments and the map's copies of those.
-    const std::size_t numPoints = layout.first.grid.numPoints();
-    requireHostMemory((settings.samplesPerBlock > 0 ? 48.0 : 16.0) * static_cast<double>(numPoints));
-    average.sums.potential = largeArray<double>(numPoints);
-    return &average.layout.emplace(layout);
+        return false;
+    const bool needsBonds = periodic && (settings.aligns() || settings.centers());
+    const std::vector<Edge> bonds = needsBonds ? readBonds(context) : std::vector<Edge>();
+    const FirstSample sample{positions, context.getMolecules(), bonds, box, periodic};
+    FitPlan fit = planFit(settings, sample);
+    if (!average.layout) {
+        const GridLayout layout = chooseLayout(settings, sample, fit);
+        const std::size_t numPoints = layout.first.grid.numPoints();
+        requireHostMemory(average.bytesPerValue() * static_cast<double>(numPoints * channels.size()));
+        average.sums.values.resize(channels.size());
+        for (std::vector<double>& values : average.sums.values)
+            values = largeArray<double>(numPoints);
+        average.layout = layout;
+    }
+    average.fit = std::move(fit);
+    return true;
 }
 
 Grid MapCollector::defineGrid() {
-    const GridLayout* layout = findLayout(currentBox());
-    if (layout == nullptr)
+    if (!chooseFrame(currentBox()))
         throw OpenMMException("cannot choose the grid: a position or the box is not finite (NaN or infinite)");
-    return layout->first.grid;
+    return average.layout->first.grid;
 }
 
-void MapCollector::checkBox(const Box& box) const {
-    const double halfBox = std::min({box[0][0], box[1][1], box[2][2]}) / 2;
-    if (periodic && fit && fit->longestEdge >= halfBox)
-        throw OpenMMException(text("setAlignment: the reference positions of the fit particles have a gap of ",
-                                   fit->longestEdge, " nm, which is over half the box (", halfBox,
-                                   " nm), so their periodic images cannot be told apart; give a reference that is in "
-                                   "one piece, or fit more particles"));
-}
-
-void MapCollector::configure(const GridLayout& layout, const SampleGeometry& geometry) {
-    SamplePlan next;
-    next.geometry = geometry;
-    next.periodic = periodic;
-    next.kernel = {settings.isFullRange() ? 0 : settings.cutoff, settings.smearing};
-    next.exclusionRadius = settings.exclusionRadius;
-    next.fit = fit.value_or(FitPlan());
-    if (settings.usesMesh()) {
-        GridLayout current = layout;
-        current.first = geometry;
-        next.mesh =
-            planMesh({next.kernel, settings.errorTolerance, current,
-                      periodic ? std::optional(geometry.box) : std::nullopt, next.fit.rotates(),
-                      std::max(1, static_cast<int>(std::count_if(charges.values().begin(), charges.values().end(),
-                                                                 [](double q) { return q != 0; }))),
-                      boxChanges});
-    }
-    checkImages(next, geometry, charges.values().size());
-    collect();
-    plan.reset();
-    kernelCharges = 0;
-    kernel().configure(next);
-    plan = std::move(next);
-}
-
-std::optional<SampleGeometry> MapCollector::prepareSample() {
+std::optional<MapCollector::Prepared> MapCollector::prepareSample() {
     const Box box = currentBox();
-    const GridLayout* layout = findLayout(box);
-    if (layout == nullptr)
+    if (!chooseFrame(box))
         return std::nullopt;
-    const SampleGeometry geometry = layout->geometryIn(box);
-    if (!fit)
-        fit = planFit(settings);
-    checkBox(box);
+    endFullBlock();  // In case the last one could not be ended.
+    Prepared prepared{average.layout->geometryIn(box), std::nullopt};
     charges.update(context);
+    if (planner.needsPlan(prepared.geometry)) {
+        std::vector<Vector3> positions;
+        if (!readPositions(context, positions))
+            return std::nullopt;
+        collect();
+        prepared.trial =
+            planner.configure(kernel(), {*average.layout, *average.fit, prepared.geometry, positions, charges});
+        if (const auto& trial = prepared.trial; trial && trial->error.relative > findings.meshError[0])
+            findings.meshError = {trial->error.relative, trial->error.absolute * channels[trial->channel].scale,
+                                  static_cast<double>(trial->channel)};
+    }
+    updateCharges();
+    return prepared;
+}
 
-    bool needsPlan = !plan;
-    if (plan && box != latestBox) {
-        checkImages(*plan, geometry, charges.values().size());
-        if (plan->hasCellMesh()) {
-            // A barostat's smallest moves already change the potential by about the tolerance, so any change counts.
-            convolve();
-            needsPlan = !boxChanges || hasOutgrown(plan->geometry.box, box);
-            boxChanges = true;
-        }
+void MapCollector::updateCharges() {
+    if (chargesVersion == charges.getVersion())
+        return;
+    kernel().setCharges(charges.values());
+    chargesVersion = charges.getVersion();
+    signature = signatureOf(charges.values(), settings.sources);
+}
+
+std::optional<double> MapCollector::scaleWeight(double weight) {
+    const double relative = weight / average.weightUnit;
+    if (relative > WeightRange || (weight > 0 && relative < 1 / WeightRange && !blockHasWeight)) {
+        // A sample that is then skipped must not make the others vanish.
+        if (std::vector<Vector3> positions; !readPositions(context, positions))
+            return std::nullopt;
+        collect();
+        average.changeWeightUnit(weight);
+        return 1;
     }
-    if (needsPlan)
-        configure(*layout, geometry);
-    latestBox = box;
-    if (kernelCharges != charges.getVersion()) {
-        kernel().setCharges(charges.values());
-        kernelCharges = charges.getVersion();
-        largestNetCharge =
-            std::abs(netCharge(charges)) > std::abs(largestNetCharge) ? netCharge(charges) : largestNetCharge;
-    }
-    finishSamples(0);  // In case the last block could not be closed.
-    return geometry;
+    return relative < NegligibleWeight ? 0 : relative;
 }
 
 bool MapCollector::addSample(bool report, double weight) {
-    if (weight != 1)
-        throw OpenMMException("every sample of a map weighs 1");
-    const std::optional<SampleGeometry> geometry = prepareSample();
-    if (!geometry) {
-        average.sums.numSkipped++;
+    const std::optional<Prepared> prepared = prepareSample();
+    const std::optional<double> relative = prepared ? scaleWeight(weight) : std::nullopt;
+    if (!relative) {
+        average.sums.tally.numSkipped++;
         return false;
     }
-    const bool added = kernel().addSample(*geometry, report, average.sums);
-    finishSamples(1);
+    bool added = true;
+    if (const auto& trial = prepared->trial) {
+        average.sums.tally.add(trial->sample.tally, *relative);
+        average.fit->offsets = trial->sample.fitOffsets;
+        for (std::size_t c = 0; c < channels.size(); c++)
+            for (std::size_t i = 0; i < average.sums.values[c].size(); i++)
+                average.sums.values[c][i] += *relative * trial->sample.values[c][i];
+    } else {
+        added = kernel().addSample(prepared->geometry, *relative, report, average.sums);
+        needsCollection = true;
+    }
+    finishSamples(1, added ? weight : 0);
     return added;
 }
 
@@ -174,15 +174,18 @@ SampleTimings MapCollector::timeSamples(int count) {
     defineGrid();
     SampleTimings timings;
     for (int done = 0; done < count;) {
-        const std::optional<SampleGeometry> geometry = prepareSample();
-        if (!geometry)
-            throw OpenMMException("cannot time samples: the box is not finite (NaN or infinite)");
+        const std::optional<Prepared> prepared = prepareSample();
+        const std::optional<double> relative = prepared ? scaleWeight(1) : std::nullopt;
         const int batch = static_cast<int>(std::min<std::int64_t>(count - done, roomInBlock()));
         const std::int64_t before = countSamples();
-        const SampleTimings part = kernel().timeSamples(*geometry, batch, average.sums);
-        finishSamples(batch);
+        SampleTimings part;
+        if (relative) {
+            part = kernel().timeSamples(prepared->geometry, batch, *relative, average.sums);
+            needsCollection = true;
+        }
         if (countSamples() == before)
-            throw OpenMMException("cannot time samples: a position is not finite (NaN or infinite)");
+            throw OpenMMException("cannot time samples: a position or the box is not finite (NaN or infinite)");
+        finishSamples(batch, batch);
         const double share = static_cast<double>(batch) / count;
         timings = {timings.total + share * part.total, timings.binning + share * part.binning, part.evaluatedPairs,
                    part.memory};
@@ -192,81 +195,168 @@ SampleTimings MapCollector::timeSamples(int count) {
 }
 
 std::int64_t MapCollector::roomInBlock() const {
-    if (settings.samplesPerBlock == 0)
+    if (average.samplesPerBlock() == 0)
         return std::numeric_limits<std::int64_t>::max();
-    return settings.samplesPerBlock - samplesInBlock;
+    return average.samplesPerBlock() - samplesInBlock;
 }
 
-void MapCollector::finishSamples(int count) {
-    if (count > 0) {
-        needsConvolution = plan && plan->mesh && !plan->convolvesEachSample();
-        needsCollection = true;
-        samplesInBlock += count;
+void MapCollector::finishSamples(int count, double weight) {
+    samplesInBlock += count;
+    if (weight > 0) {
+        blockHasWeight = true;
+        findings.weight += weight;
+        for (std::size_t i = 0; i < signature.size(); i++)
+            findings.signature[i] += weight / findings.weight * (signature[i] - findings.signature[i]);
+        findings.netCharge = std::abs(signature[1]) > std::abs(findings.netCharge) ? signature[1] : findings.netCharge;
     }
+    endFullBlock();
+}
+
+void MapCollector::endFullBlock() {
     if (roomInBlock() > 0)
         return;
-    countSamples();
-    samplesInBlock = average.numLooseSamples(settings.samplesPerBlock);
+    collect();
+    samplesInBlock = average.numLooseSamples();
     if (roomInBlock() <= 0) {
-        collect().endBlock(settings.samplesPerBlock);
+        average.endBlock();
         samplesInBlock = 0;
+        blockHasWeight = false;
     }
-}
-
-void MapCollector::convolve() {
-    if (needsConvolution)
-        kernel().convolve(average.sums);
-    needsConvolution = false;
 }
 
 std::int64_t MapCollector::countSamples() {
     if (needsCollection)
         kernel().count(average.sums);
-    return average.sums.numSamples;
+    return average.sums.tally.numSamples;
 }
 
-Average& MapCollector::collect() {
-    convolve();
-    if (needsCollection)
-        kernel().collect(average.sums);
+void MapCollector::collect() {
+    if (!needsCollection)
+        return;
+    kernel().collect(average.sums);
+    average.fit->offsets = average.sums.fitOffsets;
     needsCollection = false;
-    return average;
 }
 
-void MapCollector::replaceAverage(Average replacement) {
-    average = std::move(replacement);
-    plan.reset();
-    boxChanges = needsConvolution = needsCollection = false;
-    samplesInBlock = average.numLooseSamples(settings.samplesPerBlock);
-    largestNetCharge = average.sums.numSamples > 0 ? netCharge(charges) : 0;
+Record MapCollector::save() {
+    collect();
+    Record state = average.save();
+    state.setRows("findings/charges", std::vector{findings.signature});
+    state.set("findings/weight", findings.weight);
+    state.set("findings/net_charge", findings.netCharge);
+    state.setVector("findings/mesh_error", findings.meshError);
+    return state;
+}
+
+void MapCollector::restore(Record state) {
+    Average restored(settings, channels);
+    restored.restore(state, context.getSystem().getNumParticles());
+    Findings found;
+    if (state.has("findings/charges")) {
+        std::copy_n(state.take<double>("findings/charges", 4).begin(), 4, found.signature.begin());
+        found.weight = state.get<double>("findings/weight");
+        found.netCharge = state.get<double>("findings/net_charge");
+        found.meshError = state.getVector("findings/mesh_error");
+        Record::require(found.meshError[2] >= 0 && found.meshError[2] < static_cast<double>(channels.size()),
+                        "findings/mesh_error");
+    } else if (restored.sums.tally.numSamples > 0) {
+        // Version 1 only knows that the charges were these, apart from their offsets.
+        charges.update(context);
+        found.signature = signatureOf(charges.values(), settings.sources);
+        found.weight = restored.weight().sum;
+        found.netCharge = found.signature[1];
+    }
+    reset();
+    average = std::move(restored);
+    findings = found;
+    samplesInBlock = average.numLooseSamples();
+    blockHasWeight = average.sums.tally.weight > 0;
+}
+
+void MapCollector::reset() {
+    average = Average(settings, channels);
+    planner = MapPlanner(settings, channels);
+    findings = {};
+    needsCollection = blockHasWeight = false;
+    samplesInBlock = 0;
+}
+
+std::vector<std::string> MapCollector::findWarnings() const {
+    const Tally& tally = average.sums.tally;
+    std::vector<std::string> warnings = commonWarnings(tally.numSamples, tally.numSkipped);
+    if (hasImplicitSolvent(context.getSystem()) && settings.dielectric == 1 && settings.debyeLength == 0)
+        warnings.emplace_back(
+            "the System has an implicit solvent, but the map applies no dielectric or salt screening: it is the "
+            "potential of the charges in vacuum. setScreening gives a uniform medium");
+    if (settings.isFullRange() && periodic && settings.debyeLength == 0 &&
+        std::abs(findings.netCharge) > NegligibleCharge)
+        warnings.push_back(text("the sources have a net charge of ", findings.netCharge,
+                                " e; the periodic potential includes a uniform background that cancels it"));
+    if (findings.signature[2] == 0 && !(settings.hasDensities() && charges.areGiven()))
+        warnings.emplace_back(
+            "no source has a charge, so the potential is 0 everywhere. If the charges are in a custom Force, give them "
+            "with setCharges");
+    if (const auto [relative, absolute, channel] = findings.meshError; relative > settings.errorTolerance) {
+        const Channel& worst = channels[static_cast<std::size_t>(channel)];
+        warnings.push_back(text("the mesh misses the error tolerance of ", settings.errorTolerance, ": one sample of ",
+                                describeChannel(worst, settings), " was off by a relative ", relative, ", or ",
+                                absolute, worst.quantity == Settings::Potential ? " kJ/mol/e" : " per cubic nm",
+                                " a point, and no tighter plan helped. This happens where the values nearly vanish; "
+                                "double precision may do better"));
+    }
+    if (average.fit)
+        warnings.insert(warnings.end(), average.fit->warnings.begin(), average.fit->warnings.end());
+    if (tally.numDoubtful > 0)
+        warnings.push_back(
+            text("in ", tally.numDoubtful, " of ", tally.numSamples, " samples ",
+                 settings.aligns() ? "the fit particles had drifted so far apart that their periodic images could not "
+                                     "be told apart; fit particles that stay together"
+                                   : "the centroid of the centred group was ill-defined, since the group left no clear "
+                                     "gap along a centred axis; centre on whole molecules that stay together, and a "
+                                     "membrane along its normal alone"));
+    const BlockStatistics& blocks = average.getStatistics()[0];
+    const auto numBlocks = static_cast<double>(blocks.numBlocks);
+    if (const double effective = numBlocks * numBlocks / blocks.squaredWeights;
+        numBlocks > 1 && effective < std::min(EnoughEffectiveBlocks, 0.75 * numBlocks))
+        warnings.push_back(text("the weights are so uneven that the ", numBlocks, " blocks count as ", effective,
+                                ", so the errors may be too small"));
+    return warnings;
 }
 
 PotentialMap MapCollector::getMap() {
     collect();
-    if (average.sums.numSamples == 0 || !average.layout)
-        throw OpenMMException(explainNoSamples("the map", average.sums.numSkipped));
+    const Tally& tally = average.sums.tally;
+    if (tally.numSamples == 0 || !average.layout)
+        throw OpenMMException(explainNoSamples("the map", tally.numSkipped));
+    if (average.weight().sum == 0)
+        throw OpenMMException(text("the map has no mean: all ", tally.numSamples, " samples have a weight of 0"));
     const SampleGeometry geometry = average.layout->geometryIn(average.meanBox());
     PotentialMap map;
     map.grid = geometry.grid;
-    reserveLargePages(map.values, average.sums.potential.size());
-    average.computeMean(settings.samplesPerBlock, map.values);
-    map.numSamples = average.sums.numSamples;
-    map.numSkipped = average.sums.numSkipped;
+    for (std::size_t c = 0; c < channels.size(); c++) {
+        if (c > 0)
+            map.groups.push_back({settings.groups[channels[c].group].name, channels[c].quantity, {}, {}});
+        std::vector<double>& values = c == 0 ? map.values : map.groups.back().values;
+        reserveLargePages(values, map.grid.numPoints());
+        average.computeMean(c, values);
+        (c == 0 ? map.blocks : map.groups.back().blocks) = average.getStatistics()[c];
+    }
+    map.blockMeans = average.getBlockMeans();
+    map.numSamples = tally.numSamples;
+    map.numSkipped = tally.numSkipped;
+    map.weight = average.weight();
     map.isCell = average.layout->isCell;
     if (periodic)
         map.box = geometry.box;
     if (settings.centers())
         map.centeringTarget = geometry.target;
-    map.blocks = average.blocks;
+    if (findings.meshError[0] >= 0)
+        map.meshError = findings.meshError[0];
+    map.reference = average.fit ? average.fit->reference : settings.referencePositions;
+    map.chargeSignature = findings.signature;
+    map.frames = tally.frames;
     map.settings = describeMap(settings);
-    map.warnings = commonWarnings(map.numSamples, map.numSkipped);
-    if (hasImplicitSolvent(context.getSystem()))
-        map.warnings.emplace_back(
-            "the System has an implicit solvent, but the map applies no dielectric or salt screening: it is the "
-            "potential of the charges in vacuum");
-    if (settings.isFullRange() && periodic && std::abs(largestNetCharge) > NegligibleCharge)
-        map.warnings.push_back(text("the sources have a net charge of ", largestNetCharge,
-                                    " e; the periodic potential includes a uniform background that cancels it"));
+    map.warnings = findWarnings();
     return map;
 }
 

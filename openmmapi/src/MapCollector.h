@@ -3,26 +3,26 @@
 #include <optional>
 #include <string>
 
+#include "MapPlanner.h"
 #include "openmm/Kernel.h"
-#include "openmm/internal/ContextImpl.h"
 #include "potmap/core/Average.h"
 #include "potmap/internal/SampleKernel.h"
 
 namespace PotMap {
 
-/** Builds one Context's average: derives each sample's geometry, and plans, drives and drains the kernel. */
+/** Builds one Context's map: derives each sample's geometry and weight, drives the kernel, and ends the blocks. */
 class MapCollector : public Collector {
 public:
-    /** The settings must be valid for the System. Nothing large is allocated before the first sample. */
+    /** The settings must be valid for the System. */
     MapCollector(OpenMM::ContextImpl& context, Settings settings);
 
     std::string getBackend() override { return kernel().getBackend(); }
     Description describe() const override;
     bool addSample(bool report, double weight) override;
     std::int64_t countSamples() override;
-    Record save() override { return collect().save(); }
-    void restore(Record state) override { replaceAverage(Average::restore(state)); }
-    void reset() override { replaceAverage({}); }
+    Record save() override;
+    void restore(Record state) override;
+    void reset() override;
 
     SampleTimings timeSamples(int count);
     /** Choose the grid from the current positions, unless it is chosen already. Throws if one is not finite. */
@@ -32,36 +32,52 @@ public:
     const Settings& getSettings() const { return settings; }
 
 private:
-    /** The average, with everything that the kernel held. */
-    Average& collect();
-    void replaceAverage(Average replacement);
+    /** What the samples so far have shown of the charges and the mesh. */
+    struct Findings {
+        /** The weighted mean of PotentialMap::chargeSignature, and the weight that it covers. */
+        std::array<double, 4> signature{};
+        double weight = 0;
+        /** The net charge that is farthest from zero. */
+        double netCharge = 0;
+        /** The largest relative error measured, or -1; its absolute size in the channel's unit; the channel. */
+        Vector3 meshError{-1, 0, 0};
+    };
+    /** A sample that the kernel is ready for, or has already computed in trying a plan. */
+    struct Prepared {
+        SampleGeometry geometry;
+        std::optional<MapPlanner::Trial> trial;
+    };
+
     SampleKernel& kernel() { return handle.getAs<SampleKernel>(); }
-    /** The layout, chosen now if need be; null if that is impossible because a position is not finite. */
-    const GridLayout* findLayout(const Box& box);
-    /** Get the kernel ready for a sample of the current state. Nothing is returned if the sample must be skipped. */
-    std::optional<SampleGeometry> prepareSample();
-    void checkBox(const Box& box) const;
-    void configure(const GridLayout& layout, const SampleGeometry& geometry);
-    void convolve();
+    /** Choose the layout and the fit if they are not yet chosen. False if a position is not finite. */
+    bool chooseFrame(const Box& box);
+    /** Nothing is returned if the sample must be skipped. */
+    std::optional<Prepared> prepareSample();
+    void updateCharges();
+    /** The weight in the average's unit, which this may change. Nothing if the sample turns out to be skipped. */
+    std::optional<double> scaleWeight(double weight);
     /** The samples that can be added before the block may be full. */
     std::int64_t roomInBlock() const;
-    void finishSamples(int count);
+    void finishSamples(int count, double weight);
+    void endFullBlock();
+    /** Bring the average up to date with everything that the kernel holds. */
+    void collect();
+    std::vector<std::string> findWarnings() const;
 
     Settings settings;
+    std::vector<Channel> channels;
     OpenMM::Kernel handle;
-    std::optional<FitPlan> fit;
+    MapPlanner planner;
     Average average;
+    Findings findings;
 
-    /** What the kernel is configured for. */
-    std::optional<SamplePlan> plan;
-    Box latestBox{};
-    bool boxChanges = false;
-    std::int64_t kernelCharges = 0;
-    bool needsConvolution = false;
+    /** The version of the charges that the kernel has, and that `signature` is of. */
+    std::int64_t chargesVersion = 0;
+    std::array<double, 4> signature{};
     bool needsCollection = false;
     /** An upper bound on the samples in the open block, since a device skips samples without telling. */
     std::int64_t samplesInBlock = 0;
-    double largestNetCharge = 0;
+    bool blockHasWeight = false;
 };
 
 }  // namespace PotMap

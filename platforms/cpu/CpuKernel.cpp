@@ -20,72 +20,93 @@ namespace {
  */
 constexpr std::size_t ValuesPerSource = 48;
 
-class CpuKernel : public HostKernel {
+/** The whole of a cutoff potential, pair by pair. */
+class CpuPairSum : public SpaceSum {
 public:
-    CpuKernel(const OpenMM::Platform& platform, OpenMM::ContextImpl& context)
-        : HostKernel(platform, context), loops(chooseLoops()), workers(platform, context) {}
+    CpuPairSum(const SumPlan& plan, const SumPlan::Layer& layer, const Loops& loops, Workers& workers)
+        : SpaceSum(plan, layer), pairs(plan, loops, workers) {}
 
-    std::string getBackend() const override { return "CPU"; }
-    bool usesDoublePrecision() const override { return false; }
-    void collect(Sums& sums) override { finishBatch(sums.potential.data()); }
+    std::size_t memory() const override { return SpaceSum::memory() + pairs.memory(); }
 
 private:
-    void allocate() override {
-        const SamplePlan& plan = getPlan();
-        pairs.reset();
-        remainder.reset();
-        meshes.clear();
-        batch = {};
-        batchSources = 0;
-        if (!plan.mesh || plan.mesh->levels.empty()) {
-            pairs.emplace(plan, loops, workers);
+    void bin() override { pairs.bin(sample); }
+
+    double accumulate(const HostFrame& /*frame*/, double* values) override {
+        const std::int64_t numPairs = pairs.add(sample.grid, values);
+        return plan.mesh ? 0 : static_cast<double>(numPairs);
+    }
+
+    void convolve(const SampleGeometry& /*geometry*/, double* /*values*/) override {}
+
+    PairSum pairs;
+};
+
+/** Meshes, a remainder, or both. */
+class CpuMeshSum : public SpaceSum {
+public:
+    CpuMeshSum(const SumPlan& plan, const SumPlan::Layer& layer, const Loops& loops, Workers& workers)
+        : SpaceSum(plan, layer), workers(workers) {
+        const MeshPlan& mesh = *plan.mesh;
+        if (mesh.remainder.radius > 0)
+            remainder.emplace(plan.kernel, mesh.remainder, loops, workers);
+        // Without a mesh, no convolution would end a batch when the grid stretches.
+        std::size_t numValues = remainder && !mesh.levels.empty() ? plan.geometry.grid.numPoints() : 0;
+        for (const MeshLevel& level : mesh.levels) {
+            meshes.emplace_back(level, mesh.order, loops, workers);
+            numValues += level.numNodes();
+        }
+        batchSources = plan.convolvesEachSample() ? 0 : numValues / ValuesPerSource;
+    }
+
+    void catchUp(double* values) override {
+        dropUnadded();
+        if (numWaiting() == 0)
             return;
-        }
-        if (plan.mesh->remainder.radius > 0) {
-            remainder.emplace(plan.kernel, plan.mesh->remainder, loops, workers);
-            batchSources = plan.geometry.grid.numPoints() / ValuesPerSource;
-        }
-        for (const MeshLevel& level : plan.mesh->levels) {
-            meshes.emplace_back(level, plan.mesh->order, loops, workers);
-            batchSources += level.numNodes() / ValuesPerSource;
-        }
+        binBatch();
+        addBatch(values);
     }
 
-    /** With a mesh, the grid changes only after a convolution, which ends the batch. */
-    void bin(HostSample& sample) override {
-        if (pairs)
-            return pairs->bin(sample);
-        const std::size_t numImages = batch.images.size();
-        const std::size_t numInCell = batch.inCell.size();
-        try {
-            batch.grid = sample.grid;
-            batch.images.insert(batch.images.end(), sample.images.begin(), sample.images.end());
-            batch.inCell.insert(batch.inCell.end(), sample.inCell.begin(), sample.inCell.end());
-            if (isBatchDue())
-                binBatch();
-        } catch (...) {
-            batch.images.resize(numImages);
-            batch.inCell.resize(numInCell);
-            throw;
-        }
+    std::size_t memory() const override {
+        std::size_t bytes = SpaceSum::memory() + memoryOf(batch.images) + memoryOf(batch.inCell) +
+                            (remainder ? remainder->memory() : 0);
+        for (const CpuMesh& mesh : meshes)
+            bytes += mesh.memory();
+        return bytes;
     }
 
-    double accumulate(const HostSample& sample, double* potential) override {
-        if (pairs) {
-            const std::int64_t numPairs = pairs->add(sample.grid, potential);
-            return getPlan().mesh ? 0 : static_cast<double>(numPairs);
-        }
-        if (isBatchDue())
-            addBatch(potential);
+private:
+    void bin() override {
+        dropUnadded();
+        batch.grid = sample.grid;
+        batch.images.insert(batch.images.end(), sample.images.begin(), sample.images.end());
+        batch.inCell.insert(batch.inCell.end(), sample.inCell.begin(), sample.inCell.end());
+        if (numWaiting() >= batchSources)
+            binBatch();
+    }
+
+    double accumulate(const HostFrame& /*frame*/, double* values) override {
+        added = {batch.images.size(), batch.inCell.size()};
+        if (numWaiting() >= batchSources)
+            addBatch(values);
         if (!sample.strays.empty())
             workers.forEach(sample.grid.size[0], [&](std::size_t x, int /*thread*/) {
-                addStrays(sample, getPlan().kernel, static_cast<int>(x), potential);
+                addStrays(sample, plan.kernel, static_cast<int>(x), values);
             });
         return 0;
     }
 
+    void convolve(const SampleGeometry& /*geometry*/, double* values) override {
+        for (CpuMesh& mesh : meshes)
+            mesh.convolve(sample, values);
+    }
+
     std::size_t numWaiting() const { return std::max(batch.images.size(), batch.inCell.size()); }
-    bool isBatchDue() const { return numWaiting() >= batchSources || getPlan().convolvesEachSample(); }
+
+    /** Forget a sample that was prepared, and then failed here or in another accumulator. */
+    void dropUnadded() {
+        batch.images.resize(added.first);
+        batch.inCell.resize(added.second);
+    }
 
     void binBatch() {
         if (remainder)
@@ -94,45 +115,42 @@ private:
             mesh.bin(batch);
     }
 
-    void addBatch(double* potential) {
+    void addBatch(double* values) {
         if (remainder)
-            remainder->add(batch.grid, potential);
+            remainder->add(batch.grid, values);
         for (CpuMesh& mesh : meshes)
             mesh.spread();
-        batch.images.clear();
-        batch.inCell.clear();
+        added = {};
+        dropUnadded();
     }
 
-    void finishBatch(double* potential) {
-        if (numWaiting() == 0)
-            return;
-        binBatch();
-        addBatch(potential);
-    }
-
-    void convolveMeshes(const HostSample& sample, double* potential) override {
-        finishBatch(potential);
-        for (CpuMesh& mesh : meshes)
-            mesh.convolve(sample, potential);
-    }
-
-    std::size_t ownMemory() const override {
-        std::size_t bytes = memoryOf(batch.images) + memoryOf(batch.inCell) + (pairs ? pairs->memory() : 0) +
-                            (remainder ? remainder->memory() : 0);
-        for (const CpuMesh& mesh : meshes)
-            bytes += mesh.memory();
-        return bytes;
-    }
-
-    Loops loops;
-    Workers workers;
-    /** Either this, or meshes and perhaps a remainder. */
-    std::optional<PairSum> pairs;
+    Workers& workers;
     std::optional<RemainderSum> remainder;
     std::vector<CpuMesh> meshes;
     /** The sources of the samples that wait, and how many make a full batch. */
     HostSample batch;
     std::size_t batchSources = 0;
+    /** The lengths of the batch's two lists after the last sample that was added. */
+    std::pair<std::size_t, std::size_t> added;
+};
+
+class CpuKernel : public HostKernel {
+public:
+    CpuKernel(const OpenMM::Platform& platform, OpenMM::ContextImpl& context)
+        : HostKernel(platform, context), loops(chooseLoops()), workers(platform, context) {}
+
+    std::string getBackend() const override { return "CPU"; }
+    bool usesDoublePrecision() const override { return false; }
+
+private:
+    std::unique_ptr<SpaceSum> createSum(const SumPlan& plan, const SumPlan::Layer& layer) override {
+        if (!plan.mesh || (plan.mesh->levels.empty() && !plan.kernel.isDensity))
+            return std::make_unique<CpuPairSum>(plan, layer, loops, workers);
+        return std::make_unique<CpuMeshSum>(plan, layer, loops, workers);
+    }
+
+    Loops loops;
+    Workers workers;
 };
 
 }  // namespace

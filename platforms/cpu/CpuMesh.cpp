@@ -4,6 +4,7 @@
 
 #include "Polynomial.h"
 #include "SourceBins.h"
+#include "potmap/internal/Memory.h"
 
 namespace PotMap {
 namespace {
@@ -132,7 +133,8 @@ void CpuMesh::solve(const Rows& reciprocal) {
                     sharpeningX.data(),
                     table.data(),
                     static_cast<int>(table.size() / 4),
-                    level.spectrum.isCoulombic};
+                    level.spectrum.isCoulombic,
+                    static_cast<float>(level.spectrum.screening2 / std::pow(level.spectrum.step, 2))};
         for (int k = 0; k < 3; k++) {
             row.step[k] = static_cast<float>(stepsPerCycle * reciprocal[k]);
             row.first[k] = static_cast<float>(stepsPerCycle * (signedFrequency(y, size[1]) * reciprocal[3 + k] +

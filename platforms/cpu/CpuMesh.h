@@ -6,7 +6,7 @@
 #include "Loops.h"
 #include "PlaneFft.h"
 #include "Workers.h"
-#include "potmap/host/HostKernel.h"
+#include "potmap/host/HostSum.h"
 
 namespace PotMap {
 

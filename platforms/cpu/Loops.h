@@ -9,7 +9,7 @@
 #include "PairFunction.h"
 #include "potmap/core/Geometry.h"
 #include "potmap/core/Portable.h"
-#include "potmap/host/HostKernel.h"
+#include "potmap/host/HostSum.h"
 
 namespace PotMap {
 
@@ -103,6 +103,8 @@ struct ModeRow {
     const float* table;
     int numSteps;
     bool isCoulombic;
+    /** In squared steps of the table. */
+    float screening2;
 };
 
 /** Grid points along z. Point i has the mesh coordinates first + i * step, in periods. */

@@ -127,7 +127,8 @@ inline void scaleModes(const ModeRow& row, float* modes) {
             for (int power = 2; power >= 0; power--)
                 factor = hn::MulAdd(factor, t, hn::GatherIndex(d, row.table + power, hn::ShiftLeft<2>(entry)));
             if (row.isCoulombic)
-                factor = hn::Div(factor, hn::IfThenElse(hn::Gt(k2, hn::Zero(d)), k2, one));
+                factor = hn::Div(factor,
+                                 hn::IfThenElse(hn::Gt(k2, hn::Zero(d)), hn::Add(k2, hn::Set(d, row.screening2)), one));
             factor = hn::Mul(factor, hn::Mul(hn::LoadU(d, row.sharpening + i), hn::Set(d, row.scale)));
             factor = hn::IfThenElseZero(inTable, factor);
         }

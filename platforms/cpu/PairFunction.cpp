@@ -19,9 +19,10 @@ void setCoefficients(const std::vector<double>& polynomial, double scale, std::a
 PairFunction makeFunction(const PairKernel& kernel, double range, double coreRadius) {
     const double range2 = range * range;
     PairFunction function;
-    function.taper = static_cast<float>(range2 * kernel.inverseCutoff2());
+    function.taper = static_cast<float>(range2 * kernel.taper());
     function.core2 = function.near2 = static_cast<float>(coreRadius * coreRadius / range2);
     function.coincident2 = static_cast<float>(COINCIDENT_DISTANCE_SQUARED / range2);
+    function.atSource = static_cast<float>(2 * range * kernel.screening);
     if (kernel.smearing > 0) {
         // erf(x)/x = 1/sqrt(x^2 + softening), and the softening is a smooth function of x^2 that soon vanishes.
         const double unit2 = 2 * kernel.smearing * kernel.smearing / range2;
@@ -45,6 +46,14 @@ PairFunction wholeFunction(const PairKernel& kernel, double coreRadius) {
 
 PairFunction remainderFunction(const PairKernel& kernel, const Remainder& remainder) {
     const double range = remainder.radius;
+    if (kernel.isDensity) {
+        PairFunction function;
+        function.isDensity = true;
+        function.degree = MAX_SPLINE_ORDER;
+        const auto root = [&](double s) { return std::pow(2 * range * kernel.nearPart(s * range * range), 1.0 / 8); };
+        setCoefficients(fitPolynomial(function.degree, 0, 1, root), 1, function.polynomial);
+        return function;
+    }
     // This core only keeps the root finite.
     PairFunction function = makeFunction(kernel, range, 1e-17 * range);
     // Centring the variable keeps the coefficients, and so the rounding, small.

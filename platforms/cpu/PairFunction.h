@@ -13,14 +13,17 @@ inline constexpr int SofteningDegree = 14;
  *
  *     f(s) = 2 (1 - taper s)^2 / sqrt(max(s + softening(s), core2)) - polynomial(1/2 - s)
  *
- * The factor 2 saves a multiplication in Newton's method for the root. Coefficients start with the highest power.
+ * For a density it is polynomial(s)^8 below s = 1 instead. The factor 2 saves a multiplication in Newton's method for
+ * the root. Coefficients start with the highest power.
  */
 struct PairFunction {
     bool isSmeared = false;
+    bool isDensity = false;
     float taper = 0;
     float core2 = 0;
-    /** Below this s, the first term is 0. */
+    /** Below this s, the first term is `atSource`. */
     float coincident2 = 0;
+    float atSource = 0;
     /** From this s on, neither the core nor the smearing matters. */
     float near2 = 0;
     /** The softening is a polynomial in min(s * softeningScale, 2) - 1. */

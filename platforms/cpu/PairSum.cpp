@@ -17,7 +17,7 @@ constexpr double CoreRadius = 0.005;
 
 }  // namespace
 
-PairSum::PairSum(const SamplePlan& plan, const Loops& loops, Workers& workers)
+PairSum::PairSum(const SumPlan& plan, const Loops& loops, Workers& workers)
     : plan(plan),
       loops(loops),
       workers(workers),
@@ -129,7 +129,7 @@ void PairSum::treatClosePairs(const Grid& grid, const Place& place, Patch& patch
     };
     if (plan.exclusionRadius < CoreRadius)
         forEachPair(closeBins, std::min(CoreRadius, range), [&](float& sum, double charge, double r2) {
-            const double levelled = std::pow(1 - r2 * plan.kernel.inverseCutoff2(), 2) / CoreRadius;
+            const double levelled = std::pow(1 - r2 * plan.kernel.taper(), 2) / CoreRadius;
             sum += static_cast<float>(charge * std::max(0.0, plan.kernel(r2) - levelled));
         });
     if (plan.exclusionRadius > 0)

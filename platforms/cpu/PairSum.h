@@ -15,7 +15,7 @@ namespace PotMap {
  */
 class PairSum {
 public:
-    PairSum(const SamplePlan& plan, const Loops& loops, Workers& workers);
+    PairSum(const SumPlan& plan, const Loops& loops, Workers& workers);
 
     void bin(const HostSample& sample);
     /** Return the number of pairs evaluated. */
@@ -37,7 +37,7 @@ private:
     std::int64_t addSources(const Place& place, Patch& patch) const;
     void treatClosePairs(const Grid& grid, const Place& place, Patch& patch) const;
 
-    const SamplePlan& plan;
+    const SumPlan& plan;
     const Loops& loops;
     Workers& workers;
     /** The cutoff, in nm. */

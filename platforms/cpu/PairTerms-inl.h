@@ -46,17 +46,32 @@ struct NearTerm {
             soft = hn::Add(s, evaluatePolynomial<SofteningDegree>(function.softening.data(), t));
         }
         soft = hn::Max(soft, hn::Set(d, function.core2));
-        Vector y = estimateInverseRoot(soft);
-        if constexpr (!IsSmeared)
-            y = hn::IfThenElseZero(hn::Ge(s, hn::Set(d, function.coincident2)), y);
+        const Vector y = estimateInverseRoot(soft);
         const Vector taper = hn::NegMulAdd(s, hn::Set(d, function.taper), one);
         const Vector tapered = hn::Mul(hn::Mul(taper, taper), y);
         const Vector newton = hn::NegMulAdd(hn::Mul(soft, y), y, hn::Set(d, 3));
         const Vector smooth = evaluatePolynomial<Degree>(function.polynomial.data(), hn::Sub(hn::Set(d, 0.5F), s));
-        return hn::MulSub(tapered, newton, smooth);
+        const Vector value = hn::MulSub(tapered, newton, smooth);
+        if constexpr (IsSmeared)
+            return value;
+        return hn::IfThenElse(hn::Ge(s, hn::Set(d, function.coincident2)), value,
+                              hn::Sub(hn::Set(d, function.atSource), smooth));
     }
 
     [[gnu::always_inline]] FloatVector operator()(FloatVector s, FloatVector charge, FloatVector sum) const {
         return hn::MulAdd(value(s), charge, sum);
+    }
+};
+
+/** The PairFunction of a density. */
+struct DensityTerm {
+    const PairFunction& function;
+
+    template <class Vector>
+    [[gnu::always_inline]] Vector value(Vector s) const {
+        Vector power = evaluatePolynomial<MAX_SPLINE_ORDER>(function.polynomial.data(), s);
+        for (int i = 0; i < 3; i++)
+            power = hn::Mul(power, power);
+        return hn::IfThenElseZero(hn::Lt(s, hn::Set(hn::DFromV<Vector>(), 1)), power);
     }
 };

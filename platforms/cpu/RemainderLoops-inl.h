@@ -156,7 +156,9 @@ void addRemainder(const PairFunction& function, const RemainderSource& source, c
         return [term, &source](RowsVector s) { return hn::Mul(term.value(s), hn::Set(RowsFloats(), source.charge)); };
     };
     const auto [x, y, z] = source.toNearest;
-    if (function.isSmeared)
+    if (Degree == MAX_SPLINE_ORDER && function.isDensity)
+        add(charged(DensityTerm{function}));
+    else if (function.isSmeared)
         add(charged(NearTerm<true, Degree>{function}));
     else if (x * x + y * y + z * z < 2 * function.coincident2)
         add(charged(NearTerm<false, Degree>{function}));

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "potmap/host/HostKernel.h"
+#include "potmap/host/HostSum.h"
 
 namespace PotMap {
 

@@ -31,36 +31,36 @@ void forEachPointNear(const Grid& grid, int x, const Vector3& position, double r
     }
 }
 
-class ReferenceKernel : public HostKernel {
+class ReferenceSum : public SpaceSum {
 public:
-    using HostKernel::HostKernel;
-
-    std::string getBackend() const override { return "Reference"; }
-    bool usesDoublePrecision() const override { return true; }
-
-private:
-    void allocate() override {
-        const Index3& size = getPlan().geometry.grid.size;
-        meshes.clear();
-        plane.resize(static_cast<std::size_t>(size[1]) * size[2]);
-        if (const auto& mesh = getPlan().mesh)
+    ReferenceSum(const SumPlan& plan, const SumPlan::Layer& layer)
+        : SpaceSum(plan, layer), plane(plan.geometry.grid.index(1, 0, 0)) {
+        if (const auto& mesh = plan.mesh)
             for (const MeshLevel& level : mesh->levels)
                 meshes.emplace_back(level, mesh->order);
     }
 
+    std::size_t memory() const override {
+        std::size_t bytes = SpaceSum::memory() + memoryOf(plane);
+        for (const HostMesh& mesh : meshes)
+            bytes += mesh.memory();
+        return bytes;
+    }
+
+private:
     /** Sorted along x, the sources near one plane of the grid form a bin: a run of the list. */
-    void bin(HostSample& sample) override {
+    void bin() override {
         std::sort(sample.images.begin(), sample.images.end(),
                   [](const Source& a, const Source& b) { return a.position[0] < b.position[0]; });
     }
 
-    double accumulate(const HostSample& sample, double* potential) override {
-        const SamplePlan& plan = getPlan();
+    double accumulate(const HostFrame& /*frame*/, double* potential) override {
         if (!plan.mesh)
-            return addSum(sample, plan.kernel.cutoff, plan.kernel, potential);
+            return addSum(plan.kernel.cutoff, plan.kernel, potential);
         const Remainder& remainder = plan.mesh->remainder;
         addSum(
-            sample, remainder.radius, [&](double r2) { return plan.kernel(r2) - remainder.smoothPart(r2); }, potential);
+            remainder.radius, [&](double r2) { return plan.kernel.nearPart(r2) - remainder.smoothPart(r2); },
+            potential);
         for (HostMesh& mesh : meshes)
             mesh.spread(sample);
         for (int x = 0; x < sample.grid.size[0]; x++)
@@ -70,7 +70,7 @@ private:
 
     /** Add q f(r^2) for every source and point closer than `radius`, except at excluded points. */
     template <class Function>
-    double addSum(const HostSample& sample, double radius, const Function& function, double* potential) {
+    double addSum(double radius, const Function& function, double* potential) {
         const Grid& grid = sample.grid;
         double numPairs = 0;
         for (int x = 0; x < grid.size[0]; x++) {
@@ -89,14 +89,14 @@ private:
                 value += charge * function(r2);
                 numPairs++;
             });
-            forEachPair(getPlan().exclusionRadius, [](double& value, double /*charge*/, double /*r2*/) { value = 0; });
+            forEachPair(plan.exclusionRadius, [](double& value, double /*charge*/, double /*r2*/) { value = 0; });
             for (std::size_t i = 0; i < plane.size(); i++)
                 potential[grid.index(x, 0, 0) + i] += plane[i];
         }
         return numPairs;
     }
 
-    void convolveMeshes(const HostSample& sample, double* potential) override {
+    void convolve(const SampleGeometry& /*geometry*/, double* potential) override {
         for (HostMesh& mesh : meshes) {
             mesh.solve(sample.frame);
             mesh.interpolate(sample, potential);
@@ -104,16 +104,22 @@ private:
         }
     }
 
-    std::size_t ownMemory() const override {
-        std::size_t bytes = memoryOf(plane);
-        for (const HostMesh& mesh : meshes)
-            bytes += mesh.memory();
-        return bytes;
-    }
-
     /** One plane of this sample alone, so that exclusion does not touch earlier samples. */
     std::vector<double> plane;
     std::vector<HostMesh> meshes;
+};
+
+class ReferenceKernel : public HostKernel {
+public:
+    using HostKernel::HostKernel;
+
+    std::string getBackend() const override { return "Reference"; }
+    bool usesDoublePrecision() const override { return true; }
+
+private:
+    std::unique_ptr<SpaceSum> createSum(const SumPlan& plan, const SumPlan::Layer& layer) override {
+        return std::make_unique<ReferenceSum>(plan, layer);
+    }
 };
 
 }  // namespace

@@ -62,6 +62,13 @@ void writeOptionalSettings(const CutoffPotentialMap& force, SerializationNode& n
     if (const auto target = force.getCenteringTarget()) {
         writeVector(node, "CenteringTarget", *target);
     }
+    for (int i = 0; i < force.getNumGroups(); i++) {
+        const Settings::Group& group = force.getGroupParameters(i);
+        SerializationNode& child = node.createChildNode("Group");
+        writeText(child, "name", group.name);
+        child.setIntProperty("quantities", group.quantities);
+        writeParticles(child, group.particles);
+    }
 }
 
 void readOptionalSetting(const SerializationNode& node, CutoffPotentialMap& force) {
@@ -85,6 +92,8 @@ void readOptionalSetting(const SerializationNode& node, CutoffPotentialMap& forc
         force.setCentering(readParticles(node), node.getStringProperty("axes"));
     } else if (name == "CenteringTarget") {
         force.setCenteringTarget(readVector(node));
+    } else if (name == "Group") {
+        force.addGroup(readText(node, "name"), readParticles(node), node.getIntProperty("quantities"));
     } else {
         readSamplingChild(node, force);
     }
@@ -100,7 +109,8 @@ public:
 
     void serialize(const void* object, SerializationNode& node) const override {
         const auto& force = *static_cast<const CutoffPotentialMap*>(object);
-        int version = force.getMetadata().empty() ? 1 : 2;
+        int version =
+            force.getMetadata().empty() && force.getNumGroups() == 0 && force.getSamplesPerBlock() >= 0 ? 1 : 2;
         for (const ScalarSetting& setting : scalarSettings()) {
             if (setting.version > 1 && setting.isDefault(force.settings))
                 continue;

@@ -42,6 +42,14 @@ public:
         Direct = 1,              ///< the exact binned sum
         Mesh = 2                 ///< a short remainder plus a convolution, within the error tolerance
     };
+    /** What a group is mapped for. Combine them with `|`. */
+    enum Quantity : int {
+        Potential = 1,      ///< what the map would be with setSourceParticles(indices)
+        ChargeDensity = 2,  ///< of Gaussians as wide as the smearing, in e/nm^3
+        NumberDensity = 4   ///< the same with 1 for each charge, in 1/nm^3
+    };
+    /** For setSamplesPerBlock. */
+    enum BlockLength : int { AutomaticBlocks = -2 };
 
     CutoffPotentialMap();
     /** A copy has the same settings and shares no average. */
@@ -94,7 +102,7 @@ public:
      * Average in the frame of a solute: each sample moves the lattice by the best fit of these particles.
      *
      * @param indices             at least three particles, not on one line
-     * @param referencePositions  one position per particle of the System, in nm, with the solute in one piece
+     * @param referencePositions  one position per particle of the System, in nm, wrapped or whole
      */
     void setAlignment(const std::vector<int>& indices, const std::vector<OpenMM::Vec3>& referencePositions);
     const std::vector<int>& getAlignmentParticles() const { return settings.alignedParticles; }
@@ -113,9 +121,43 @@ public:
     void setCenteringTarget(const OpenMM::Vec3& target);
     std::optional<OpenMM::Vec3> getCenteringTarget() const;
 
-    /** The length of the blocks that standard errors come from. The default, 0, keeps no error estimate. */
+    /**
+     * Also map these particles on their own. Groups may overlap, and need not be sources. Returns the group's index.
+     *
+     * @param name        any text that is not blank and that no other group has
+     * @param quantities  Quantity flags; a density needs a smearing above 0
+     */
+    int addGroup(const std::string& name, const std::vector<int>& indices, int quantities = Potential);
+    int getNumGroups() const { return static_cast<int>(settings.groups.size()); }
+    const Settings::Group& getGroupParameters(int index) const;
+
+    /**
+     * Give the grid one point across the other two axes, with the mean over the whole periodic plane.
+     *
+     * @param axis  0, 1 or 2 for x, y or z; -1, the default, for the whole grid
+     */
+    void setPlaneAverage(int axis) { set("plane_axis", axis); }
+    int getPlaneAverage() const { return settings.planeAxis; }
+
+    /**
+     * Put the charges in a uniform medium, where a point charge gives k exp(-r/lambda) / (epsilon r).
+     *
+     * @param debyeLength  lambda, in nm; 0 for no salt. Salt needs FullRange.
+     */
+    void setScreening(double dielectric, double debyeLength = 0);
+    double getDielectric() const { return settings.dielectric; }
+    double getDebyeLength() const { return settings.debyeLength; }
+
+    /**
+     * The length of the blocks that standard errors come from. The default, 0, keeps no error estimate. With
+     * AutomaticBlocks the blocks grow with the run, and the map keeps their means.
+     */
     void setSamplesPerBlock(int samples) { set("samples_per_block", samples); }
     int getSamplesPerBlock() const { return settings.samplesPerBlock; }
+
+    /** When there are this many automatic blocks, neighbours merge in pairs. An even number; default 32. */
+    void setMaxBlocks(int count) { set("max_blocks", count); }
+    int getMaxBlocks() const { return settings.maxBlocks; }
 
     /** The average so far; sampling goes on undisturbed. Throws if there is no sample. */
     PotentialMap getMap(OpenMM::Context& context) const;

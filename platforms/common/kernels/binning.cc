@@ -6,11 +6,9 @@
  * The first pass counts each bin's images. The second stores them, in units of the cutoff, and so returns the counts
  * to zero. One kernel does both, so that rounding cannot put an image into different bins.
  */
-KERNEL void binSources(int pass, PARTICLE_PARAMETERS, GLOBAL const real* RESTRICT charges,
-                       GLOBAL const struct Geometry* RESTRICT sharedGeometry, GLOBAL int* RESTRICT counters, int sample,
-                       int4 numBins, double inverseCutoff, GLOBAL int* RESTRICT binCounts,
-                       GLOBAL const int* RESTRICT binStarts, GLOBAL real4* RESTRICT sources,
-                       GLOBAL mm_ulong* RESTRICT numEvaluated) {
+KERNEL void binSources(int pass, SOURCE_PARAMETERS, GLOBAL int* RESTRICT counters, int4 numBins, double inverseCutoff,
+                       GLOBAL int* RESTRICT binCounts, GLOBAL const int* RESTRICT binStarts,
+                       GLOBAL real4* RESTRICT sources, GLOBAL mm_ulong* RESTRICT numEvaluated) {
     if (GLOBAL_ID == 0) {
         counters[NEXT_SLOT] = 0;
         counters[NEXT_TILE] = 0;
@@ -20,14 +18,14 @@ KERNEL void binSources(int pass, PARTICLE_PARAMETERS, GLOBAL const real* RESTRIC
     const int sizes[3] = {numBins.x, numBins.y, numBins.z};
     FOR_EACH(slot, numParticles) {
         struct Images images;
-        const real charge = loadSource(PARTICLES, charges, &geometry, counters, sample, slot, &images);
+        const real charge = loadSource(SOURCES, &geometry, slot, &images);
         for (int image = 0; image < images.count; image++) {
             double position[3];
             if (!placeImage(&geometry, &images, image, position))
                 continue;
             int bin[3];
             for (int k = 0; k < 3; k++) {
-                const real share = (real)(position[k] - geometry.low[k]) / (real)(geometry.high[k] - geometry.low[k]);
+                const real share = (real)(position[k] - images.low[k]) / (real)(images.high[k] - images.low[k]);
                 bin[k] = min((int)(share * sizes[k]), sizes[k] - 1);
             }
             const int entry = (bin[0] * numBins.y + bin[1]) * (numBins.z + 1) + bin[2];

@@ -11,7 +11,9 @@ DEVICE inline void loadReciprocal(GLOBAL const struct Geometry* geometry, double
     }
 }
 
-/** `table` and `tableSize` are RadialSpectrum's; `spectrum` holds its 1/step, its zero mode, and 1 if it is Coulombic.
+/**
+ * `table` and `tableSize` are RadialSpectrum's; `spectrum` holds its 1/step, its zero mode, 1 if it is Coulombic,
+ * and its squared screening.
  */
 KERNEL void applyKernel(GLOBAL const struct Geometry* RESTRICT geometry, double4 inversePeriod, int4 size,
                         GLOBAL const real* RESTRICT table, int tableSize, real4 spectrum,
@@ -35,7 +37,7 @@ KERNEL void applyKernel(GLOBAL const struct Geometry* RESTRICT geometry, double4
             factor = spectrum.y;
         else if (i + 3 < tableSize)
             factor = interpolateCubic(position - i, table[i], table[i + 1], table[i + 2], table[i + 3]) /
-                     (spectrum.z == 0 ? 1 : k2);
+                     (spectrum.z == 0 ? 1 : k2 + spectrum.w);
         factor *= inverseVolume * sharpening[x] * sharpening[size.x + y] * sharpening[size.x + size.y + z];
         modes[mode] = make_real2(modes[mode].x * factor, modes[mode].y * factor);
     }
@@ -60,11 +62,12 @@ DEVICE inline real sumLine(GLOBAL const real* RESTRICT line, int first, int coun
     return sum;
 }
 
-#if CELL_MESH && ALIGNS
+#if CELL_TURNS
 
 /** The cell has turned against the grid, so no two points share any work. */
 KERNEL void interpolatePoints(GLOBAL const struct Geometry* RESTRICT geometry, double4 inversePeriod, int4 meshSize,
-                              GLOBAL const real* RESTRICT mesh, int4 size, GLOBAL double* RESTRICT sums) {
+                              GLOBAL const real* RESTRICT mesh, int4 size, GLOBAL double* RESTRICT sums,
+                              mm_long layerStart) {
     double rows[9];
     loadReciprocal(geometry, inversePeriod, rows);
     FOR_EACH(point, size.x * size.y * size.z) {
@@ -88,7 +91,7 @@ KERNEL void interpolatePoints(GLOBAL const struct Geometry* RESTRICT geometry, d
             }
             value += weightsX[x] * sum;
         }
-        sums[point] += value;
+        sums[layerStart + point] += value;
     }
 }
 
@@ -120,7 +123,7 @@ KERNEL void interpolatePlanes(GLOBAL const struct Geometry* RESTRICT geometry, d
 /** Interpolate in the planes. The points of a run along x share their sums over y. */
 KERNEL void interpolateRuns(GLOBAL const struct Geometry* RESTRICT geometry, double4 inversePeriod, int4 meshSize,
                             int firstZ, int numZ, int runLength, GLOBAL const real* RESTRICT planes, int4 size,
-                            GLOBAL double* RESTRICT sums) {
+                            GLOBAL double* RESTRICT sums, mm_long layerStart) {
     double rows[9];
     loadReciprocal(geometry, inversePeriod, rows);
     const real periodsPerStep = (real)(rows[0] * geometry->spacing[0]);
@@ -136,7 +139,7 @@ KERNEL void interpolateRuns(GLOBAL const struct Geometry* RESTRICT geometry, dou
         real slabs[ORDER] = {0};
         int previousNode = 0;
         for (int step = 0; step < min(runLength, size.x - firstX); step++) {
-            GLOBAL double* point = sums + ((firstX + step) * size.y + y) * size.z + firstZ + z;
+            GLOBAL double* point = sums + layerStart + (((firstX + step) * size.y + y) * size.z + firstZ + z);
             const double before = *point;  // Asked for early, since it comes from the device's slowest memory.
             real weightsX[ORDER];
             const int node = locateOnMesh(ORDER, meshSize.x, periods[0] + step * periodsPerStep, weightsX);

@@ -3,6 +3,9 @@
 #define PORTABLE DEVICE inline
 #define PORTABLE_REAL DEVICE inline
 #define inverseRoot(x) RSQRT(x)
+#define IN_GLOBAL GLOBAL
+typedef mm_ulong Word;
+#define FOR_EACH_IN_GROUP(i, count) for (int i = LOCAL_ID; i < (count); i += LOCAL_SIZE)
 #define FOR_EACH(i, count) for (int i = GLOBAL_ID; i < (count); i += GLOBAL_SIZE)
 
 // A team is 32 threads that share local memory: a warp on CUDA, a whole work-group elsewhere.
@@ -50,26 +53,64 @@ DEVICE inline int claimSlot(bool wanted, int* count, IN_LOCAL int* scratch) {
 #define mayBeWanted(wanted) true
 #endif
 
-DEVICE inline void atomicAddReal(GLOBAL real* address, real value) {
-#ifdef __OPENCL_VERSION__
-#ifdef USE_DOUBLE_PRECISION
-    typedef ulong Bits;
+/** The doubles of local memory that sumOverGroup() needs. */
+#ifdef WARP_TEAMS
+#define GROUP_SCRATCH(count, threads) ((count) * (threads) / TEAM_SIZE)
 #else
-    typedef uint Bits;
+#define GROUP_SCRATCH(count, threads) ((count) * (threads))
 #endif
-    union {
-        real number;
-        Bits bits;
-    } seen, sum;
-    seen.number = *address;
-    while (true) {
-        sum.number = seen.number + value;
-        const Bits found = atom_cmpxchg((volatile GLOBAL Bits*)address, seen.bits, sum.bits);
-        if (found == seen.bits)
-            return;
-        seen.bits = found;
+#define SUM_OVER_GROUP(sums, scratch) sumOverGroup(sums, sizeof(sums) / sizeof(double), scratch)
+
+/** Replace each thread's sums by those of the whole work-group. */
+DEVICE inline void sumOverGroup(double* sums, int count, IN_LOCAL double* scratch) {
+#ifdef WARP_TEAMS
+    const int numParts = LOCAL_SIZE / TEAM_SIZE;
+#pragma unroll
+    for (int i = 0; i < count; i++) {
+        for (int offset = TEAM_SIZE / 2; offset > 0; offset /= 2)
+            sums[i] += __shfl_down_sync(0xffffffff, sums[i], offset);
+        if (LANE == 0)
+            scratch[i * numParts + TEAM] = sums[i];
     }
 #else
-    atomicAdd(address, value);
+    const int numParts = LOCAL_SIZE;
+    for (int i = 0; i < count; i++)
+        scratch[i * numParts + LOCAL_ID] = sums[i];
 #endif
+    SYNC_THREADS
+    for (int part = 1; (int)LOCAL_ID < count && part < numParts; part++)
+        scratch[LOCAL_ID * numParts] += scratch[LOCAL_ID * numParts + part];
+    SYNC_THREADS
+#pragma unroll
+    for (int i = 0; i < count; i++)
+        sums[i] = scratch[i * numParts];
+    SYNC_THREADS
 }
+
+#ifdef __OPENCL_VERSION__
+#define ADD_ATOMICALLY(Number, Bits, address, value)                                          \
+    union {                                                                                   \
+        Number number;                                                                        \
+        Bits bits;                                                                            \
+    } seen, sum;                                                                              \
+    seen.number = *address;                                                                   \
+    while (true) {                                                                            \
+        sum.number = seen.number + value;                                                     \
+        const Bits found = atom_cmpxchg((volatile GLOBAL Bits*)address, seen.bits, sum.bits); \
+        if (found == seen.bits)                                                               \
+            return;                                                                           \
+        seen.bits = found;                                                                    \
+    }
+#else
+#define ADD_ATOMICALLY(Number, Bits, address, value) atomicAdd(address, value);
+#endif
+
+DEVICE inline void addShared(GLOBAL double* address, double value){ADD_ATOMICALLY(double, ulong, address, value)}
+
+#ifdef USE_DOUBLE_PRECISION
+#define atomicAddReal addShared
+#else
+DEVICE inline void atomicAddReal(GLOBAL float* address, float value) {
+    ADD_ATOMICALLY(float, uint, address, value)
+}
+#endif

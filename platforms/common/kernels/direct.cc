@@ -95,17 +95,16 @@ DEVICE inline real gapBetween(real offset, real halfWidths) {
 }
 
 /** `radii` holds the distance within which a source is near, and the one within which it counts at all. */
-KERNEL void TILE_BOUNDS sumTiles(GLOBAL const struct Geometry* RESTRICT geometry, GLOBAL int* counters, int sample,
-                                 GLOBAL double* RESTRICT tally, int4 size, real4 spacing, real4 lengths, real4 radii,
-                                 int4 numBins, real4 binLow, real4 binWidth, GLOBAL const int* RESTRICT binStarts,
-                                 GLOBAL const real4* RESTRICT sources, double inverseCutoff,
-                                 GLOBAL double* RESTRICT sums, GLOBAL mm_ulong* RESTRICT numEvaluated) {
+KERNEL void TILE_BOUNDS sumTiles(SAMPLE_PARAMETERS, GLOBAL int* RESTRICT counters, int4 size, real4 spacing,
+                                 real4 lengths, real4 radii, int4 numBins, real4 binLow, real4 binWidth,
+                                 GLOBAL const int* RESTRICT binStarts, GLOBAL const real4* RESTRICT sources,
+                                 double inverseCutoff, GLOBAL double* RESTRICT sums,
+                                 GLOBAL mm_ulong* RESTRICT numEvaluated) {
     LOCAL struct TeamMemory teams[TEAMS_PER_GROUP];
     IN_LOCAL struct TeamMemory* team = &teams[TEAM];
     const int tilesY = (size.y + TILE_Y - 1) / TILE_Y;
     const int tilesZ = (size.z + TILE_Z - 1) / TILE_Z;
-    const int numTiles =
-        admitSample(geometry, counters, sample, tally) ? (size.x + TILE_X - 1) / TILE_X * tilesY * tilesZ : 0;
+    const int numTiles = admitSample(SAMPLE) ? (size.x + TILE_X - 1) / TILE_X * tilesY * tilesZ : 0;
     const real halfX = (real)(0.5f * (TILE_X - 1)) * spacing.x;
     const real halfY = (real)(0.5f * (TILE_Y - 1)) * spacing.y;
     const real halfZ = (real)(0.5f * (TILE_Z - 1)) * spacing.z;

@@ -2,43 +2,6 @@
 // Both go into partial sums of type `real`, which suit the cache and the atomic units. The host drains them into
 // lasting sums before their rounding errors can grow.
 
-/** A source's first image within reach keeps its slot, or leaves a charge of zero there. Further ones follow. */
-KERNEL void listSources(PARTICLE_PARAMETERS, GLOBAL const real* RESTRICT charges,
-                        GLOBAL const struct Geometry* RESTRICT sharedGeometry, GLOBAL int* RESTRICT counters,
-                        int sample, GLOBAL real4* RESTRICT listed, GLOBAL real4* RESTRICT inCell,
-                        GLOBAL real4* RESTRICT strays) {
-    const int parity = sample % 2;
-    if (GLOBAL_ID == 0) {
-        counters[NUM_EXTRA_IMAGES + 1 - parity] = 0;
-        counters[NUM_STRAYS + 1 - parity] = 0;
-    }
-    const struct Geometry geometry = *sharedGeometry;
-    FOR_EACH(slot, numParticles) {
-        struct Images images;
-        const real charge = loadSource(PARTICLES, charges, &geometry, counters, sample, slot, &images);
-        real4 first = make_real4(0, 0, 0, 0);
-#if CELL_MESH
-        inCell[slot] =
-            charge == 0 ? first : make_real4((real)images.base[0], (real)images.base[1], (real)images.base[2], charge);
-#endif
-        for (int image = 0; image < images.count; image++) {
-            double position[3];
-            const bool isInReach = placeImage(&geometry, &images, image, position);
-            // The squared distance of a stray must not overflow.
-            for (int k = 0; HAS_STRAYS && k < 3; k++)
-                position[k] = min(max(position[k], -1e15), 1e15);
-            const real4 source = make_real4((real)position[0], (real)position[1], (real)position[2], charge);
-            if (isInReach && first.w == 0)
-                first = source;
-            else if (isInReach)
-                listed[numParticles + ATOMIC_ADD(&counters[NUM_EXTRA_IMAGES + parity], 1)] = source;
-            else if (HAS_STRAYS)
-                strays[ATOMIC_ADD(&counters[NUM_STRAYS + parity], 1)] = source;
-        }
-        listed[slot] = first;
-    }
-}
-
 DEVICE inline int wrapNode(int node, int size) {
     return node < size ? node : node - size;
 }
@@ -48,13 +11,16 @@ DEVICE inline int firstPointFrom(real coordinate, real inverseSpacing, int count
     return (int)min(max(ceil(coordinate * inverseSpacing), (real)0), (real)count);
 }
 
+#define LAYER_PARAMETERS int numLayers, GLOBAL const int *RESTRICT listedLayers
+#define LAYERS numLayers, listedLayers
+
 /**
  * A thread takes one source, one plane of z, and its even or its odd rows; `size.w` planes cover a source. The partial
  * sums are indexed [x][y / 2][z][y % 2], so the threads of a source add to neighbouring addresses together, and the
- * cache gets one request for two rows. `pair` holds 1/rc^2, beta and the remainder's radius.
+ * cache gets one request for two rows. `pair` holds the taper, beta, the remainder's radius and the screening.
  */
-DEVICE inline void addRemainders(GLOBAL const real4* RESTRICT listed, int numListed, int4 size, real4 spacing,
-                                 real4 pair, GLOBAL const real* RESTRICT polynomial,
+DEVICE inline void addRemainders(LAYER_PARAMETERS, GLOBAL const real4* RESTRICT listed, int numListed, int4 size,
+                                 real4 spacing, real4 pair, GLOBAL const real* RESTRICT polynomial,
                                  GLOBAL real* RESTRICT partialSums) {
     real coefficients[ORDER + 1];
     for (int j = 0; j <= ORDER; j++)
@@ -74,13 +40,14 @@ DEVICE inline void addRemainders(GLOBAL const real4* RESTRICT listed, int numLis
         if (source.w == 0 || z >= size.z || fabs(dz) >= radius)
             continue;
         const int endX = firstPointFrom(source.x + radius, 1 / spacing.x, size.x);
+        GLOBAL real* layerSums = partialSums + LAYER_START(i, 2 * size.x * ((size.y + 1) / 2) * size.z);
         for (int x = firstPointFrom(source.x - radius, 1 / spacing.x, size.x); x < endX; x++) {
             const real dx = x * spacing.x - source.x;
             const real chord = SQRT(max(radius * radius - dx * dx, (real)0));
             const real planar = dx * dx + dz * dz;
             const int firstPair = firstPointFrom(source.y - chord, inverseY, size.y) / 2;
             const int endPair = (firstPointFrom(source.y + chord, inverseY, size.y) + 1) / 2;
-            GLOBAL real* point = partialSums + 2 * ((x * ((size.y + 1) / 2) + firstPair) * size.z + z) + parity;
+            GLOBAL real* point = layerSums + 2 * ((x * ((size.y + 1) / 2) + firstPair) * size.z + z) + parity;
             real steps = 2 * firstPair + parity;
 #pragma unroll 1
             for (int rows = firstPair; rows < endPair; rows++, steps += 2, point += 2 * size.z) {
@@ -90,7 +57,8 @@ DEVICE inline void addRemainders(GLOBAL const real4* RESTRICT listed, int numLis
                 real smooth = coefficients[ORDER];
                 for (int j = ORDER - 1; j >= 0; j--)
                     smooth = smooth * u + coefficients[j];
-                const real value = source.w * (pairKernel(r2, pair.x, SMEARED ? pair.y : 0) - smooth);
+                const real value =
+                    source.w * (nearKernel(IS_DENSITY, r2, pair.x, SMEARED ? pair.y : 0, pair.w) - smooth);
                 if (u > 0)
                     atomicAddReal(point, value);
             }
@@ -104,7 +72,8 @@ DEVICE inline void addRemainders(GLOBAL const real4* RESTRICT listed, int numLis
 #define LEVEL(name) name##Density, name##Size, name##Scale, name##Low, name##High
 
 /** A thread takes one source in one plane of z. */
-DEVICE inline void spreadCharges(GLOBAL const real4* RESTRICT sources, int numSources, LEVEL_PARAMETERS(mesh)) {
+DEVICE inline void spreadCharges(LAYER_PARAMETERS, GLOBAL const real4* RESTRICT sources, int numSources,
+                                 LEVEL_PARAMETERS(mesh)) {
     const int numTaken = (int)GLOBAL_SIZE / ORDER;
     const int plane = (int)GLOBAL_ID % ORDER;
     for (int i = (int)GLOBAL_ID / ORDER < numTaken ? (int)GLOBAL_ID / ORDER : numSources; i < numSources;
@@ -119,6 +88,7 @@ DEVICE inline void spreadCharges(GLOBAL const real4* RESTRICT sources, int numSo
         const int firstX = locateOnMesh(ORDER, meshSize.x, source.x * meshScale.x, weightsX);
         const int firstY = locateOnMesh(ORDER, meshSize.y, source.y * meshScale.y, weightsY);
         const int z = wrapNode(locateOnMesh(ORDER, meshSize.z, source.z * meshScale.z, weightsZ) + plane, meshSize.z);
+        GLOBAL real* density = meshDensity + LAYER_START(i, meshSize.x * meshSize.y * meshSize.z);
         real charge = 0;
         for (int k = 0; k < ORDER; k++)
             charge = k == plane ? source.w * weightsZ[k] : charge;
@@ -127,15 +97,17 @@ DEVICE inline void spreadCharges(GLOBAL const real4* RESTRICT sources, int numSo
             const int slab = wrapNode(firstX + x, meshSize.x) * meshSize.y;
 #pragma unroll
             for (int y = 0; y < ORDER; y++)
-                atomicAddReal(&meshDensity[(slab + wrapNode(firstY + y, meshSize.y)) * meshSize.z + z],
+                atomicAddReal(&density[(slab + wrapNode(firstY + y, meshSize.y)) * meshSize.z + z],
                               charge * weightsX[x] * weightsY[y]);
         }
     }
 }
 
-DEVICE inline void addStrays(GLOBAL const real4* RESTRICT strays, int numStrays, int4 size, real4 spacing, real beta,
-                             GLOBAL double* RESTRICT sums) {
-    FOR_EACH(point, numStrays > 0 ? size.x * size.y * size.z : 0) {
+DEVICE inline void addStrays(LAYER_PARAMETERS, GLOBAL const real4* RESTRICT strays, int numStrays, int4 size,
+                             real4 spacing, real4 pair, GLOBAL double* RESTRICT sums) {
+    const int numPoints = size.x * size.y * size.z;
+    const real beta = SMEARED ? pair.y : 0;
+    FOR_EACH(point, numStrays > 0 ? numPoints : 0) {
         const real x = point / (size.y * size.z) * spacing.x;
         const real y = point / size.z % size.y * spacing.y;
         const real z = point % size.z * spacing.z;
@@ -144,39 +116,42 @@ DEVICE inline void addStrays(GLOBAL const real4* RESTRICT strays, int numStrays,
             const real4 stray = strays[i];
             const real r2 =
                 (stray.x - x) * (stray.x - x) + (stray.y - y) * (stray.y - y) + (stray.z - z) * (stray.z - z);
-            sum += stray.w * pairKernel(r2, 0, SMEARED ? beta : 0);
+            sum += stray.w * (IS_SCREENED ? screenedKernel(r2, beta, pair.w) : pairKernel(r2, 0, beta));
+            if (numLayers > 1 || i + 1 == numStrays) {
+                sums[LAYER_START(i, numPoints) + point] += sum;
+                sum = 0;
+            }
         }
-        sums[point] += sum;
     }
 }
 
-KERNEL void scatterSources(GLOBAL const struct Geometry* RESTRICT geometry, GLOBAL const int* RESTRICT counters,
-                           int sample, GLOBAL double* RESTRICT tally, int numParticles,
-                           GLOBAL const real4* RESTRICT listed, GLOBAL const real4* RESTRICT inCell,
-                           GLOBAL const real4* RESTRICT strays, int4 size, real4 spacing, real4 pair,
+KERNEL void scatterSources(SAMPLE_PARAMETERS, LIST_PARAMETERS, int numParticles, int4 size, real4 spacing, real4 pair,
                            GLOBAL const real* RESTRICT polynomial, GLOBAL real* RESTRICT partialSums,
                            GLOBAL double* RESTRICT sums, LEVEL_PARAMETERS(first), LEVEL_PARAMETERS(second)) {
-    if (!admitSample(geometry, counters, sample, tally))
+    if (!admitSample(SAMPLE))
         return;
     const int numListed = numParticles + counters[NUM_EXTRA_IMAGES + sample % 2];
     if (pair.z > 0)
-        addRemainders(listed, numListed, size, spacing, pair, polynomial, partialSums);
+        addRemainders(LAYERS, listed, numListed, size, spacing, pair, polynomial, partialSums);
 #if CELL_MESH
-    spreadCharges(inCell, numParticles, LEVEL(first));
+    spreadCharges(LAYERS, inCell, numParticles, LEVEL(first));
 #elif NUM_LEVELS > 0
-    spreadCharges(listed, numListed, LEVEL(first));
+    spreadCharges(LAYERS, listed, numListed, LEVEL(first));
 #endif
 #if NUM_LEVELS > 1
-    spreadCharges(listed, numListed, LEVEL(second));
+    spreadCharges(LAYERS, listed, numListed, LEVEL(second));
 #endif
 #if HAS_STRAYS
-    addStrays(strays, counters[NUM_STRAYS + sample % 2], size, spacing, pair.y, sums);
+    addStrays(numLayers, listedLayers + (numLayers > 1 ? numParticles : 0), strays, counters[NUM_STRAYS + sample % 2],
+              size, spacing, pair, sums);
 #endif
 }
 
-/** Move the remainder's partial sums into the lasting ones. An odd grid's spare row is dropped. */
-KERNEL void drainRemainder(GLOBAL real2* RESTRICT partial, GLOBAL double* RESTRICT sums, int4 size) {
+/** Move one layer of the remainder's partial sums into the lasting ones. An odd grid's spare row is dropped. */
+KERNEL void drainRemainder(GLOBAL real2* RESTRICT partial, GLOBAL double* RESTRICT sums, int4 size, int layer) {
     const int numPairs = (size.y + 1) / 2;
+    partial += layer * (mm_long)(size.x * numPairs * size.z);
+    sums += layer * (mm_long)(size.x * size.y * size.z);
     FOR_EACH(i, size.x * numPairs * size.z) {
         const real2 values = partial[i];
         if (values.x == 0 && values.y == 0)
@@ -194,8 +169,8 @@ KERNEL void drainRemainder(GLOBAL real2* RESTRICT partial, GLOBAL double* RESTRI
  * Move a partial density into the lasting one, which holds nothing yet if `isFirst`. What rounding cuts off stays in
  * the partial density, so the two together lose nothing.
  */
-KERNEL void drainDensity(GLOBAL real* RESTRICT partial, GLOBAL real* RESTRICT lasting, int count, int isFirst) {
-    FOR_EACH(i, count) {
+KERNEL void drainDensity(GLOBAL real* RESTRICT partial, GLOBAL real* RESTRICT lasting, mm_long count, int isFirst) {
+    for (mm_long i = GLOBAL_ID; i < count; i += GLOBAL_SIZE) {
         const real value = partial[i];
         if (value == 0 && !isFirst)
             continue;
@@ -206,9 +181,12 @@ KERNEL void drainDensity(GLOBAL real* RESTRICT partial, GLOBAL real* RESTRICT la
     }
 }
 
-/** Put the whole density into the partial one, which the transform reads. */
-KERNEL void joinDensity(GLOBAL real* RESTRICT partial, GLOBAL const real* RESTRICT lasting, int count) {
+/** Move one layer's whole density into `whole`, which the transform reads. With one layer, that is `partial` itself. */
+KERNEL void joinDensity(GLOBAL real* partial, GLOBAL const real* RESTRICT lasting, int hasLasting, mm_long layerStart,
+                        int count, GLOBAL real* whole) {
     FOR_EACH(i, count) {
-        partial[i] += lasting[i];
+        const real value = partial[layerStart + i] + (hasLasting ? lasting[layerStart + i] : 0);
+        partial[layerStart + i] = 0;
+        whole[i] = value;
     }
 }

@@ -11,33 +11,32 @@ namespace {
 using OpenMM::ContextSelector;
 
 /** The bytes of the large arrays, before any is allocated. */
-double estimateMemory(const SamplePlan& plan, const Device& device) {
-    const auto points = static_cast<double>(plan.geometry.grid.numPoints());
+double estimateMemory(const SumPlan& plan, const Device& device) {
+    const auto numLayers = static_cast<double>(plan.layers.size());
+    const double values = numLayers * static_cast<double>(plan.geometry.grid.numPoints());
     const double real = device.realSize();
-    double bytes = points * (sizeof(double) + (plan.mesh ? real : 2)) +
-                   device.getContext().getNumAtoms() * 4 * real * (2 + plan.maxImages(plan.geometry));
-    if (plan.mesh)
-        for (const MeshLevel& level : plan.mesh->levels)  // The density, the modes, and two transforms' work areas.
-            bytes += static_cast<double>(level.numNodes()) * 4 * real;
+    const double sources = 2.0 * device.getContext().getNumAtoms() +
+                           plan.maxImages(plan.geometry) * static_cast<double>(plan.numSources());
+    double bytes = values * (sizeof(double) + (plan.mesh ? real : 2)) + sources * 4 * real;
+    // The density, the modes and two transforms' work areas; with several layers, two densities for each besides.
+    for (std::size_t i = 0; plan.mesh && i < plan.mesh->levels.size(); i++)
+        bytes += static_cast<double>(plan.mesh->levels[i].numNodes()) * (numLayers > 1 ? 4 + 2 * numLayers : 4) * real;
     return bytes;
 }
 
 }  // namespace
 
 struct DeviceKernel::State {
-    State(Device& device, SamplePlan newPlan)
-        : plan(std::move(newPlan)),
-          sums(device.allocate(static_cast<double>(plan.geometry.grid.numPoints()), sizeof(double), "sums")),
-          sources(device, plan),
-          algorithm(plan.mesh ? createMeshSum(device, plan, *plan.mesh, sources)
-                              : createDirectSum(device, plan, sources)) {}
+    State(Device& device, SamplePlan newPlan) : plan(std::move(newPlan)), sources(device, plan) {
+        for (const SumPlan& sum : plan.sums) {
+            const auto create = sum.line ? createPlaneSum : sum.mesh ? createMeshSum : createDirectSum;
+            accumulators.push_back(create({device, sum, sources, accumulators.empty()}));
+        }
+    }
 
     SamplePlan plan;
-    DeviceArray sums;
     DeviceSources sources;
-    std::unique_ptr<DeviceSum> algorithm;
-    /** Kept between reads: touching fresh memory takes longer than the copy. */
-    std::vector<double> downloaded;
+    std::vector<std::unique_ptr<DeviceSum>> accumulators;
 };
 
 DeviceKernel::DeviceKernel(const OpenMM::Platform& platform, std::unique_ptr<Device> device)
@@ -52,35 +51,35 @@ DeviceKernel::~DeviceKernel() {
 void DeviceKernel::configure(const SamplePlan& plan) {
     const ContextSelector selector(device->getContext());
     state.reset();
-    requireMemory(estimateMemory(plan, *device), device->freeMemory(), "the device");
+    double bytes = 0;
+    for (const SumPlan& sum : plan.sums)
+        bytes += estimateMemory(sum, *device);
+    requireMemory(bytes, device->freeMemory(), "the device");
     state = std::make_unique<State>(*device, plan);
 }
 
 void DeviceKernel::setCharges(const std::vector<double>& charges) {
     const ContextSelector selector(device->getContext());
-    state->sources.setCharges(charges);
+    for (const auto& accumulator : state->accumulators)
+        accumulator->setCharges(charges);
 }
 
-void DeviceKernel::place(const SampleGeometry& geometry) {
-    state->algorithm->reserve(geometry);
-    state->sources.beginSample(geometry);
-    state->algorithm->place();
+void DeviceKernel::place(const SampleGeometry& geometry, double weight, Sums& sums) {
+    for (const auto& accumulator : state->accumulators)
+        accumulator->prepare(geometry, sums);
+    state->sources.beginSample(geometry, weight);
+    for (const auto& accumulator : state->accumulators)
+        accumulator->place(geometry.grid);
 }
 
-bool DeviceKernel::addSample(const SampleGeometry& geometry, bool report, Sums& /*sums*/) {
+bool DeviceKernel::addSample(const SampleGeometry& geometry, double weight, bool report, Sums& sums) {
     const ContextSelector selector(device->getContext());
-    place(geometry);
+    place(geometry, weight, sums);
     if (report)
         state->sources.particles.requestVerdict();
-    state->algorithm->accumulate(geometry.grid, state->sums);
-    if (state->plan.convolvesEachSample())
-        state->algorithm->convolve(state->sums);
+    for (const auto& accumulator : state->accumulators)
+        accumulator->accumulate(geometry);
     return !report || state->sources.particles.awaitVerdict();
-}
-
-void DeviceKernel::convolve(Sums& /*sums*/) {
-    const ContextSelector selector(device->getContext());
-    state->algorithm->convolve(state->sums);
 }
 
 void DeviceKernel::count(Sums& sums) {
@@ -90,15 +89,13 @@ void DeviceKernel::count(Sums& sums) {
 
 void DeviceKernel::collect(Sums& sums) {
     const ContextSelector selector(device->getContext());
-    state->algorithm->flush(state->sums);
-    state->sums->download(state->downloaded);
+    for (const auto& accumulator : state->accumulators)
+        accumulator->collect(sums);
     state->sources.count(sums);
-    device->clear(state->sums);
-    for (std::size_t i = 0; i < sums.potential.size(); i++)
-        sums.potential[i] += state->downloaded[i];
+    state->sources.collectOffsets(sums);
 }
 
-SampleTimings DeviceKernel::timeSamples(const SampleGeometry& geometry, int count, Sums& sums) {
+SampleTimings DeviceKernel::timeSamples(const SampleGeometry& geometry, int count, double weight, Sums& sums) {
     const ContextSelector selector(device->getContext());
     const auto timeEach = [&](const auto& action) {
         return device->time([&] {
@@ -107,13 +104,17 @@ SampleTimings DeviceKernel::timeSamples(const SampleGeometry& geometry, int coun
         }) / count;
     };
     SampleTimings timings;
-    timings.binning = timeEach([&] { place(geometry); });
-    timings.total = timeEach([&] { addSample(geometry, false, sums); });
+    timings.binning = timeEach([&] { place(geometry, weight, sums); });
+    state->sources.count(sums);  // This drops the hashes that placing alone has left.
+    timings.total = timeEach([&] { addSample(geometry, weight, false, sums); });
     // The two are timed apart, so on a busy device the part can seem longer than the whole.
     timings.binning = std::min(timings.binning, timings.total);
-    timings.evaluatedPairs = state->algorithm->countEvaluatedPairs();
-    timings.memory =
-        static_cast<std::int64_t>(memoryOf(state->sums) + state->sources.memory() + state->algorithm->memory());
+    double bytes = state->sources.memory();
+    for (const auto& accumulator : state->accumulators) {
+        timings.evaluatedPairs += accumulator->countEvaluatedPairs();
+        bytes += accumulator->memory();
+    }
+    timings.memory = static_cast<std::int64_t>(bytes);
     return timings;
 }
 

@@ -1,33 +1,99 @@
 #pragma once
 
+#include <memory>
+#include <vector>
+
 #include "DeviceSources.h"
 
 namespace PotMap {
 
-/** One algorithm on the device. It adds to sums that are arrays of double with one value per grid point. */
+/** Accumulates one pass of a plan on the device. The device, the plan and the sources must outlive it. */
 class DeviceSum {
 public:
-    DeviceSum() = default;
+    struct Setup {
+        Device& device;
+        const SumPlan& plan;
+        DeviceSources& sources;
+        /** Whether this is the accumulator that keeps the tally. */
+        bool keepsTally;
+    };
+
+    /** `numSums` is the length of the array of double that holds its sums on the device. */
+    DeviceSum(const Setup& setup, double numSums);
     DeviceSum(const DeviceSum&) = delete;
     DeviceSum& operator=(const DeviceSum&) = delete;
     virtual ~DeviceSum() = default;
 
-    /** Allocate whatever a sample with this geometry needs. Later steps do not fail. */
-    virtual void reserve(const SampleGeometry& geometry) = 0;
-    /** Read the positions into the algorithm's lists. It adds nothing. */
-    virtual void place() = 0;
-    virtual void accumulate(const Grid& grid, const DeviceArray& sums) = 0;
-    virtual void convolve(const DeviceArray& /*sums*/) {}
-    /** Add whatever else is still held back. */
-    virtual void flush(const DeviceArray& /*sums*/) {}
+    void setCharges(const std::vector<double>& charges);
+
+    /** Get ready for a sample, while the device still has the geometry of the last. Later steps do not fail. */
+    virtual void prepare(const SampleGeometry& geometry, Sums& result) = 0;
+    /** Read the positions into the accumulator's lists. It adds nothing. */
+    virtual void place(const Grid& grid) = 0;
+    virtual void accumulate(const SampleGeometry& geometry) = 0;
+    /** Move everything into the host's sums. */
+    virtual void collect(Sums& result);
     /** In the latest sample. This waits for the device. */
     virtual double countEvaluatedPairs() { return 0; }
-    virtual double memory() const = 0;
+    virtual double memory() const { return memoryOf(sums, counters, images, strengths.get()); }
+
+protected:
+    /** SOURCE_PARAMETERS. `hashes` is false for a second look at the same positions. */
+    auto sourceArguments(const Grid& grid, bool hashes = true) {
+        const Region reach = plan.needsImages() ? plan.reach(grid) : Region();
+        return std::tuple_cat(sources.particles.arguments(), sources.sampleArguments(keepsTally && hashes),
+                              std::tie(strengths.get()),
+                              std::tuple(toDouble4(reach.low), toDouble4(reach.high, plan.needsImages())));
+    }
+    /** SAMPLE_PARAMETERS. */
+    auto sampleArguments() const { return sources.sampleArguments(keepsTally); }
+
+    /** Make `images`, of real4, long enough for `count`. */
+    void reserveImages(double count);
+    /** Move the device's sums into `downloaded`. */
+    void download();
+
+    Device& device;
+    const SumPlan& plan;
+    DeviceSources& sources;
+    DeviceProgram& program;
+    const int numParticles;
+    /** Unless a subclass says otherwise, indexed [layer][grid point]. */
+    DeviceArray sums;
+    DeviceArray counters, images;
+    /** Kept between reads: touching fresh memory takes longer than the copy. */
+    std::vector<double> downloaded;
+
+private:
+    bool keepsTally;
+    StagedArray strengths;
 };
 
-/** The plan, the device and the sources must outlive what these return. */
-std::unique_ptr<DeviceSum> createDirectSum(Device& device, const SamplePlan& plan, DeviceSources& sources);
-std::unique_ptr<DeviceSum> createMeshSum(Device& device, const SamplePlan& plan, const MeshPlan& mesh,
-                                         DeviceSources& sources);
+/** An accumulator that works from the lists of kernels/listing.cc, and puts its convolutions off. */
+class ListedSum : public DeviceSum {
+public:
+    ListedSum(const Setup& setup, double numSums);
+
+    void prepare(const SampleGeometry& geometry, Sums& result) override;
+    void place(const Grid& grid) final;
+    double memory() const override { return DeviceSum::memory() + memoryOf(layers, inCell, strays, listedLayers); }
+
+protected:
+    /** LIST_PARAMETERS. */
+    auto listArguments() const { return std::tie(numLayers, counters, images, inCell, strays, listedLayers); }
+
+    /** Turn the charge spread so far into values, in the geometry of the latest sample, and clear the backlog. */
+    virtual void convolve(Sums& result) = 0;
+
+    const int numLayers;
+    Backlog backlog;
+
+private:
+    DeviceArray layers, inCell, strays, listedLayers;
+};
+
+std::unique_ptr<DeviceSum> createDirectSum(const DeviceSum::Setup& setup);
+std::unique_ptr<DeviceSum> createMeshSum(const DeviceSum::Setup& setup);
+std::unique_ptr<DeviceSum> createPlaneSum(const DeviceSum::Setup& setup);
 
 }  // namespace PotMap

@@ -19,8 +19,10 @@ Vector3 scaled(const Vector3& v, double factor) {
 
 class DirectSum : public DeviceSum {
 public:
-    DirectSum(Device& device, const SamplePlan& plan, DeviceSources& sources)
-        : device(device), plan(plan), sources(sources), radius(std::max(plan.kernel.cutoff, plan.exclusionRadius)) {
+    /** The plan has one layer. */
+    explicit DirectSum(const Setup& setup)
+        : DeviceSum(setup, static_cast<double>(setup.plan.geometry.grid.numPoints())),
+          radius(std::max(plan.kernel.cutoff, plan.exclusionRadius)) {
         const Grid& grid = plan.geometry.grid;
         const Vector3 extent = plan.reach(grid).extent();
         for (int k = 0; k < 3; k++) {
@@ -34,20 +36,23 @@ public:
         numEvaluated = device.allocate(1, sizeof(std::int64_t), "numEvaluated");
     }
 
-    void reserve(const SampleGeometry& geometry) override { sources.reserveImages(binned, geometry); }
+    void prepare(const SampleGeometry& geometry, Sums& /*result*/) override {
+        reserveImages(plan.maxImages(geometry) * static_cast<double>(plan.numSources()));
+    }
 
-    void place() override {
+    void place(const Grid& grid) override {
         const auto runPass = [&](int pass) {
-            sources.program.launch("binSources", device.getContext().getNumAtoms(), 128, pass, sources.loadArguments(),
-                                   toInt4(numBins), 1 / plan.kernel.cutoff, binCounts, binStarts, binned, numEvaluated);
+            program.launch("binSources", numParticles, 128, pass, sourceArguments(grid, pass == 0), counters,
+                           toInt4(numBins), 1 / plan.kernel.cutoff, binCounts, binStarts, images, numEvaluated);
         };
         runPass(0);
-        sources.program.launch("layOutRows", 1.0 * numBins[0] * numBins[1] * ThreadLayout::TeamSize, teamGroupSize(),
-                               toInt4(numBins), binCounts, binStarts, sources.getCounters());
+        program.launch("layOutRows", 1.0 * numBins[0] * numBins[1] * ThreadLayout::TeamSize, teamGroupSize(),
+                       toInt4(numBins), binCounts, binStarts, counters);
         runPass(1);
     }
 
-    void accumulate(const Grid& grid, const DeviceArray& sums) override {
+    void accumulate(const SampleGeometry& geometry) override {
+        const Grid& grid = geometry.grid;
         const double cutoff = plan.kernel.cutoff;
         const Region reach = plan.reach(grid);
         Vector3 binWidth;
@@ -59,10 +64,10 @@ public:
         const Real4 lengths{{cutoff, plan.kernel.beta(), std::pow(plan.exclusionRadius / cutoff, 2)}};
         // The margin covers the rounding of a source's bin.
         const Real4 radii{{std::min(nearDistance(grid), 1.001 * radius) / cutoff, 1.001 * radius / cutoff, 0}};
-        sources.program.launch("sumTiles", numTiles * ThreadLayout::TeamSize, teamGroupSize(), sources.admitArguments(),
-                               toInt4(grid.size), Real4{scaled(grid.spacing, 1 / cutoff)}, lengths, radii,
-                               toInt4(numBins), Real4{scaled(reach.low, 1 / cutoff)}, Real4{binWidth}, binStarts,
-                               binned, 1 / cutoff, sums, numEvaluated);
+        program.launch("sumTiles", numTiles * ThreadLayout::TeamSize, teamGroupSize(), sampleArguments(), counters,
+                       toInt4(grid.size), Real4{scaled(grid.spacing, 1 / cutoff)}, lengths, radii, toInt4(numBins),
+                       Real4{scaled(reach.low, 1 / cutoff)}, Real4{binWidth}, binStarts, images, 1 / cutoff, sums,
+                       numEvaluated);
     }
 
     double countEvaluatedPairs() override {
@@ -71,7 +76,7 @@ public:
         return static_cast<double>(count);
     }
 
-    double memory() const override { return memoryOf(binCounts, binStarts, binned, numEvaluated); }
+    double memory() const override { return DeviceSum::memory() + memoryOf(binCounts, binStarts, numEvaluated); }
 
 private:
     int teamGroupSize() const { return ThreadLayout::TeamSize * device.getLayout().teamsPerGroup; }
@@ -89,19 +94,16 @@ private:
                std::max({cancellation, smearing, plan.exclusionRadius, 2 * std::sqrt(COINCIDENT_DISTANCE_SQUARED)});
     }
 
-    Device& device;
-    const SamplePlan& plan;
-    DeviceSources& sources;
     /** Sources within this distance of a point matter to it, in nm. */
     double radius;
     Index3 numBins{};
-    DeviceArray binCounts, binStarts, binned, numEvaluated;
+    DeviceArray binCounts, binStarts, numEvaluated;
 };
 
 }  // namespace
 
-std::unique_ptr<DeviceSum> createDirectSum(Device& device, const SamplePlan& plan, DeviceSources& sources) {
-    return std::make_unique<DirectSum>(device, plan, sources);
+std::unique_ptr<DeviceSum> createDirectSum(const DeviceSum::Setup& setup) {
+    return std::make_unique<DirectSum>(setup);
 }
 
 }  // namespace PotMap

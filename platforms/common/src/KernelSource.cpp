@@ -14,22 +14,39 @@ std::string clearingSource() {
     return KernelText::clearing;
 }
 
-std::string kernelSource(const SamplePlan& plan, const ThreadLayout& layout) {
-    std::string source = commonSource(layout);
+namespace {
+
+std::string mapSource(bool periodic, const ThreadLayout& layout) {
+    return text(commonSource(layout), defineMacro("PERIODIC", periodic), KernelText::frame, KernelText::hash,
+                KernelText::sources);
+}
+
+}  // namespace
+
+std::string fitSource(const SamplePlan& plan, const ThreadLayout& layout) {
+    return text(mapSource(plan.periodic, layout), defineMacro("FIT_THREADS", layout.groupSize()),
+                defineMacro("ALIGNS", plan.fit.rotates()), defineMacro("CENTERS", plan.fit.rule.axes != 0),
+                KernelText::fit, KernelText::fitting);
+}
+
+std::string sumSource(const SumPlan& plan, const ThreadLayout& layout) {
+    std::string source = mapSource(plan.periodic, layout) + KernelText::pair;
     const auto define = [&](const char* name, const auto& value) { source += defineMacro(name, value); };
-    define("FIT_THREADS", layout.groupSize());
-    define("PERIODIC", plan.periodic);
-    define("ALIGNS", plan.fit.rotates());
-    define("CENTERS", plan.fit.centeredAxes != 0);
+    const bool hasStrays = plan.mesh && plan.mesh->hasStrays;
+    define("CELL_MESH", plan.hasCellMesh());
+    define("HAS_STRAYS", hasStrays);
+    if (plan.line)
+        return text(source, KernelText::mesh, KernelText::line, KernelText::listing, KernelText::planes);
     define("SMEARED", plan.kernel.smearing > 0);
-    source += text(KernelText::frame, KernelText::fit, KernelText::pair, KernelText::sources);
     if (!plan.mesh)
-        return source + KernelText::binning + KernelText::direct;
+        return text(source, KernelText::binning, KernelText::direct);
     define("ORDER", plan.mesh->order);
     define("NUM_LEVELS", plan.mesh->levels.size());
-    define("CELL_MESH", plan.hasCellMesh());
-    define("HAS_STRAYS", plan.mesh->hasStrays);
-    return source + KernelText::mesh + KernelText::scatter + KernelText::convolution;
+    define("CELL_TURNS", plan.convolvesEachSample());
+    // Each of these is set only where it changes the code, so that more plans share a program.
+    define("IS_DENSITY", plan.kernel.isDensity && plan.mesh->remainder.radius > 0);
+    define("IS_SCREENED", hasStrays && plan.kernel.screening > 0);
+    return text(source, KernelText::mesh, KernelText::listing, KernelText::scatter, KernelText::convolution);
 }
 
 }  // namespace PotMap

@@ -10,19 +10,20 @@ namespace {
 /** Partial sums of this many samples have a rounding error of a few parts in 1e7. */
 constexpr int SamplesPerDrain = 16;
 
-/** Up to here, what a drain leaves in a partial density is small beside one sample. */
-constexpr int SamplesPerConvolution = 1 << 16;
-
 /** The values that one thread interpolates. */
 constexpr int RunLength = 16;
 
 /** One level's arrays. */
 struct Level {
-    Level(Device& device, const MeshLevel& plan)
+    Level(Device& device, const MeshLevel& plan, int numLayers)
         : plan(plan),
-          density(device.allocate(static_cast<double>(plan.numNodes()), device.realSize(), "density")),
+          density(device.allocate(static_cast<double>(plan.numNodes()) * numLayers, device.realSize(), "density")),
           modes(device.allocate(static_cast<double>(plan.numModes()), 2 * device.realSize(), "modes")),
           table(device.uploadReals(plan.spectrum.table, "spectrum")) {
+        if (numLayers > 1) {
+            ownLasting = device.allocate(static_cast<double>(density->getSize()), device.realSize(), "lasting");
+            ownWhole = device.allocate(numNodes(), device.realSize(), "whole");
+        }
         std::vector<double> factors;
         for (const std::vector<double>& axis : plan.sharpening)
             factors.insert(factors.end(), axis.begin(), axis.end());
@@ -38,11 +39,17 @@ struct Level {
     }
 
     int numNodes() const { return static_cast<int>(plan.numNodes()); }
+    /** What the partial density is drained into. One layer needs no room of its own for it, nor for the next. */
+    const DeviceArray& lasting() const { return ownLasting ? ownLasting : modes; }
+    /** The density of the layer that is being convolved, and then its potential. */
+    const DeviceArray& whole() const { return ownWhole ? ownWhole : density; }
 
     const MeshLevel& plan;
+    /** The partial density, indexed [layer][node]. */
     DeviceArray density;
-    /** Its room also serves the interpolation and, between convolutions, the lasting density. */
+    /** Its room also serves the interpolation. */
     DeviceArray modes;
+    DeviceArray ownLasting, ownWhole;
     DeviceArray table, sharpening;
     OpenMM::FFT3D fft;
     double fftMemory = 0;
@@ -51,82 +58,96 @@ struct Level {
     Region region{{0, 0, 0}, {1, 1, 1}};
 };
 
-class MeshSum : public DeviceSum {
+class MeshSum : public ListedSum {
 public:
-    MeshSum(Device& device, const SamplePlan& plan, const MeshPlan& mesh, DeviceSources& sources)
-        : device(device), plan(plan), mesh(mesh), sources(sources), numParticles(device.getContext().getNumAtoms()) {
+    explicit MeshSum(const Setup& setup)
+        : ListedSum(setup, static_cast<double>(setup.plan.layers.size() * setup.plan.geometry.grid.numPoints())),
+          mesh(*plan.mesh) {
         std::vector<double> coefficients = mesh.remainder.polynomial;
         coefficients.resize(mesh.order + 1);
         polynomial = device.uploadReals(coefficients, "polynomial");
         const Index3& size = plan.geometry.grid.size;
         const int numRowPairs = size[0] * ((size[1] + 1) / 2);
-        partialSums = device.allocate(hasRemainder() ? numRowPairs * size[2] : 1, 2 * device.realSize(), "partialSums");
-        inCell = device.allocate(plan.hasCellMesh() ? numParticles : 1, 4 * device.realSize(), "inCell");
-        strays = device.allocate(mesh.hasStrays ? numParticles : 1, 4 * device.realSize(), "strays");
+        partialSums = device.allocate(hasRemainder() ? 1.0 * numLayers * numRowPairs * size[2] : 1,
+                                      2 * device.realSize(), "partialSums");
         for (const MeshLevel& level : mesh.levels)
-            levels.emplace_back(device, level);
+            levels.emplace_back(device, level, numLayers);
     }
 
-    void reserve(const SampleGeometry& geometry) override { sources.reserveImages(listed, geometry); }
-
-    void place() override {
-        sources.program.launch("listSources", numParticles, 128, sources.loadArguments(), listed, inCell, strays);
-    }
-
-    void accumulate(const Grid& grid, const DeviceArray& sums) override {
+    void accumulate(const SampleGeometry& geometry) override {
+        const Grid& grid = geometry.grid;
         const double radius = mesh.remainder.radius;
         const int planes =
             static_cast<int>(std::min<double>(std::floor(2 * radius / grid.spacing[2]) + 1, grid.size[2]));
         // Strays are shared out by grid point. Periodic images make the list longer than the particles.
         const double threads =
             std::max(2.0 * numParticles * std::max(2 * planes, mesh.order), mesh.hasStrays ? numPoints() : 0);
-        sources.program.launch("scatterSources", threads, groupSize(), sources.admitArguments(), numParticles, listed,
-                               inCell, strays, toInt4(grid.size, planes), Real4{grid.spacing},
-                               Real4{{plan.kernel.inverseCutoff2(), plan.kernel.beta(), radius}}, polynomial,
-                               partialSums, sums, levelArguments(0), levelArguments(1));
+        program.launch("scatterSources", threads, groupSize(), sampleArguments(), listArguments(), numParticles,
+                       toInt4(grid.size, planes), Real4{grid.spacing},
+                       Real4{{plan.kernel.taper(), plan.kernel.beta(), radius}, plan.kernel.screening}, polynomial,
+                       partialSums, sums, levelArguments(0), levelArguments(1));
         if (++samplesInPartialSums == SamplesPerDrain)
-            flush(sums);
-        if (++samplesInDensity % SamplesPerDrain == 0)
-            for (const Level& level : levels)
-                sources.program.launch("drainDensity", level.numNodes(), groupSize(), level.density, level.modes,
-                                       level.numNodes(), static_cast<int>(samplesInDensity == SamplesPerDrain));
-        if (samplesInDensity == SamplesPerConvolution)
-            convolve(sums);
+            drainRemainder();
+        const bool isDue = backlog.add(geometry);
+        if (backlog.size() % SamplesPerDrain == 0)
+            for (const Level& level : levels) {
+                const auto count = static_cast<std::int64_t>(level.density->getSize());
+                program.launch("drainDensity", static_cast<double>(count), groupSize(), level.density, level.lasting(),
+                               count, static_cast<int>(backlog.size() == SamplesPerDrain));
+            }
+        if (isDue)
+            convolveLevels();
     }
 
-    void convolve(const DeviceArray& sums) override {
-        for (const Level& level : levels) {
-            if (samplesInDensity >= SamplesPerDrain)
-                sources.program.launch("joinDensity", level.numNodes(), groupSize(), level.density, level.modes,
-                                       level.numNodes());
-            const RadialSpectrum& spectrum = level.plan.spectrum;
-            level.fft->execFFT(*level.density, *level.modes, true);
-            sources.program.launch("applyKernel", static_cast<double>(level.plan.numModes()), groupSize(),
-                                   meshArguments(level), level.table, static_cast<int>(spectrum.table.size()),
-                                   Real4{{1 / spectrum.step, spectrum.zeroMode, spectrum.isCoulombic ? 1.0 : 0.0}},
-                                   level.sharpening, level.modes);
-            level.fft->execFFT(*level.modes, *level.density, false);
-            interpolate(level, sums);
-            device.clear(level.density);
-        }
-        samplesInDensity = 0;
-    }
-
-    void flush(const DeviceArray& sums) override {
-        if (hasRemainder() && samplesInPartialSums > 0)
-            sources.program.launch("drainRemainder", numPoints(), groupSize(), partialSums, sums,
-                                   toInt4(plan.geometry.grid.size));
-        samplesInPartialSums = 0;
+    void collect(Sums& result) override {
+        if (backlog.size() > 0)
+            convolveLevels();
+        drainRemainder();
+        DeviceSum::collect(result);
     }
 
     double memory() const override {
-        double bytes = memoryOf(polynomial, partialSums, listed, inCell, strays);
+        double bytes = ListedSum::memory() + memoryOf(polynomial, partialSums);
         for (const Level& level : levels)
-            bytes += level.fftMemory + memoryOf(level.density, level.modes, level.table, level.sharpening);
+            bytes += level.fftMemory + memoryOf(level.density, level.modes, level.ownLasting, level.ownWhole,
+                                                level.table, level.sharpening);
         return bytes;
     }
 
 private:
+    void convolve(Sums& /*result*/) override { convolveLevels(); }
+
+    void convolveLevels() {
+        const bool hasLasting = backlog.size() >= SamplesPerDrain;
+        for (const Level& level : levels) {
+            const RadialSpectrum& spectrum = level.plan.spectrum;
+            for (std::int64_t layer = 0; layer < numLayers; layer++) {
+                if (hasLasting || numLayers > 1)
+                    program.launch("joinDensity", level.numNodes(), groupSize(), level.density, level.lasting(),
+                                   static_cast<int>(hasLasting), layer * level.numNodes(), level.numNodes(),
+                                   level.whole());
+                level.fft->execFFT(*level.whole(), *level.modes, true);
+                program.launch("applyKernel", static_cast<double>(level.plan.numModes()), groupSize(),
+                               meshArguments(level), level.table, static_cast<int>(spectrum.table.size()),
+                               Real4{{1 / spectrum.step, spectrum.zeroMode, spectrum.isCoulombic ? 1.0 : 0.0},
+                                     spectrum.screening2},
+                               level.sharpening, level.modes);
+                level.fft->execFFT(*level.modes, *level.whole(), false);
+                interpolate(level, layer * static_cast<std::int64_t>(numPoints()));
+            }
+            if (numLayers == 1)
+                device.clear(level.density);
+        }
+        backlog.clear();
+    }
+
+    void drainRemainder() {
+        for (int layer = 0; hasRemainder() && samplesInPartialSums > 0 && layer < numLayers; layer++)
+            program.launch("drainRemainder", numPoints(), groupSize(), partialSums, sums,
+                           toInt4(plan.geometry.grid.size), layer);
+        samplesInPartialSums = 0;
+    }
+
     bool hasRemainder() const { return mesh.remainder.radius > 0; }
     double numPoints() const { return static_cast<double>(plan.geometry.grid.numPoints()); }
     int groupSize() const { return device.getLayout().groupSize(); }
@@ -144,40 +165,33 @@ private:
         return {sources.getGeometry(), toDouble4(level.scale), toInt4(level.plan.size)};
     }
 
-    /** Add the potential that `level.density` holds after the transforms. */
-    void interpolate(const Level& level, const DeviceArray& sums) {
+    /** Add the potential that `level.whole()` holds after the transforms to the sums from `layerStart` on. */
+    void interpolate(const Level& level, std::int64_t layerStart) {
         const Index3& size = plan.geometry.grid.size;
         if (plan.convolvesEachSample())
-            return sources.program.launch("interpolatePoints", numPoints(), groupSize(), meshArguments(level),
-                                          level.density, toInt4(size), sums);
+            return program.launch("interpolatePoints", numPoints(), groupSize(), meshArguments(level), level.whole(),
+                                  toInt4(size), sums, layerStart);
         // There is room for as many planes as the mesh has.
         const int room = level.plan.size[2];
         for (int firstZ = 0; firstZ < size[2]; firstZ += room) {
             const int numZ = std::min(room, size[2] - firstZ);
             const auto arguments = std::tuple_cat(meshArguments(level), std::tuple(firstZ, numZ, RunLength));
-            sources.program.launch("interpolatePlanes", level.numNodes(), groupSize(), arguments, level.density,
-                                   level.modes);
-            sources.program.launch("interpolateRuns", numPoints(), groupSize(), arguments, level.modes, toInt4(size),
-                                   sums);
+            program.launch("interpolatePlanes", level.numNodes(), groupSize(), arguments, level.whole(), level.modes);
+            program.launch("interpolateRuns", numPoints(), groupSize(), arguments, level.modes, toInt4(size), sums,
+                           layerStart);
         }
     }
 
-    Device& device;
-    const SamplePlan& plan;
     const MeshPlan& mesh;
-    DeviceSources& sources;
-    int numParticles;
-    DeviceArray polynomial, partialSums, listed, inCell, strays;
+    DeviceArray polynomial, partialSums;
     std::vector<Level> levels;
     int samplesInPartialSums = 0;
-    int samplesInDensity = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<DeviceSum> createMeshSum(Device& device, const SamplePlan& plan, const MeshPlan& mesh,
-                                         DeviceSources& sources) {
-    return std::make_unique<MeshSum>(device, plan, mesh, sources);
+std::unique_ptr<DeviceSum> createMeshSum(const DeviceSum::Setup& setup) {
+    return std::make_unique<MeshSum>(setup);
 }
 
 }  // namespace PotMap

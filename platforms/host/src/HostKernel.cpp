@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "potmap/host/LineSolver.h"
 #include "potmap/internal/ContextState.h"
 
 namespace PotMap {
@@ -14,118 +15,122 @@ double secondsSince(Clock::time_point start) {
     return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
+/** A plane average. It is so little work that one plain loop serves every platform on the host. */
+class PlaneSum : public HostSum {
+public:
+    PlaneSum(const SumPlan& plan, const SumPlan::Layer& layer)
+        : HostSum(plan, layer), solver(*plan.line), row(plan.line->numNodes + plan.geometry.grid.numPoints()) {}
+
+    std::size_t memory() const override { return solver.memory() + memoryOf(row); }
+
+private:
+    double accumulate(const HostFrame& frame, double* /*values*/) override {
+        const int axis = plan.line->axis;
+        const Line line = plan.line->in(frame.geometry);
+        const double inversePeriod = 1 / line.period;
+        for (const int i : layer.particles)
+            addToLine(&line, (frame.positions[i][axis] + frame.frame.shift[axis]) * inversePeriod, strengthOf(frame, i),
+                      row.data());
+        return 0;
+    }
+
+    void convolve(const SampleGeometry& geometry, double* values) override {
+        solver.solve(geometry, row.data(), values);
+        std::fill(row.begin(), row.end(), 0);
+    }
+
+    LineSolver solver;
+    std::vector<double> row;
+};
+
+double estimateMemory(const SumPlan& plan) {
+    double bytesPerLayer = sizeof(double) * static_cast<double>(plan.geometry.grid.numPoints());
+    for (std::size_t i = 0; plan.mesh && i < plan.mesh->levels.size(); i++)
+        bytesPerLayer += 2.0 * sizeof(double) * static_cast<double>(plan.mesh->levels[i].numNodes());
+    double numImages = 0;
+    if (plan.periodic && plan.needsImages()) {
+        const Vector3 reach = plan.reach(plan.geometry.grid).extent();
+        numImages = static_cast<double>(plan.numSources()) * reach[0] * reach[1] * reach[2] / volume(plan.geometry.box);
+    }
+    return bytesPerLayer * static_cast<double>(plan.layers.size()) + 2.0 * sizeof(Source) * numImages;
+}
+
+Word hashFrame(const std::vector<Vector3>& positions) {
+    const int count = static_cast<int>(positions.size());
+    const int stride = hashMask(count) + 1;
+    Word hash = 0;
+    for (int i = 0; i < count; i += stride)
+        hash += hashParticle(i, positions[i].data());
+    return hash;
+}
+
 }  // namespace
 
 void HostKernel::configure(const SamplePlan& newPlan) {
-    double bytes = sizeof(double) * static_cast<double>(newPlan.geometry.grid.numPoints());
-    if (newPlan.periodic) {
-        const Vector3 reach = newPlan.reach(newPlan.geometry.grid).extent();
-        bytes += 2.0 * sizeof(Source) * getContext().getSystem().getNumParticles() * reach[0] * reach[1] * reach[2] /
-                 volume(newPlan.geometry.box);
-    }
-    if (newPlan.mesh)
-        for (const MeshLevel& level : newPlan.mesh->levels)
-            bytes += 2.0 * sizeof(double) * static_cast<double>(level.numNodes());
+    double bytes = 0;
+    for (const SumPlan& sum : newPlan.sums)
+        bytes += estimateMemory(sum);
     requireHostMemory(bytes);
+    accumulators.clear();
     plan = newPlan;
-    allocate();
+    for (const SumPlan& sum : plan.sums)
+        for (const SumPlan::Layer& layer : sum.layers)
+            if (sum.line)
+                accumulators.push_back(std::make_unique<PlaneSum>(sum, layer));
+            else
+                accumulators.push_back(createSum(sum, layer));
 }
 
-void HostKernel::placeSources(const SampleGeometry& geometry) {
-    sample.grid = geometry.grid;
-    sample.frame = fixedFrame(geometry.box, geometry.grid.origin);
-    fitFrame(sample.frame, plan.fit, plan.periodic, positions, geometry.target);
-    sample.images.clear();
-    sample.inCell.clear();
-    sample.strays.clear();
-    sample.images.reserve(positions.size());
-    const Region reach = plan.reach(geometry.grid);
-    const bool hasCellMesh = plan.hasCellMesh();
-    const bool needsImages = !hasCellMesh || plan.mesh->remainder.radius > 0;
-    for (std::size_t i = 0; i < positions.size(); i++) {
-        if (charges[i] == 0)
-            continue;
-        Source source{{}, charges[i]};
-        toGridFrame(&sample.frame, positions[i].data(), source.position.data());
-        if (!plan.periodic) {
-            if (reach.contains(source.position))
-                sample.images.push_back(source);
-            else if (plan.mesh && plan.mesh->hasStrays)
-                sample.strays.push_back(source);
-            continue;
-        }
-        Vector3 inCell;
-        toCellCoordinates(&sample.frame, source.position.data(), inCell.data());
-        if (hasCellMesh)
-            sample.inCell.push_back({inCell, source.charge});
-        if (!needsImages)
-            continue;
-        ImageRange range{};
-        const int numImages = findImages(&sample.frame, inCell.data(), reach.low.data(), reach.high.data(), &range);
-        for (int image = 0; image < numImages; image++) {
-            imagePosition(&sample.frame, inCell.data(), &range, image, source.position.data());
-            if (reach.contains(source.position))
-                sample.images.push_back(source);
-        }
-    }
-}
-
-bool HostKernel::addSample(const SampleGeometry& geometry, bool /*report*/, Sums& sums) {
+bool HostKernel::addSample(const SampleGeometry& geometry, double weight, bool /*report*/, Sums& sums) {
     const auto start = Clock::now();
+    Tally& tally = sums.tally;
     if (!readPositions(context, positions)) {
-        sums.numSkipped++;
+        tally.numSkipped++;
         return false;
     }
-    placeSources(geometry);
-    bin(sample);
+    HostFrame frame{positions, charges, geometry, fixedFrame(geometry.box, geometry.grid.origin), weight};
+    const bool isDoubtful = plan.fit.fit(frame.frame, positions, geometry.target);
+    for (const auto& accumulator : accumulators)
+        accumulator->prepare(frame, sums.values[accumulator->layer.channel].data());
     timings.binning = secondsSince(start);
-    timings.evaluatedPairs = accumulate(sample, sums.potential.data());
-    if (plan.convolvesEachSample())
-        convolve(sums);
-    sums.numSamples++;
+    timings.evaluatedPairs = 0;
+    for (const auto& accumulator : accumulators)
+        timings.evaluatedPairs += accumulator->add(frame, sums.values[accumulator->layer.channel].data());
+    tally.numSamples++;
+    tally.numDoubtful += isDoubtful ? 1 : 0;
+    tally.weight += weight;
+    tally.squaredWeight += weight * weight;
     for (int i = 0; i < 3; i++)
         for (int k = 0; k < 3; k++)
-            sums.box[i][k] += geometry.box[i][k];
+            tally.box[i][k] += weight * geometry.box[i][k];
+    addToSketch(tally.frames.data(), hashFrame(positions));
     timings.total = secondsSince(start);
     return true;
 }
 
-SampleTimings HostKernel::timeSamples(const SampleGeometry& geometry, int count, Sums& sums) {
+void HostKernel::collect(Sums& sums) {
+    for (const auto& accumulator : accumulators)
+        accumulator->finish(sums.values[accumulator->layer.channel].data());
+    sums.fitOffsets = plan.fit.offsets;
+}
+
+SampleTimings HostKernel::timeSamples(const SampleGeometry& geometry, int count, double weight, Sums& sums) {
     SampleTimings mean;
-    for (int i = 0; i < count && addSample(geometry, true, sums); i++) {
+    for (int i = 0; i < count && addSample(geometry, weight, true, sums); i++) {
         mean.total += timings.total / count;
         mean.binning += timings.binning / count;
     }
+    std::size_t bytes = memoryOf(charges) + memoryOf(positions);
     const auto start = Clock::now();
-    collect(sums);  // Work that a subclass has put off is part of the samples.
+    for (const auto& accumulator : accumulators) {
+        std::vector<double>& values = sums.values[accumulator->layer.channel];
+        accumulator->catchUp(values.data());
+        bytes += accumulator->memory() + memoryOf(values);
+    }
     mean.total += secondsSince(start) / count;
     mean.evaluatedPairs = timings.evaluatedPairs;
-    mean.memory =
-        static_cast<std::int64_t>(ownMemory() + memoryOf(sums.potential) + memoryOf(charges) + memoryOf(positions) +
-                                  memoryOf(sample.images) + memoryOf(sample.inCell) + memoryOf(sample.strays));
+    mean.memory = static_cast<std::int64_t>(bytes);
     return mean;
-}
-
-std::array<double, 9> reciprocalRows(const MeshLevel& level, const Frame& frame) {
-    std::array<double, 9> rows{};
-    if (const auto& window = level.window)
-        for (std::size_t k = 0; k < 3; k++)
-            rows[4 * k] = 1 / window->period[k];
-    else
-        std::copy_n(frame.reciprocal, rows.size(), rows.begin());
-    return rows;
-}
-
-void addStrays(const HostSample& sample, const PairKernel& kernel, int x, double* potential) {
-    const Grid& grid = sample.grid;
-    for (const Source& stray : sample.strays)
-        for (int y = 0; y < grid.size[1]; y++)
-            for (int z = 0; z < grid.size[2]; z++) {
-                const Vector3 d =
-                    difference({x * grid.spacing[0], y * grid.spacing[1], z * grid.spacing[2]}, stray.position);
-                const double r2 = std::min(d[0] * d[0] + d[1] * d[1] + d[2] * d[2], 1e300);
-                potential[grid.index(x, y, z)] += stray.charge * kernel(r2);
-            }
 }
 
 }  // namespace PotMap

@@ -55,6 +55,10 @@ class CutoffPotentialMap(SamplingForce[core.CutoffPotentialMap]):
     AutomaticAlgorithm = core.CutoffPotentialMap.AutomaticAlgorithm
     Direct = core.CutoffPotentialMap.Direct
     Mesh = core.CutoffPotentialMap.Mesh
+    Potential = core.CutoffPotentialMap.Potential
+    ChargeDensity = core.CutoffPotentialMap.ChargeDensity
+    NumberDensity = core.CutoffPotentialMap.NumberDensity
+    AutomaticBlocks = core.CutoffPotentialMap.AutomaticBlocks
 
     _create = staticmethod(core.create)
 
@@ -171,7 +175,7 @@ class CutoffPotentialMap(SamplingForce[core.CutoffPotentialMap]):
 
         Args:
             indices: At least three particles, not on one line.
-            referencePositions: One position per particle of the System, with the solute in one piece.
+            referencePositions: One position per particle of the System, wrapped into the box or whole.
         """
         self._cpp.setAlignment(to_indices(indices), to_positions(referencePositions, "the reference positions"))
 
@@ -217,13 +221,83 @@ class CutoffPotentialMap(SamplingForce[core.CutoffPotentialMap]):
         target = self._cpp.getCenteringTarget()
         return None if target is None else _vec3(target)
 
+    def addGroup(self, name: str, indices: Iterable[SupportsIndex], quantities: SupportsIndex = Potential) -> int:
+        """Also map these particles on their own, as `result.groups[name]`, and return the group's index.
+
+        Args:
+            name: Any text that is not blank and that no other group has.
+            indices: The particles. Groups may overlap, and need not be sources.
+            quantities: Potential, ChargeDensity and NumberDensity, combined with `|`. A density needs smearing.
+        """
+        if not isinstance(name, str):
+            raise TypeError(f"the name of a group must be text, not {name!r:.60}")
+        return self._cpp.addGroup(name, to_indices(indices), to_integer(quantities, "the quantities"))
+
+    def getNumGroups(self) -> int:
+        """Get the number of groups."""
+        return self._cpp.getNumGroups()
+
+    def getGroupParameters(self, index: SupportsIndex) -> tuple[str, list[int], int]:
+        """Get the arguments given to `addGroup`."""
+        return self._cpp.getGroupParameters(to_integer(index, "the group's index"))
+
+    def setPlaneAverage(self, axis: str | int | None) -> None:
+        """Give the grid one point across the other two axes, with the mean over the whole periodic plane.
+
+        Args:
+            axis: "x", "y" or "z", or 0, 1 or 2. None, the default, maps the whole grid.
+        """
+        letter = None if axis is None else to_axes(axis).lower()
+        if letter not in (None, "x", "y", "z"):
+            raise ValueError(f'a plane average needs one axis, such as "z", not {axis!r}')
+        self._cpp.setPlaneAverage(-1 if letter is None else "xyz".index(letter))
+
+    def getPlaneAverage(self) -> str | None:
+        """Get the letter of the axis that the planes lie across, or None."""
+        axis = self._cpp.getPlaneAverage()
+        return None if axis < 0 else "xyz"[axis]
+
+    def setScreening(self, dielectric: Number, debyeLength: Number = 0) -> None:
+        """Put the charges in a uniform medium, where a point charge gives k exp(-r/λ) / (ε r). The default is vacuum.
+
+        Args:
+            dielectric: ε.
+            debyeLength: λ; 0 for no salt. Salt needs FullRange.
+        """
+        self._cpp.setScreening(
+            to_real(dielectric, "the dielectric constant", "dimensionless"), to_real(debyeLength, "the Debye length")
+        )
+
+    def getScreening(self) -> tuple[float, Quantity]:
+        """Get the arguments given to `setScreening`."""
+        return self.getDielectric(), self.getDebyeLength()
+
+    def getDielectric(self) -> float:
+        """Get the dielectric constant of the medium."""
+        return self._cpp.getDielectric()
+
+    def getDebyeLength(self) -> Quantity:
+        """Get the Debye length of the medium; 0 for no salt."""
+        return self._cpp.getDebyeLength() * nanometer
+
     def setSamplesPerBlock(self, samples: SupportsIndex) -> None:
-        """Set the length of the blocks that standard errors come from. The default, 0, keeps no error estimate."""
+        """Set the length of the blocks that standard errors come from. The default, 0, keeps no error estimate.
+
+        With AutomaticBlocks the blocks grow with the run, and the map keeps their means.
+        """
         self._cpp.setSamplesPerBlock(to_integer(samples, "the samples per block"))
 
     def getSamplesPerBlock(self) -> int:
         """Get the length of the blocks that standard errors come from."""
         return self._cpp.getSamplesPerBlock()
+
+    def setMaxBlocks(self, count: SupportsIndex) -> None:
+        """Set how many automatic blocks there are when neighbours merge in pairs: an even number, by default 32."""
+        self._cpp.setMaxBlocks(to_integer(count, "the number of blocks"))
+
+    def getMaxBlocks(self) -> int:
+        """Get how many automatic blocks there are when neighbours merge in pairs."""
+        return self._cpp.getMaxBlocks()
 
     def getMap(self, context: openmm.Context) -> PotentialMap:
         """Get the average so far as an independent value; sampling goes on undisturbed.

@@ -4,39 +4,73 @@
 #include <optional>
 #include <vector>
 
+#include "potmap/core/BlockMeans.h"
 #include "potmap/core/BlockStatistics.h"
+#include "potmap/core/Channels.h"
+#include "potmap/core/FitPlan.h"
 #include "potmap/core/GridLayout.h"
-#include "potmap/core/Record.h"
-#include "potmap/core/SamplePlan.h"
+#include "potmap/core/Sums.h"
 
 namespace PotMap {
 
-/** 1/(4 pi epsilon_0) in kJ nm/mol/e^2: OpenMM's ONE_4PI_EPS0. */
-inline constexpr double CoulombConstant = 138.93545764438198;
+/** The state of one running map, apart from what a kernel still holds. */
+class Average {
+public:
+    /** The channels must outlive this. */
+    Average(const Settings& settings, const std::vector<Channel>& channels);
 
-/** The state of one running average, apart from what a kernel still holds. */
-struct Average {
+    // The first sample decides these, and the sums get their length.
     std::optional<GridLayout> layout;
-    /** The potential covers the samples since the last block ended; the box and the counts cover all. */
+    std::optional<FitPlan> fit;
+
+    /** Its values, weights and box cover the loose samples: those that no finished block holds. Its counts cover all.
+     */
     Sums sums;
-    BlockStatistics blocks;
+    /** The weight that counts as 1 in the sums, which lets single precision hold weights of any size. */
+    double weightUnit = 1;
 
-    /** The samples that no finished block holds. */
-    std::int64_t numLooseSamples(int samplesPerBlock) const {
-        return sums.numSamples - blocks.numBlocks * samplesPerBlock;
-    }
+    /** The length that the next block must have; 0 if there are no blocks. */
+    std::int64_t samplesPerBlock() const { return isAutomatic ? blockMeans.samplesPerBlock() : fixedLength; }
+    std::int64_t numLooseSamples() const { return sums.tally.numSamples - blockedSamples; }
+    /** Turn the loose samples into a block. If this throws, nothing has changed. */
+    void endBlock();
+    void changeWeightUnit(double unit);
 
-    /** Turn the loose samples into a block. */
-    void endBlock(int samplesPerBlock);
-
-    /** Fill `values` with the mean potential over all samples, in kJ/mol/e. */
-    void computeMean(int samplesPerBlock, std::vector<double>& values) const;
-
+    Weight weight() const { return blockedWeight + looseWeight(); }
+    /** Fill `values` with a channel's mean over all samples, in its own unit. */
+    void computeMean(std::size_t channel, std::vector<double>& values) const;
     Box meanBox() const;
 
+    /** Per channel. They count no block unless the blocks are of a fixed length. */
+    const std::vector<BlockStatistics>& getStatistics() const { return statistics; }
+    const BlockMeans& getBlockMeans() const { return blockMeans; }
+
+    /** The host's memory, per grid point and channel, for this and for one map that is read from it. */
+    double bytesPerValue() const;
+
     Record save() const;
-    /** Throws std::invalid_argument if the arrays do not fit the grid. */
-    static Average restore(Record& record);
+    /** Fill a new average. Throws std::invalid_argument if the record does not fit. */
+    void restore(Record& record, int numParticles);
+
+private:
+    Weight looseWeight() const;
+    const std::vector<double>& blockedMean(std::size_t channel) const;
+    std::vector<std::string> prefixes() const;
+
+    const std::vector<Channel>* channels;
+    bool isAutomatic;
+    int fixedLength;
+    int maxBlocks;
+
+    // Of the finished blocks together.
+    std::int64_t blockedSamples = 0;
+    Weight blockedWeight;
+    Box blockedBox{};
+    /** With automatic blocks, per channel; the statistics of fixed blocks have means of their own. */
+    std::vector<std::vector<double>> blockedMeans;
+
+    std::vector<BlockStatistics> statistics;
+    BlockMeans blockMeans;
 };
 
 }  // namespace PotMap

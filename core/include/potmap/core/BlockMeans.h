@@ -46,7 +46,11 @@ public:
      * Write "block_samples", "block_weights", "block_effective_samples" and, for each array and block,
      * "<prefix>block_means/<block>".
      */
-    void save(Record& record, const std::vector<std::string>& prefixes) const;
+    void save(Record& record, const std::vector<std::string>& prefixes) const {
+        BlockMeans(*this).moveTo(record, prefixes);
+    }
+    /** The same without a copy. */
+    void moveTo(Record& record, const std::vector<std::string>& prefixes);
     /** Take the blocks out of a record, in which array i must have `lengths[i]` values. */
     void restore(Record& record, const std::vector<std::string>& prefixes, const std::vector<std::size_t>& lengths);
 

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "potmap/core/Geometry.h"
@@ -13,11 +14,14 @@ namespace PotMap {
 struct Moments {
     std::vector<double> mean;
     std::vector<double> squaredDeviations;
+    /** The sum of the deviations themselves, weighted like their squares. Empty while the blocks weigh the same. */
+    std::vector<double> deviations = {};
 };
 
 /**
- * The spread of the means of equally long blocks of samples, in kJ/mol/e. Its size does not grow with the run.
- * The arrays are empty until the first block ends.
+ * The spread of the means of equally long blocks of samples, in the unit of the values. Its size does not grow with the
+ * run. The arrays are empty until the first block ends. A block that weighs w times the mean counts w times in the
+ * mean, and w^2 times in the squared deviations.
  */
 struct BlockStatistics {
     std::int64_t numBlocks = 0;
@@ -32,8 +36,19 @@ struct BlockStatistics {
      */
     std::array<std::vector<double>, 3> squaredSteps;
 
-    /** Add the block whose means are `scale * sums`. If this throws, nothing has changed. */
-    void addBlock(const Grid& grid, const std::vector<double>& sums, double scale);
+    /** The sum of w^2. */
+    double squaredWeights = 0;
+
+    /** Allocate what the next block needs, so that adding it cannot fail. */
+    void reserve(const Grid& grid, double share);
+
+    /**
+     * Add the block whose means are `scale * sums`. If this throws, nothing has changed.
+     *
+     * @param share  its share of the weight of all blocks up to it; by default, that of an equal
+     */
+    void addBlock(const Grid& grid, const std::vector<double>& sums, double scale,
+                  std::optional<double> share = std::nullopt);
 
     /** The standard error of each mean in `moments`; empty below two blocks. */
     std::vector<double> standardError(const Moments& moments) const;

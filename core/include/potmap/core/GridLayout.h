@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "potmap/core/FitPlan.h"
 #include "potmap/core/Geometry.h"
 #include "potmap/core/Record.h"
 #include "potmap/core/Settings.h"
@@ -31,19 +32,11 @@ struct GridLayout {
     static GridLayout restore(Record& record);
 };
 
-/** The state of the System at the first sample. */
-struct FirstSample {
-    const std::vector<Vector3>& positions;
-    const std::vector<std::vector<int>>& molecules;
-    Box box;
-    bool periodic;
-};
-
 /** Enter "origin", "spacing" and "size" in a record. */
 void recordGrid(const Grid& grid, Record& record);
 
 /** Throws std::invalid_argument if the grid would be too large. */
-GridLayout chooseLayout(const Settings& settings, const FirstSample& sample);
+GridLayout chooseLayout(const Settings& settings, const FirstSample& sample, const FitPlan& fit);
 
 /** Throw std::invalid_argument, with the memory that it would need, if a grid has more than MaxGridPoints. */
 void checkGridSize(const Vector3& size);

@@ -5,21 +5,12 @@
 
 #include "potmap/core/Geometry.h"
 #include "potmap/core/GridLayout.h"
-#include "potmap/core/Portable.h"
+#include "potmap/core/PairKernel.h"
 
 namespace PotMap {
 
-/** The parameters of K(r). */
-struct PairKernel {
-    double cutoff = 0;    ///< in nm; 0 for the full range
-    double smearing = 0;  ///< sigma, in nm
-
-    double inverseCutoff2() const { return cutoff > 0 ? 1 / (cutoff * cutoff) : 0; }
-    double beta() const { return smearing > 0 ? std::sqrt(0.5) / smearing : 0; }
-    double operator()(double r2) const { return pairKernel(r2, inverseCutoff2(), beta()); }
-};
-
-/** The part of K that is added at the grid points directly: K(r) - P(1 - r^2/radius^2) inside the radius. */
+/** The part of K that is added at the grid points directly: its near part less P(1 - r^2/radius^2) inside the radius.
+ */
 struct Remainder {
     /** In nm; 0 if K is smooth enough as it is. */
     double radius = 0;
@@ -40,8 +31,9 @@ struct RadialSpectrum {
     /** Entry i is at the wave number (i - 1) * step. Beyond the table the transform is 0. */
     std::vector<double> table;
     double step = 0;
-    /** Whether the table holds k^2 times the transform, which diverges at k = 0. */
+    /** Whether the table holds k^2 + `screening2` times the transform, which peaks or diverges at k = 0. */
     bool isCoulombic = false;
+    double screening2 = 0;
     double zeroMode = 0;
 
     double operator()(double k2) const {
@@ -53,7 +45,7 @@ struct RadialSpectrum {
             return 0;
         const double value =
             interpolateCubic(position - static_cast<double>(i), table[i], table[i + 1], table[i + 2], table[i + 3]);
-        return isCoulombic ? value / k2 : value;
+        return isCoulombic ? value / (k2 + screening2) : value;
     }
 };
 
@@ -92,6 +84,9 @@ struct MeshPlan {
     bool hasStrays = false;
 };
 
+/** The planner takes a map to be read, or a block to end, after this many samples. */
+inline constexpr double SamplesPerRead = 50;
+
 struct MeshRequest {
     PairKernel kernel;
     double tolerance = 0;
@@ -100,12 +95,19 @@ struct MeshRequest {
     std::optional<Box> box;
     bool rotates = false;
     int numSources = 0;
-    /** Whether the box is known to change, so that few samples share a convolution. */
-    bool boxChanges = false;
+    /** The channels that each have a mesh of their own. */
+    int numLayers = 1;
+    /** How many samples have one box, and so share the convolution of a cell mesh. */
+    double samplesPerBox = SamplesPerRead;
+    /** Whether the strengths cancel over short distances, as the charges of a liquid do and its masses do not. */
+    bool isSelfScreening = true;
 };
 
 /** A plan meets its tolerance until a box vector has grown by this factor. */
 inline constexpr double MaxBoxGrowth = 1.03;
+
+/** The kernel of a density, which ends where this tolerance allows. */
+PairKernel densityKernel(double smearing, double tolerance);
 
 /** The cheapest plan that meets the tolerance. Throws std::invalid_argument if there is none. */
 MeshPlan planMesh(const MeshRequest& request);

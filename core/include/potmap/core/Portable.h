@@ -6,9 +6,11 @@
 
 namespace PotMap {
 #include "potmap/core/portable/frame.h"
+#include "potmap/core/portable/hash.h"
 #include "potmap/core/portable/mesh.h"
 #include "potmap/core/portable/pair.h"
 
-// This one builds on frame.h.
+// These build on those above.
 #include "potmap/core/portable/fit.h"
+#include "potmap/core/portable/line.h"
 }  // namespace PotMap

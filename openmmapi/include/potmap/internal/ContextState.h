@@ -1,5 +1,6 @@
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "openmm/Vec3.h"
@@ -20,5 +21,8 @@ inline OpenMM::Vec3 toVec3(const Vector3& v) {
 bool readPositions(OpenMM::ContextImpl& context, std::vector<Vector3>& positions);
 
 Box readBox(OpenMM::ContextImpl& context);
+
+/** The pairs of particles that OpenMM makes its molecules of: bonds, constraints and virtual sites. */
+std::vector<std::pair<int, int>> readBonds(OpenMM::ContextImpl& context);
 
 }  // namespace PotMap

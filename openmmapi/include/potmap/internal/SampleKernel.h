@@ -7,6 +7,7 @@
 #include "openmm/Platform.h"
 #include "potmap/CutoffPotentialMap.h"
 #include "potmap/core/SamplePlan.h"
+#include "potmap/core/Sums.h"
 #include "potmap/internal/Collector.h"
 #include "potmap/internal/Memory.h"
 
@@ -15,8 +16,8 @@ namespace PotMap {
 /**
  * What a platform implements: adding samples to sums. It never decides when to sample and computes no means.
  *
- * Every call that takes `sums` gets the same object, whose potential has one value per grid point. A kernel may add
- * to it at once, or keep its part elsewhere until collect(). A call that throws has added nothing.
+ * Every call that takes `sums` gets the same object, until collect(), with one value per channel and grid point. A
+ * kernel may add to it at once, or keep its part elsewhere until collect(). A call that throws has added nothing.
  */
 class SampleKernel : public SamplingKernel {
 public:
@@ -27,7 +28,7 @@ public:
     /** Allocate for this plan, and forget whatever has not been collected. */
     virtual void configure(const SamplePlan& plan) = 0;
 
-    /** One charge per particle, in e; 0 for a particle that is no source. It follows every configure(). */
+    /** One charge per particle, in e. It follows every configure(). */
     virtual void setCharges(const std::vector<double>& charges) = 0;
 
     /**
@@ -36,19 +37,16 @@ public:
      * @param report  whether the caller needs the result. If not, a device does not make the host wait.
      * @return false if `report` is set and the sample was skipped
      */
-    virtual bool addSample(const SampleGeometry& geometry, bool report, Sums& sums) = 0;
+    virtual bool addSample(const SampleGeometry& geometry, double weight, bool report, Sums& sums) = 0;
 
-    /** Turn the charge spread so far into potential, in the cell and frame of the latest sample. */
-    virtual void convolve(Sums& sums) = 0;
-
-    /** Bring the counts and the box in `sums` up to date. */
+    /** Bring the tally in `sums` up to date. */
     virtual void count(Sums& sums) = 0;
 
-    /** Bring all of `sums` up to date. The charge has been convolved. */
+    /** Bring all of `sums` up to date. */
     virtual void collect(Sums& sums) = 0;
 
     /** Add `count` samples and time them. */
-    virtual SampleTimings timeSamples(const SampleGeometry& geometry, int count, Sums& sums) = 0;
+    virtual SampleTimings timeSamples(const SampleGeometry& geometry, int count, double weight, Sums& sums) = 0;
 };
 
 /** FFTW's planner is not thread-safe, and every platform library that uses it must take the same lock. */

@@ -58,6 +58,45 @@ PORTABLE void toCellCoordinates(const struct Frame* frame, const double* positio
     }
 }
 
+/** Replace a displacement by its image in the brick around the origin. The frame must not have been turned. */
+PORTABLE void wrapIntoBrick(const struct Frame* frame, double* delta) {
+    for (int k = 2; k >= 0; k--) {
+        const double turns = floor(delta[k] * frame->reciprocal[4 * k] + 0.5);
+        for (int j = 0; j <= k; j++)
+            delta[j] -= turns * frame->cell[3 * k + j];
+    }
+}
+
+/** Replace a displacement by its nearest image, however skewed the box. The frame must not have been turned. */
+PORTABLE void nearestImage(const struct Frame* frame, double* delta) {
+    const double* cell = frame->cell;
+    wrapIntoBrick(frame, delta);
+    double best = delta[0] * delta[0] + delta[1] * delta[1] + delta[2] * delta[2];
+    const double side = fmin(cell[0], fmin(cell[4], cell[8]));
+    if (!(4 * best > side * side))
+        return;
+    // Only layers along z, and rows along y in them, that come closer than the brick's image can hold a nearer one.
+    const double reach = sqrt(best);
+    const double start[3] = {delta[0], delta[1], delta[2]};
+    const int layers = (int)fmin(reach * frame->reciprocal[8] + 0.5, 16.0);
+    const int rows = (int)fmin(reach * frame->reciprocal[4] + 0.5, 16.0);
+    for (int c = -layers; c <= layers; c++) {
+        const double middleRow = floor((start[1] - c * cell[7]) * frame->reciprocal[4] + 0.5);
+        const double z = start[2] - c * cell[8];
+        for (int b = -rows; b <= rows; b++) {
+            const double y = start[1] - c * cell[7] - (middleRow + b) * cell[4];
+            double x = start[0] - c * cell[6] - (middleRow + b) * cell[3];
+            x -= floor(x * frame->reciprocal[0] + 0.5) * cell[0];
+            if (x * x + y * y + z * z < best) {
+                best = x * x + y * y + z * z;
+                delta[0] = x;
+                delta[1] = y;
+                delta[2] = z;
+            }
+        }
+    }
+}
+
 /** Find translations that include every image in the region from `low` to `high`, and return their number. */
 PORTABLE int findImages(const struct Frame* frame, const double* cellCoordinates, const double* low, const double* high,
                         struct ImageRange* range) {

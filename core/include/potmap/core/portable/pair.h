@@ -19,3 +19,24 @@ PORTABLE_REAL real pairKernel(real r2, real inverseCutoff2, real beta) {
     const real inverse = inverseRoot(r2);
     return taper * taper * erf(beta * r2 * inverse) * inverse;
 }
+
+/** PairKernel::nearPart(). With salt the mesh gives -`screening` at a point charge itself, which this cancels. */
+PORTABLE_REAL real nearKernel(int isDensity, real r2, real taper, real beta, real screening) {
+    if (isDensity)
+        return exp(-beta * beta * r2);
+    return beta == 0 && r2 < (real)COINCIDENT_DISTANCE_SQUARED ? screening : pairKernel(r2, taper, beta);
+}
+
+/** K(r) of a point or Gaussian charge in a salt solution. `kappa` is one over the Debye length. */
+PORTABLE double screenedKernel(double r2, double beta, double kappa) {
+    const double r = sqrt(r2);
+    if (beta == 0)
+        return r2 < COINCIDENT_DISTANCE_SQUARED ? 0 : exp(-kappa * r) / r;
+    const double a = kappa / (2 * beta);
+    const double x = beta * r;
+    if (x < 1e-5)
+        return beta * 1.1283791670955126 - kappa * exp(a * a) * erfc(a);  // 2/sqrt(pi)
+    // Beyond 25, erfc underflows while the exponential overflows.
+    const double growing = a + x < 25 ? exp(a * a + kappa * r) * erfc(a + x) : 0;
+    return (exp(a * a - kappa * r) * erfc(a - x) - growing) / (2 * r);
+}

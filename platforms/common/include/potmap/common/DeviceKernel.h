@@ -23,17 +23,16 @@ public:
     bool usesDoublePrecision() const override { return device->getContext().getUseDoublePrecision(); }
     void configure(const SamplePlan& plan) override;
     void setCharges(const std::vector<double>& charges) override;
-    bool addSample(const SampleGeometry& geometry, bool report, Sums& sums) override;
-    void convolve(Sums& sums) override;
+    bool addSample(const SampleGeometry& geometry, double weight, bool report, Sums& sums) override;
     void count(Sums& sums) override;
     void collect(Sums& sums) override;
-    SampleTimings timeSamples(const SampleGeometry& geometry, int count, Sums& sums) override;
+    SampleTimings timeSamples(const SampleGeometry& geometry, int count, double weight, Sums& sums) override;
 
 private:
     /** Everything that belongs to one plan. */
     struct State;
 
-    void place(const SampleGeometry& geometry);
+    void place(const SampleGeometry& geometry, double weight, Sums& sums);
 
     std::string backend;
     std::unique_ptr<Device> device;

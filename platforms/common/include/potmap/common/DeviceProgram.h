@@ -19,8 +19,8 @@ struct Real4 {
     double w = 0;
 };
 
-inline OpenMM::mm_double4 toDouble4(const Vector3& v) {
-    return {v[0], v[1], v[2], 0};
+inline OpenMM::mm_double4 toDouble4(const Vector3& v, double w = 0) {
+    return {v[0], v[1], v[2], w};
 }
 
 inline OpenMM::mm_int4 toInt4(const Index3& v, int w = 0) {

@@ -33,7 +33,8 @@ std::string commonSource(const ThreadLayout& layout);
 
 std::string clearingSource();
 
-/** The program for a plan, in OpenMM's Common Compute dialect. Sizes are arguments, so most plans share one. */
-std::string kernelSource(const SamplePlan& plan, const ThreadLayout& layout);
+// The map's programs, in OpenMM's Common Compute dialect. Sizes are arguments, so most plans share them.
+std::string fitSource(const SamplePlan& plan, const ThreadLayout& layout);
+std::string sumSource(const SumPlan& plan, const ThreadLayout& layout);
 
 }  // namespace PotMap

@@ -3,7 +3,7 @@
 #include <array>
 
 #include "potmap/core/MeshPlan.h"
-#include "potmap/host/HostKernel.h"
+#include "potmap/host/HostSum.h"
 #include "potmap/host/RealFft.h"
 
 namespace PotMap {

@@ -1,0 +1,63 @@
+// The source stage: each sample's geometry, with the fit.
+
+DEVICE inline void unpackBox(double4 a, double4 b, double4 c, double* box) {
+    unpack(a, box);
+    unpack(b, box + 3);
+    unpack(c, box + 6);
+}
+
+/** Copy the fit particles' positions into the order of the FitPlan. `fitIndex` is -1 for other particles. */
+KERNEL void collectFitPositions(PARTICLE_PARAMETERS, double4 boxA, double4 boxB, double4 boxC,
+                                GLOBAL int* RESTRICT status, int sample, GLOBAL const int* RESTRICT fitIndex,
+                                GLOBAL double* RESTRICT fitPositions) {
+    double box[9];
+    unpackBox(boxA, boxB, boxC, box);
+    FOR_EACH(slot, numParticles) {
+        const int index = fitIndex[particleInSlot[slot]];
+        if (index < 0)
+            continue;
+        double position[3];
+        const bool isFinite = loadPosition(PARTICLES, box, slot, position);
+        if (!isFinite)
+            status[BAD_SAMPLE] = sample;
+        // Such a sample is skipped later; until then the frame must stay finite.
+        for (int k = 0; k < 3; k++)
+            fitPositions[3 * index + k] = isFinite ? position[k] : 0;
+    }
+}
+
+/**
+ * One work-group derives the sample's geometry. `spacing.w` is the sample's weight and `fitTarget.w` the rule's
+ * doubtful edge. `fit` holds the rule's axes, `usesBrick` and `hasGuides`, then the number of particles.
+ */
+KERNEL void setGeometry(GLOBAL struct Geometry* RESTRICT result, double4 boxA, double4 boxB, double4 boxC,
+                        double4 gridOrigin, double4 spacing, GLOBAL const int* RESTRICT status, int sample,
+                        double4 fitTarget, int4 fit, GLOBAL const double* RESTRICT positions,
+                        GLOBAL const int* RESTRICT parents, GLOBAL const double* RESTRICT weights,
+                        GLOBAL double* RESTRICT offsets) {
+    struct Geometry geometry;
+    double origin[3];
+    unpackBox(boxA, boxB, boxC, geometry.box);
+    unpack(spacing, geometry.spacing);
+    unpack(gridOrigin, origin);
+    geometry.weight = spacing.w;
+    geometry.isDoubtful = 0;
+    initializeFrame(&geometry.frame, geometry.box, origin);
+
+#if ALIGNS || CENTERS
+    LOCAL double scratch[GROUP_SCRATCH(NUM_FIT_SUMS, FIT_THREADS)];
+    const struct FitRule rule = {fitTarget.w, PERIODIC, fit.x, fit.y, fit.z};
+    double target[3];
+    unpack(fitTarget, target);
+#endif
+#if ALIGNS
+    geometry.isDoubtful = alignGroup(&geometry.frame, &rule, fit.w, positions, parents, weights, target, scratch);
+#elif CENTERS
+    double centroid[3];
+    geometry.isDoubtful = findGroup(&geometry.frame, &rule, fit.w, positions, parents, weights, offsets,
+                                    status[BAD_SAMPLE] != sample, centroid, scratch);
+    centerFrame(&geometry.frame, &rule, centroid, target);
+#endif
+    if (LOCAL_ID == 0)
+        *result = geometry;
+}

@@ -1,0 +1,82 @@
+#include "DeviceSum.h"
+
+#include "potmap/internal/Memory.h"
+
+namespace PotMap {
+namespace {
+
+/** As in kernels/sources.cc. */
+constexpr int NumCounters = 6;
+constexpr int ListingGroupSize = 128;
+
+}  // namespace
+
+DeviceSum::DeviceSum(const Setup& setup, double numSums)
+    : device(setup.device),
+      plan(setup.plan),
+      sources(setup.sources),
+      program(device.compile(sumSource(plan, device.getLayout()))),
+      numParticles(device.getContext().getNumAtoms()),
+      sums(device.allocate(numSums, sizeof(double), "sums")),
+      counters(device.allocate(NumCounters, sizeof(int), "counters")),
+      keepsTally(setup.keepsTally),
+      strengths(device, numParticles, device.realSize(), "strengths") {}
+
+void DeviceSum::setCharges(const std::vector<double>& charges) {
+    std::vector<double> values(numParticles);
+    for (const SumPlan::Layer& layer : plan.layers)
+        for (const int i : layer.particles)
+            values[i] = plan.countsParticles ? 1 : charges[i];
+    strengths.uploadReals(values);
+}
+
+void DeviceSum::reserveImages(double count) {
+    if (images && static_cast<double>(images->getSize()) >= count)
+        return;
+    requireMemory(4 * count * device.realSize(), device.freeMemory(), "the device");
+    images = device.allocate(count, 4 * device.realSize(), "images");
+}
+
+void DeviceSum::download() {
+    sums->download(downloaded);
+    device.clear(sums);
+}
+
+void DeviceSum::collect(Sums& result) {
+    download();
+    const double* next = downloaded.data();
+    for (const SumPlan::Layer& layer : plan.layers)
+        for (double& sum : result.values[layer.channel])
+            sum += *next++;
+}
+
+ListedSum::ListedSum(const Setup& setup, double numSums)
+    : DeviceSum(setup, numSums),
+      numLayers(static_cast<int>(plan.layers.size())),
+      backlog(plan),
+      layers(device.allocate(numLayers > 1 ? numParticles : 1, sizeof(int), "layers")),
+      inCell(device.allocate(plan.hasCellMesh() ? numParticles : 1, 4 * device.realSize(), "inCell")),
+      strays(device.allocate(plan.mesh && plan.mesh->hasStrays ? numParticles : 1, 4 * device.realSize(), "strays")) {
+    std::vector<int> layerOf(layers->getSize());
+    for (int layer = 1; layer < numLayers; layer++)
+        for (const int i : plan.layers[layer].particles)
+            layerOf[i] = layer;
+    layers->upload(layerOf);
+}
+
+void ListedSum::prepare(const SampleGeometry& geometry, Sums& result) {
+    if (backlog.isDueBefore(geometry))
+        convolve(result);
+    const auto numSources = static_cast<double>(plan.numSources());
+    const double numImages = plan.maxImages(geometry);
+    reserveImages(plan.needsImages() ? numParticles + (numImages - 1) * numSources : 1);
+    const double numEntries = numLayers > 1 ? numParticles + std::max(1.0, numImages) * numSources : 1;
+    if (!listedLayers || static_cast<double>(listedLayers->getSize()) < numEntries)
+        listedLayers = device.allocate(numEntries, sizeof(int), "listedLayers");
+}
+
+void ListedSum::place(const Grid& grid) {
+    program.launch("listSources", numParticles, ListingGroupSize, sourceArguments(grid), listArguments(), layers);
+}
+
+}  // namespace PotMap

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "potmap/core/SamplePlan.h"
+#include "potmap/core/Sources.h"
+
+namespace PotMap {
+
+/** What the source stage gives every accumulator. */
+struct HostFrame {
+    const std::vector<Vector3>& positions;
+    const std::vector<double>& charges;
+    const SampleGeometry& geometry;
+    Frame frame;
+    double weight;
+};
+
+/** Accumulates one layer of a plan on the host. `values` is always that layer's sums. The plan must outlive this. */
+class HostSum {
+public:
+    HostSum(const SumPlan& plan, const SumPlan::Layer& layer) : plan(plan), layer(layer), backlog(plan) {}
+    HostSum(const HostSum&) = delete;
+    HostSum& operator=(const HostSum&) = delete;
+    virtual ~HostSum() = default;
+
+    /** Get ready for a sample, and add nothing of it. This may fail; add() does not. */
+    void prepare(const HostFrame& frame, double* values);
+    /** Returns the pairs evaluated. */
+    double add(const HostFrame& frame, double* values);
+    /** Do the work of samples that has only been put off. */
+    virtual void catchUp(double* /*values*/) {}
+    /** Add everything that is still held. */
+    void finish(double* values);
+
+    virtual std::size_t memory() const = 0;
+
+    const SumPlan& plan;
+    const SumPlan::Layer& layer;
+
+protected:
+    virtual void place(const HostFrame& /*frame*/) {}
+    virtual double accumulate(const HostFrame& frame, double* values) = 0;
+    /** Turn the charge spread so far into values, in the geometry of the latest sample. */
+    virtual void convolve(const SampleGeometry& geometry, double* values) = 0;
+
+    double strengthOf(const HostFrame& frame, int particle) const {
+        return frame.weight * (plan.countsParticles ? 1 : frame.charges[particle]);
+    }
+
+private:
+    Backlog backlog;
+};
+
+/** One sample's sources in the grid's frame, where point (i, j, k) is at (i hx, j hy, k hz). */
+struct HostSample {
+    Grid grid;
+    Frame frame{};
+    /** Every image within the plan's reach, if it needs them, so that no sum needs to know about periodicity. */
+    std::vector<Source> images;
+    /** For a cell mesh, each source once, in cell coordinates in [0, 1]. */
+    std::vector<Source> inCell;
+    /** The sources out of reach, if the plan counts strays. */
+    std::vector<Source> strays;
+};
+
+/** An accumulator of a three-dimensional grid. It lists each sample's sources; subclasses supply the loops. */
+class SpaceSum : public HostSum {
+public:
+    using HostSum::HostSum;
+
+    std::size_t memory() const override;
+
+protected:
+    /** Sort the sample's sources as accumulate() needs them. */
+    virtual void bin() = 0;
+
+    HostSample sample;
+
+private:
+    void place(const HostFrame& frame) final;
+};
+
+/** Add q K(r) of every stray at every grid point of the plane `x`. */
+void addStrays(const HostSample& sample, const PairKernel& kernel, int x, double* potential);
+
+/** Row k times a position in the grid's frame is the position in periods of the mesh's axis k. */
+std::array<double, 9> reciprocalRows(const MeshLevel& level, const Frame& frame);
+
+template <class T>
+std::size_t memoryOf(const std::vector<T>& values) {
+    return values.capacity() * sizeof(T);
+}
+
+}  // namespace PotMap
