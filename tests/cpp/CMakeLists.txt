@@ -4,12 +4,14 @@ add_subdirectory(ep)
 add_subdirectory(io)
 
 # The oracle is a library of its own so that it cannot include the product's headers.
-add_library(potmap_oracle STATIC Frames.cpp Oracle.cpp)
+add_library(potmap_oracle STATIC ChannelOracle.cpp Frames.cpp Oracle.cpp)
 target_link_libraries(potmap_oracle PUBLIC OpenMM::OpenMM)
 target_compile_options(potmap_oracle PRIVATE -fcx-limited-range)  # complex products without a test for NaN
 embed_text(potmap_oracle TestData.h Testing::Data ../data/water.txt)
 
-add_executable(potmap-tests Harness.cpp TestAlignment.cpp TestAverage.cpp TestCpu.cpp TestDirect.cpp TestMesh.cpp)
+add_executable(potmap-tests
+    Harness.cpp TestAlignment.cpp TestAverage.cpp TestChannels.cpp TestCpu.cpp TestDirect.cpp TestFollowing.cpp
+    TestMesh.cpp TestPlanner.cpp TestWeights.cpp)
 target_link_libraries(potmap-tests PRIVATE potmap_oracle OpenMMPotMap GTest::gtest_main)
 target_compile_options(potmap-tests PRIVATE -O1)  # compiles in half the time; the work is in the libraries
 target_compile_definitions(potmap-tests PRIVATE
@@ -42,7 +44,7 @@ add_common_tests(Reference "*/Reference")
 add_common_tests(CPU "*/CPU")
 # The best instruction set has just run every case. These reach every vectorised loop on the others.
 foreach(name AVX2 SSE4 SSE2)
-    add_common_tests(CPU_${name} "CpuLoops.*:DirectSum.Smearing/CPU:*.ChargeOnAGridPoint/CPU:MeshSum.Odd*/CPU:Smoke*/CPU:Probes.*Box*/CPU:Probes.Open*/CPU")
+    add_common_tests(CPU_${name} "CpuLoops.*:DirectSum.Smearing/CPU:*.ChargeOnAGridPoint/CPU:MeshSum.Odd*/CPU:Smoke*/CPU:Channels.GroupsInChang*/CPU:Channels.AScreened*/CPU:Probes.*Box*/CPU:Probes.Open*/CPU")
     set_tests_properties(CPU_${name} PROPERTIES
         ENVIRONMENT POTMAP_CPU_INSTRUCTIONS=${name} SKIP_REGULAR_EXPRESSION "is ${name}, but this processor runs")
 endforeach()

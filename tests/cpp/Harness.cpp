@@ -11,6 +11,7 @@
 #include <numeric>
 #include <utility>
 
+#include "ChannelOracle.h"
 #include "openmm/HarmonicBondForce.h"
 #include "openmm/OpenMMException.h"
 #include "openmm/Platform.h"
@@ -57,22 +58,46 @@ bool containsWords(const std::string& text, const std::string& words) {
 }
 
 bool usesMesh(const Force& force) {
-    return force.getRange() == Force::FullRange || force.getAlgorithm() == Force::Mesh;
+    return force.getRange() == Force::FullRange || force.getAlgorithm() == Force::Mesh || force.getPlaneAverage() >= 0;
 }
 
-/** The charges that the map should see in this frame. */
-Frame sourcesOf(const Force& force, Frame frame) {
+bool isDensity(const PotMap::GroupMap* group) {
+    return group != nullptr && group->quantity != Force::Potential;
+}
+
+/** The strengths that the map, or one of its groups, should see in this frame. */
+Frame sourcesOf(const Force& force, Frame frame, const PotMap::GroupMap* group) {
     if (force.getBoundary() == Force::Open) {
         frame.box.reset();
     }
-    if (!force.getSourceParticles().empty()) {
+    std::vector<int> particles = force.getSourceParticles();
+    for (int i = 0; group != nullptr && i < force.getNumGroups(); i++) {
+        if (force.getGroupParameters(i).name == group->name) {
+            particles = force.getGroupParameters(i).particles;
+        }
+    }
+    if (!particles.empty()) {
         std::vector<double> charges(frame.charges.size());
-        for (const int index : force.getSourceParticles()) {
-            charges[index] = frame.charges[index];
+        for (const int index : particles) {
+            charges[index] = group != nullptr && group->quantity == Force::NumberDensity ? 1 : frame.charges[index];
         }
         frame.charges = charges;
     }
     return frame;
+}
+
+std::vector<double> exactValues(const Force& force, const Frame& frame, bool density, const std::vector<Vec3>& points) {
+    const double sigma = force.getSmearing();
+    const double lambda = force.getDebyeLength();
+    const Definition definition{force.getRange() == Force::FullRange, force.getCutoffDistance(), sigma,
+                                force.getExclusionRadius()};
+    if (force.getPlaneAverage() >= 0) {
+        return exactPlaneMeans(frame, definition, lambda, density, force.getPlaneAverage(), points);
+    }
+    if (density) {
+        return exactDensity(frame, sigma, points);
+    }
+    return lambda > 0 ? exactScreened(frame, sigma, lambda, points) : exactPotential(frame, definition, points);
 }
 
 /** Where the map's points lay when the sample was taken. */
@@ -190,7 +215,7 @@ OpenMM::Context& Simulation::context() {
         ownedContext = std::make_unique<OpenMM::Context>(system, *integrator, platform, properties);
         ownedContext->setPositions(latest.positions);
         for (const Force* force : maps) {
-            EXPECT_EQ(force->getBackend(*ownedContext), target.backend);
+            EXPECT_TRUE(!checksBackends || force->getBackend(*ownedContext) == target.backend);
         }
     }
     return *ownedContext;
@@ -225,12 +250,12 @@ Frame Simulation::current() {
     return frame;
 }
 
-void Simulation::sample(const Frame& frame) {
+void Simulation::sample(const Frame& frame, double weight) {
     load(frame);
     for (Force* force : maps) {
-        force->addSample(context());
+        force->addSample(context(), weight);
     }
-    samples.push_back({current()});
+    samples.push_back({current(), nullptr, weight});
 }
 
 void Simulation::reset() {
@@ -244,6 +269,14 @@ AssertionResult Simulation::matchesOracle(const Force& force) {
     const PotentialMap map = force.getMap(context());
     if (map.numSamples != static_cast<std::int64_t>(samples.size())) {
         return AssertionFailure() << "the map has " << map.numSamples << " samples, not " << samples.size();
+    }
+    for (const PotMap::GroupMap& group : map.groups) {
+        const double error = errorAgainstOracle(map, force, samples, &group);
+        if (!(error <= (usesMesh(force) || isDensity(&group) ? force.getErrorTolerance() : target.directBound()))) {
+            return AssertionFailure() << "map " << std::find(maps.begin(), maps.end(), &force) - maps.begin()
+                                      << ", group " << group.name << ", quantity " << group.quantity << ": error "
+                                      << error;
+        }
     }
     const double error = errorAgainstOracle(map, force, samples);
     const double bound = usesMesh(force) ? force.getErrorTolerance() : target.directBound();
@@ -269,35 +302,52 @@ AssertionResult Simulation::allMatchOracle() {
     return failures.empty() ? AssertionSuccess() : AssertionFailure() << failures;
 }
 
-double errorAgainstOracle(const PotentialMap& map, const Force& force, const std::vector<Sample>& samples) {
-    if (!std::all_of(map.values.begin(), map.values.end(), [](double value) { return std::isfinite(value); })) {
+std::vector<double> exactMean(const PotentialMap& map, const Force& force, const std::vector<Sample>& samples,
+                              const std::vector<Vec3>& points, const PotMap::GroupMap* group) {
+    double totalWeight = 0;
+    for (const Sample& sample : samples) {
+        totalWeight += sample.weight;
+    }
+    std::vector<double> mean(points.size());
+    for (const Sample& sample : samples) {
+        const std::vector<double> exact =
+            exactValues(force, sourcesOf(force, sample, group), isDensity(group), pointsInSample(map, points, sample));
+        const double share = sample.weight / totalWeight / (isDensity(group) ? 1 : force.getDielectric());
+        for (size_t i = 0; i < points.size(); i++) {
+            mean[i] += share * exact[i];
+        }
+    }
+    return mean;
+}
+
+double errorAgainstOracle(const PotentialMap& map, const Force& force, const std::vector<Sample>& samples,
+                          const PotMap::GroupMap* group) {
+    const std::vector<double>& allValues = group != nullptr ? group->values : map.values;
+    if (!std::all_of(allValues.begin(), allValues.end(), [](double value) { return std::isfinite(value); })) {
         return INFINITY;
     }
     const std::vector<Vec3> allPoints = gridPoints(map.grid);
-    const double share = usesMesh(force) ? MeshComparisons / static_cast<double>(allPoints.size() * samples.size()) : 1;
+    const bool isCostly = usesMesh(force) && !isDensity(group);
+    const double share = isCostly ? MeshComparisons / static_cast<double>(allPoints.size() * samples.size()) : 1;
     Random random(1);
     std::vector<Vec3> points;
     std::vector<double> values;
     for (size_t i = 0; i < allPoints.size(); i++) {
         if (random.uniform(0, 1) < share) {
             points.push_back(allPoints[i]);
-            values.push_back(map.values.at(i));
+            values.push_back(allValues.at(i));
         }
     }
 
-    const Definition definition{force.getRange() == Force::FullRange, force.getCutoffDistance(), force.getSmearing(),
-                                force.getExclusionRadius()};
-    std::vector<double> expected(points.size());
-    std::vector<bool> leftOut(points.size());
+    std::vector<double> expected = exactMean(map, force, samples, points, group);
+    const double clearance = force.getSmearing() == 0 && force.getPlaneAverage() < 0 ? Clearance : 0;
     for (const Sample& sample : samples) {
-        const Frame frame = sourcesOf(force, sample);
-        const std::vector<Vec3> placed = pointsInSample(map, points, sample);
-        const std::vector<double> exact = exactPotential(frame, definition, placed);
-        const std::vector<bool> near = nearCharges(frame, placed, definition.smearing == 0 ? Clearance : 0);
+        const std::vector<bool> near =
+            nearCharges(sourcesOf(force, sample, group), pointsInSample(map, points, sample), clearance);
         for (size_t i = 0; i < points.size(); i++) {
-            leftOut[i] = leftOut[i] || near[i];
-            values[i] = leftOut[i] ? 0 : values[i];
-            expected[i] = leftOut[i] ? 0 : expected[i] + (exact[i] / static_cast<double>(samples.size()));
+            if (near[i]) {
+                values[i] = expected[i] = 0;
+            }
         }
     }
     return relativeL2(values, expected);

@@ -45,6 +45,7 @@ std::string whyAbsent(const Target& target);
 struct Sample : Frame {
     /** Takes a point of the map to where it lies in this frame. Empty without alignment or centring. */
     std::function<Vec3(const Vec3&)> place = nullptr;
+    double weight = 1;
 };
 
 /** A System of free particles. Add maps and forces; the Context is made when it is first needed. */
@@ -70,16 +71,19 @@ public:
     /** The Context's own positions, after any rounding to single precision. */
     Frame current();
     /** Loads the frame, adds it to every map, and appends it to `samples`. */
-    void sample(const Frame& frame);
+    void sample(const Frame& frame, double weight = 1);
     /** Resets every map and clears `samples`. */
     void reset();
 
-    /** Checks that the map is the mean over `samples`, within Direct's bound or the Mesh tolerance. */
+    /** Checks that the map, and each of its groups, is the mean over `samples`, within Direct's bound or the Mesh
+     * tolerance. */
     ::testing::AssertionResult matchesOracle(const Force& force);
     ::testing::AssertionResult allMatchOracle();
 
     /** While this is set, new maps are given no charges of their own. */
     bool usesSystemCharges = false;
+    /** While this is set, a new Context must have the expected kernels, and so valid settings. */
+    bool checksBackends = true;
     OpenMM::System system;
     std::vector<Force*> maps;
     std::vector<Sample> samples;
@@ -96,7 +100,11 @@ private:
  * The relative L2 error of a map against the mean of the oracle over the samples. Without smearing, points within
  * 0.02 nm of a charge are left out. A large Mesh map is compared at a random share of its points.
  */
-double errorAgainstOracle(const PotentialMap& map, const Force& force, const std::vector<Sample>& samples);
+double errorAgainstOracle(const PotentialMap& map, const Force& force, const std::vector<Sample>& samples,
+                          const PotMap::GroupMap* group = nullptr);
+/** The weighted mean of the oracle over the samples, at points of the map. */
+std::vector<double> exactMean(const PotentialMap& map, const Force& force, const std::vector<Sample>& samples,
+                              const std::vector<Vec3>& points, const PotMap::GroupMap* group = nullptr);
 double relativeL2(const std::vector<double>& values, const std::vector<double>& expected);
 std::vector<Vec3> gridPoints(const PotMap::Grid& grid);
 std::vector<int> indexRange(int first, int count);

@@ -179,6 +179,11 @@ std::vector<double> exactPotential(const Frame& frame, const Definition& definit
     return values;
 }
 
+std::vector<double> sumOverPairs(const Frame& frame, const std::vector<Vec3>& points, double reach,
+                                 const std::function<double(double)>& kernel) {
+    return sumPairs(frame, points, reach, [&](double charge, double r) { return charge * kernel(r); });
+}
+
 std::vector<bool> nearCharges(const Frame& frame, const std::vector<Vec3>& points, double radius) {
     if (radius == 0) {
         return std::vector<bool>(points.size());

@@ -3,6 +3,7 @@
 // The definitions of the potential, as plain sums. Nothing here includes or calls the product.
 
 #include <array>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -34,6 +35,10 @@ struct Definition {
 
 /** The potential at each point, in kJ/mol/e. The Ewald sum is good to about 1e-9, and the others to rounding. */
 std::vector<double> exactPotential(const Frame& frame, const Definition& definition, const std::vector<Vec3>& points);
+
+/** At each point, the sum of charge times `kernel(r)` over the charges and images within `reach`. */
+std::vector<double> sumOverPairs(const Frame& frame, const std::vector<Vec3>& points, double reach,
+                                 const std::function<double(double)>& kernel);
 
 /** For each point, whether a charge or one of its images lies within `radius`. */
 std::vector<bool> nearCharges(const Frame& frame, const std::vector<Vec3>& points, double radius);

@@ -195,6 +195,50 @@ TEST_P(Lifetime, ReplicasMadeInALoopShareNothing) {
     }
 }
 
+TEST_P(Lifetime, ANewContextNeverInherits) {
+    Simulation simulation(GetParam(), usualFrame());
+    Force& force = simulation.addMap();
+    force.setSampleInterval(2);
+    OpenMM::VerletIntegrator integrator(0.001);
+    OpenMM::State state = simulation.context().getState(OpenMM::State::Positions);
+    // All have one address, and each is given the step count and the time of the one before.
+    std::optional<OpenMM::Context> context;
+    for (int window = 0; window < 3; window++) {
+        context.emplace(simulation.system, integrator, simulation.context().getPlatform());
+        context->setState(state);
+        EXPECT_EQ(force.getNumSamples(*context), 0);
+        integrator.step(4);
+        state = context->getState(OpenMM::State::Positions);
+        context.reset();
+    }
+}
+
+TEST_P(Lifetime, EachContextKeepsItsAverageWhateverFollowsReinitialize) {
+    Simulation simulation(GetParam(), usualFrame());
+    Force& force = simulation.addMap();
+    const Force& second = simulation.addMap();
+    OpenMM::VerletIntegrator integrator(0.001);
+    OpenMM::Context other(simulation.system, integrator, simulation.context().getPlatform());
+    other.setPositions(usualFrame(2).positions);
+    simulation.sample(usualFrame());  // at step 0
+    force.addSample(other);
+    force.addSample(other);
+    simulation.context().reinitialize(true);
+    other.reinitialize(true);
+    other.setStepCount(77);
+    other.setTime(3);
+    EXPECT_EQ(force.getNumSamples(other), 2);
+    EXPECT_TRUE(simulation.allMatchOracle());
+
+    simulation.context().reinitialize(false);
+    simulation.samples.clear();
+    simulation.sample(usualFrame(3));
+    EXPECT_TRUE(warnsOf(second.getMap(simulation.context()), "not preserved"));
+    simulation.context().reinitialize(true);
+    EXPECT_TRUE(simulation.allMatchOracle());
+    EXPECT_TRUE(warnsOf(force.getMap(simulation.context()), "not preserved"));
+}
+
 SUITE_ON_EVERY_PLATFORM(Blocks);
 
 std::vector<double> standardErrors(const std::vector<std::vector<double>>& blockMeans) {

@@ -17,6 +17,7 @@ from openmm.unit import angstrom, coulomb, elementary_charge, kelvin, nanometer,
 from openmmpotmap import CutoffPotentialMap, PotentialMapWarning, _core
 
 STORED_XML = (Path(__file__).parents[1] / "data" / "force-v1.xml").read_text("utf-8")
+STORED_XML_2 = (Path(__file__).parents[1] / "data" / "force-v2.xml").read_text("utf-8")
 REFERENCE = [Vec3(0, 0, 0), Vec3(1, 0, 0), Vec3(0, 2, 0), Vec3(0, 0, 3)] * nanometer
 
 # The arguments of every setter, none of them the default. The stored XML of each version holds the same.
@@ -45,14 +46,25 @@ VERSION_1_SETTINGS = {
 }
 SETTINGS = VERSION_1_SETTINGS | {
     "Metadata": ('{"name": "Å & <100%41>"}\n\t\x01',),
+    "SamplesPerBlock": (CutoffPotentialMap.AutomaticBlocks,),
+    "MaxBlocks": (16,),
+    "PlaneAverage": ("y",),
+    "Screening": (78.5, 0.8 * nanometer),
 }
+GROUPS = [("Na+ & <Cl−>\n", [3, 1], CutoffPotentialMap.ChargeDensity | CutoffPotentialMap.Potential), ("a", [0], 4)]
 
 
 def configured():
     force = CutoffPotentialMap()
     for name, arguments in SETTINGS.items():
         getattr(force, f"set{name}")(*arguments)
+    for group in GROUPS:
+        force.addGroup(*group)
     return force
+
+
+def groups_of(force):
+    return [force.getGroupParameters(index) for index in range(force.getNumGroups())]
 
 
 def settings_of(force):
@@ -195,7 +207,7 @@ def test_a_duplicate_is_equal_independent_and_can_be_added_to_a_system(create, d
     original.setCutoffDistance(5)
     del original
     gc.collect()
-    assert settings_of(twin) == settings_of(create())
+    assert (settings_of(twin), groups_of(twin)) == (settings_of(create()), groups_of(create()))
     system = openmm.System()
     system.addForce(twin)
     assert not twin.thisown
@@ -205,6 +217,11 @@ def test_stored_version_1_is_read():
     force = CutoffPotentialMap.cast(XmlSerializer.deserialize(STORED_XML))
     assert settings_of(force) == settings_of(CutoffPotentialMap()) | VERSION_1_SETTINGS
     assert XmlSerializer.serialize(force) == STORED_XML
+
+
+def test_stored_version_2_is_read():
+    force = CutoffPotentialMap.cast(XmlSerializer.deserialize(STORED_XML_2))
+    assert (settings_of(force), groups_of(force)) == (SETTINGS, GROUPS)
 
 
 @pytest.mark.parametrize(

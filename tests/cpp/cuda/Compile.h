@@ -23,6 +23,7 @@ inline std::string commonCompute(const std::string& precision) {
         #define LOCAL __shared__
         #define RESTRICT __restrict__
         #define LOCAL_ID threadIdx.x
+        #define LOCAL_SIZE blockDim.x
         #define GROUP_ID blockIdx.x
         #define NUM_GROUPS gridDim.x
         #define GLOBAL_ID (GROUP_ID * blockDim.x + LOCAL_ID)

@@ -6,30 +6,45 @@
 namespace PotMap {
 namespace {
 
-void expectCompiles(const SamplePlan& plan, const std::string& precision, const char* architecture) {
-    expectSourceCompiles(kernelSource(plan, ThreadLayout::ofWarps(precision == "DOUBLE")), precision, architecture);
+void expectCompiles(const SumPlan& plan, const std::string& precision, const char* architecture) {
+    expectSourceCompiles(sumSource(plan, ThreadLayout::ofWarps(precision == "DOUBLE")), precision, architecture);
+}
+
+TEST(CudaKernels, FitsCompile) {
+    SamplePlan plan;
+    plan.periodic = true;
+    plan.fit.rule.axes = 1;
+    expectSourceCompiles(fitSource(plan, ThreadLayout::ofWarps(true)), "DOUBLE", "-arch=sm_75");
+    plan.fit.reference.emplace_back();
+    expectSourceCompiles(fitSource(plan, ThreadLayout::ofWarps(false)), "MIXED", "-arch=sm_90");
 }
 
 TEST(CudaKernels, DirectCompiles) {
-    SamplePlan plan;
+    SumPlan plan;
     expectCompiles(plan, "MIXED", "-arch=sm_90");
     plan.periodic = true;
     plan.kernel.smearing = 0.1;
-    plan.fit.centeredAxes = 1;
     expectCompiles(plan, "DOUBLE", "-arch=sm_75");
 }
 
 TEST(CudaKernels, MeshCompiles) {
-    SamplePlan plan;
+    SumPlan plan;
     MeshLevel window;
     window.window.emplace();
+    plan.kernel.screening = 1;
     plan.mesh = MeshPlan{4, {}, {window, window}, true};
     expectCompiles(plan, "MIXED", "-arch=sm_90");
-    plan.periodic = true;
-    plan.kernel.smearing = 0.1;
-    plan.fit.parents = {-1};
-    plan.mesh = MeshPlan{6, {}, {MeshLevel()}, false};
+    plan.periodic = plan.rotates = true;
+    plan.kernel = densityKernel(0.1, 1e-3);
+    plan.mesh = MeshPlan{6, {0.5, {0}}, {MeshLevel()}, false};
     expectCompiles(plan, "SINGLE", "-arch=sm_75");
+}
+
+TEST(CudaKernels, PlanesCompile) {
+    SumPlan plan;
+    plan.periodic = true;
+    plan.line.emplace();
+    expectCompiles(plan, "MIXED", "-arch=sm_75");
 }
 
 }  // namespace
