@@ -6,9 +6,9 @@ dependencies:
   - python=3.12
   - openmm=8.6.1
   - numpy=2.5
-  # Building. A newer CUDA than the driver's fails at run time.
+  # Building. The sysroot sets the oldest glibc that the binaries run with. ./run fits CUDA to the driver.
   - gxx_linux-64=14
-  - sysroot_linux-64=2.34
+  - sysroot_linux-64=2.28
   - cmake=4.4
   - ninja=1.13
   - pip=26
@@ -17,6 +17,8 @@ dependencies:
   - libhwy=1.3
   - fftw=3.3
   - zlib=1.3
+  - nlohmann_json=3.12
+  - patchelf=0.19
   - cuda-version=13.0
   - cuda-nvrtc-dev=13.0
   - cuda-cudart-dev=13.0

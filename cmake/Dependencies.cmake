@@ -1,8 +1,9 @@
 # Finds OpenMM, the other libraries, and the optional GPU toolkits.
 #
-# Targets: OpenMM::OpenMM, hwy::hwy, FFTW::double, FFTW::float and ZLIB::ZLIB; OpenMM::CUDA, OpenMM::OpenCL and
-# OpenMM::HIP for each platform that is built.
+# Targets: OpenMM::OpenMM, hwy::hwy, FFTW::double, FFTW::float, ZLIB::ZLIB and nlohmann_json::nlohmann_json;
+# OpenMM::CUDA, OpenMM::OpenCL and OpenMM::HIP for each platform that is built.
 
+set(supported_openmm "8\\.[56]")
 if(POTMAP_FETCH_DEPENDENCIES)
     include(FetchDependencies)
 endif()
@@ -35,18 +36,23 @@ if(NOT OPENMM_VERSION)
         message(FATAL_ERROR "No usable OpenMM in ${OPENMM_DIR}; set OPENMM_DIR to its prefix.\n${log}${OPENMM_VERSION}")
     endif()
 endif()
-if(NOT OPENMM_VERSION MATCHES "^8\\.6(\\.|$)")
-    message(FATAL_ERROR "${OPENMM_DIR} holds OpenMM ${OPENMM_VERSION}. Set OPENMM_DIR to the prefix of OpenMM 8.6.")
+string(REGEX MATCH "^[0-9]+\\.[0-9]+" openmm_series "${OPENMM_VERSION}")
+if(NOT openmm_series MATCHES "^${supported_openmm}$")
+    message(FATAL_ERROR "${OPENMM_DIR} holds OpenMM ${OPENMM_VERSION}. Set OPENMM_DIR to the prefix of 8.5 or 8.6.")
+elseif(POTMAP_OPENMM AND NOT POTMAP_OPENMM STREQUAL openmm_series)
+    message(FATAL_ERROR "${OPENMM_DIR} holds OpenMM ${OPENMM_VERSION}, not ${POTMAP_OPENMM}. ${fetch_failure}")
 endif()
 
 if(fetch_failure)
     find_package(hwy 1.3 CONFIG QUIET)
     if(NOT hwy_FOUND)
-        message(FATAL_ERROR "${fetch_failure}\nThe build needs that, or Highway 1.3, FFTW and zlib on this machine.")
+        message(FATAL_ERROR
+            "${fetch_failure}\nThe build needs that, or Highway 1.3, FFTW, zlib and nlohmann_json on this machine.")
     endif()
 endif()
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
+find_package(nlohmann_json 3.9 CONFIG REQUIRED)
 find_package(hwy 1.3 CONFIG REQUIRED)
 target_link_options(hwy::hwy INTERFACE LINKER:--allow-shlib-undefined)  # As for OpenMM, but with libgcc.
 

@@ -9,9 +9,21 @@ if(NOT OPENMM_DIR)
     message(STATUS "Fetching headers and libraries from conda-forge")
     file(STRINGS ${PROJECT_SOURCE_DIR}/environment.yml packages REGEX "^  - .*=")
     list(TRANSFORM packages REPLACE "^  - " "")
+    if(NOT POTMAP_OPENMM)
+        # pip runs the interpreter of the environment that it installs into, and hides its packages by PYTHONPATH.
+        execute_process(
+            COMMAND ${Python_EXECUTABLE} -E -c "import openmm; print(openmm.Platform.getOpenMMVersion())"
+            OUTPUT_VARIABLE installed ERROR_QUIET)
+        string(REGEX MATCH "^${supported_openmm}" POTMAP_OPENMM "${installed}")
+    endif()
+    if(POTMAP_OPENMM)
+        list(FILTER packages EXCLUDE REGEX "^openmm=")
+        list(APPEND packages openmm=${POTMAP_OPENMM})
+    endif()
     execute_process(
         COMMAND ${Python_EXECUTABLE} ${PROJECT_SOURCE_DIR}/scripts/rattler_install.py ${fetched} ${packages} --only
-                openmm libhwy fftw zlib libzlib libstdcxx libgcc ocl-icd opencl-headers cuda-*-dev* libcufft-dev
+                openmm libhwy fftw zlib libzlib nlohmann_json libstdcxx libgcc ocl-icd opencl-headers cuda-*-dev*
+                libcufft-dev
         RESULT_VARIABLE failed ERROR_VARIABLE log)
     if(failed)
         set(fetch_failure "Fetching from conda-forge failed (${failed}): ${log}")

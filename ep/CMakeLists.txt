@@ -4,7 +4,6 @@ add_library(potmap_ep STATIC
     CpuBackend.cpp
     CpuKernel.cpp
     CudaLoader.cpp
-    Json.cpp
     Options.cpp
     ProblemClass.cpp
     Program.cpp
@@ -15,7 +14,7 @@ add_library(potmap_ep STATIC
 target_include_directories(potmap_ep PUBLIC .)
 target_compile_definitions(potmap_ep PRIVATE
     POTMAP_EP_VERSION="${PROJECT_VERSION}" POTMAP_EP_CUDA_MODULE="lib${cuda_module}.so")
-target_link_libraries(potmap_ep PUBLIC hwy::hwy PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(potmap_ep PUBLIC hwy::hwy PRIVATE nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
 
 # The program finds its module at ../lib, in the build tree as in an installation.
 add_executable(potmap-ep main.cpp)

@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <cmath>
 #include <iomanip>
+#include <nlohmann/json.hpp>
 #include <sstream>
-
-#include "Json.h"
 
 namespace PotMap::EP {
 namespace {
+
+using Json = nlohmann::ordered_json;
 
 /** NPB counts random numbers, two to a pair. */
 std::uint64_t operations(const Options& options) {
@@ -35,49 +36,52 @@ std::string detailsOf(const Device& device, const Cuda& cuda) {
            format(std::ldexp(static_cast<double>(gpu.memoryBytes), -30), std::fixed, 1) + " GiB";
 }
 
-Json::Members deviceMembers(const Cuda& cuda) {
-    std::vector<std::string> devices;
+Json devicesJson(const Cuda& cuda) {
+    Json devices = Json::array();
     for (const Device& device : listDevices(cuda)) {
-        Json::Members members{{"platform", Json::string(nameOf(device.platform))},
-                              {"index", Json::integer(device.index)},
-                              {"name", Json::string(device.name)}};
+        Json entry{{"platform", nameOf(device.platform)}, {"index", device.index}, {"name", device.name}};
         if (device.platform == Platform::Cuda) {
             const Gpu& gpu = cuda.devices.at(device.index);
-            members.emplace_back("compute_capability", Json::string(gpu.computeCapability));
-            members.emplace_back("memory_bytes", Json::integer(gpu.memoryBytes));
+            entry["compute_capability"] = gpu.computeCapability;
+            entry["memory_bytes"] = gpu.memoryBytes;
         } else if (device.platform == Platform::Cpu) {
-            members.emplace_back("threads", Json::integer(availableThreads()));
+            entry["threads"] = availableThreads();
         }
-        devices.push_back(Json::object(members));
+        devices.push_back(entry);
     }
-    return {{"devices", Json::array(devices)},
-            {"cuda_unavailable", cuda.devices.empty() ? Json::string(cuda.whyNot) : Json::Null}};
+    return {{"devices", devices}, {"cuda_unavailable", cuda.devices.empty() ? Json(cuda.whyNot) : Json()}};
 }
 
-Json::Members runMembers(const Options& options, const Run& run) {
+Json runJson(const Options& options, const Run& run) {
     const Result result = run.result.value_or(Result());
-    const auto measured = [&run](const std::string& value) { return run.result ? value : Json::Null; };
-    std::vector<std::string> counts(Annuli);
-    std::transform(result.tally.counts.begin(), result.tally.counts.end(), counts.begin(), Json::integer);
-    std::vector<std::string> failures(run.failures.size());
-    std::transform(run.failures.begin(), run.failures.end(), failures.begin(), Json::string);
+    const auto measured = [&run](const Json& value) { return run.result ? value : Json(); };
     return {
-        {"class", Json::string(options.problem->name)},
-        {"platform", Json::string(nameOf(run.device.platform))},
-        {"device", Json::integer(run.device.index)},
-        {"device_name", Json::string(run.device.name)},
-        {run.device.platform == Platform::Cuda ? "blocks" : "threads", measured(Json::integer(result.workers))},
-        {"absolute_sums", Json::boolean(options.absoluteSums)},
-        {"sx", measured(Json::real(result.tally.sumX))},
-        {"sy", measured(Json::real(result.tally.sumY))},
-        {"sum", measured(Json::real(result.tally.sumX + result.tally.sumY))},
-        {"pairs", measured(Json::integer(result.tally.pairs()))},
-        {"counts", measured(Json::array(counts))},
-        {"seconds", measured(Json::real(result.seconds))},
-        {"mops", measured(Json::real(mops(options, result)))},
-        {"verified", Json::boolean(run.failures.empty())},
-        {"failures", Json::array(failures)},
+        {"class", options.problem->name},
+        {"platform", nameOf(run.device.platform)},
+        {"device", run.device.index},
+        {"device_name", run.device.name},
+        {run.device.platform == Platform::Cuda ? "blocks" : "threads", measured(result.workers)},
+        {"absolute_sums", options.absoluteSums},
+        {"sx", measured(result.tally.sumX)},
+        {"sy", measured(result.tally.sumY)},
+        {"sum", measured(result.tally.sumX + result.tally.sumY)},
+        {"pairs", measured(result.tally.pairs())},
+        {"counts", measured(result.tally.counts)},
+        {"seconds", measured(result.seconds)},
+        {"mops", measured(mops(options, result))},
+        {"verified", run.failures.empty()},
+        {"failures", run.failures},
     };
+}
+
+/** Scripts match `"verified": true` as text, and the library puts spaces only into its layout of many lines. */
+std::string onOneLine(const Json& value) {
+    std::istringstream lines(value.dump(0, ' ', false, Json::error_handler_t::replace));
+    std::string text;
+    for (std::string line; std::getline(lines, line);) {
+        text += line + (line.back() == ',' ? " " : "");
+    }
+    return text;
 }
 
 }  // namespace
@@ -137,19 +141,17 @@ void printResult(std::ostream& out, const Options& options, const Result& result
 }
 
 std::string devicesAsJson(const Cuda& cuda) {
-    return Json::object(deviceMembers(cuda));
+    return onOneLine(devicesJson(cuda));
 }
 
 std::string runsAsJson(const Options& options, const Cuda& cuda, const std::vector<Run>& runs) {
     const auto failed = std::find_if(runs.begin(), runs.end(), [](const Run& run) { return !run.failures.empty(); });
-    Json::Members members = runMembers(options, failed != runs.end() ? *failed : runs.front());
-    std::vector<std::string> all(runs.size());
-    std::transform(runs.begin(), runs.end(), all.begin(),
-                   [&options](const Run& run) { return Json::object(runMembers(options, run)); });
-    members.emplace_back("runs", Json::array(all));
-    const Json::Members devices = deviceMembers(cuda);
-    members.insert(members.end(), devices.begin(), devices.end());
-    return Json::object(members);
+    Json report = runJson(options, failed != runs.end() ? *failed : runs.front());
+    for (const Run& run : runs) {
+        report["runs"].push_back(runJson(options, run));
+    }
+    report.update(devicesJson(cuda));
+    return onOneLine(report);
 }
 
 }  // namespace PotMap::EP

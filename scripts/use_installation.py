@@ -1,5 +1,9 @@
-"""Use an installed openmm-potmap as a newcomer would. Any fault ends this with an error."""
+"""Use an installed openmm-potmap as a newcomer would. Any fault ends this with an error.
 
+usage: use_installation.py OPENMM_VERSION
+"""
+
+import itertools
 import subprocess
 import sys
 import tempfile
@@ -43,6 +47,18 @@ def run_programs(folder: Path) -> None:
     subprocess.run([programs / "potmap-ep", "S"], check=True, stdout=subprocess.DEVNULL)
 
 
+def study_surface(folder: Path) -> None:
+    """Around a ball of cations, the potential is positive."""
+    corners = itertools.product((0, 2, 4), repeat=3)
+    rows = (f"ATOM {i} C{i} BAL 1 {x}.0 {y}.0 {z}.0 {1 / 27:.6f} 1.7\n" for i, (x, y, z) in enumerate(corners, 1))
+    (folder / "ball.pqr").write_text("".join(rows))
+    command = [str(Path(sys.executable).parent / "potmap"), "surface", "ball.pqr", "-o", "ball", "--quiet"]
+    subprocess.run(command, cwd=folder, check=True)
+    for name in "report.html", "surface.png", "structure.pdb", "residues.csv":
+        assert (folder / "ball" / name).stat().st_size > 0
+    assert PotentialMap.load(folder / "ball" / "potential.dx").values.mean() > 0
+
+
 def check_libraries() -> None:
     """No library may come from the environment that built the package, which is still on this machine."""
     project = str(Path(__file__).resolve().parents[1])
@@ -51,6 +67,8 @@ def check_libraries() -> None:
 
 
 if __name__ == "__main__":
+    version = openmm.Platform.getOpenMMVersion()
+    assert version.startswith(sys.argv[1]), version
     offered = {openmm.Platform.getPlatform(i).getName() for i in range(openmm.Platform.getNumPlatforms())}
     usable = [name for name in openmmpotmap._build.PLATFORMS if name in offered]
     assert "Reference" in usable and not set(usable) & set(openmmpotmap.load_failures()), openmmpotmap.load_failures()
@@ -59,5 +77,7 @@ if __name__ == "__main__":
         simulate(name)
     with tempfile.TemporaryDirectory() as scratch:
         run_programs(Path(scratch))
+        study_surface(Path(scratch))
     check_libraries()
-    print(f"Python {sys.version.split()[0]}, built with {', '.join(openmmpotmap._build.PLATFORMS)}: works")
+    platforms = ", ".join(openmmpotmap._build.PLATFORMS)
+    print(f"Python {sys.version.split()[0]}, OpenMM {version}, built with {platforms}: works")

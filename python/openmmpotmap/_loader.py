@@ -23,7 +23,8 @@ def check_version(found: str) -> None:
     if found.split(".")[:2] != wanted.split("."):
         raise ImportError(
             f"openmmpotmap was built for OpenMM {wanted}, but OpenMM {found} is installed. Install the matching one "
-            f"with `conda install -c conda-forge openmm={wanted}` or `pip install 'openmm=={wanted}.*'`."
+            f"with `conda install -c conda-forge openmm={wanted}` or `pip install 'openmm=={wanted}.*'`; or, "
+            "next to OpenMM 8.5 or 8.6, install openmm-potmap again from its source."
         )
 
 

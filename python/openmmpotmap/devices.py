@@ -96,7 +96,7 @@ def why_not_start(device: Device) -> str | None:
 
 def find_default(local_rank: int = 0) -> tuple[Device, list[str]]:
     """The fastest device that starts, and a sentence for each that was passed over."""
-    passed = []
+    passed: list[str] = []
     for platform in _GPU_PLATFORMS:
         gpus = [device for device in platform_devices(platform) if device.is_gpu]
         for turn in range(len(gpus)):

@@ -1,5 +1,6 @@
 """Fixtures and options that all the Python tests share."""
 
+import collections
 import functools
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -23,6 +24,13 @@ def pytest_configure(config):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("long") and not item.config.getoption("--long"):
         pytest.skip("needs --long")
+
+
+def pytest_terminal_summary(terminalreporter):
+    """A line for each reason to skip. `-rs` lists the tests."""
+    reasons = (report.longrepr[2].removeprefix("Skipped: ") for report in terminalreporter.stats.get("skipped", []))
+    for reason, count in collections.Counter(reasons).most_common():
+        terminalreporter.write_line(f"{count} skipped: {reason}")
 
 
 @dataclass(frozen=True)

@@ -59,7 +59,7 @@ TEST_F(Program, NanFailsAndLeavesTheJsonValid) {
     corrupt = [](int, Tally& tally) { tally.sumX = std::numeric_limits<double>::quiet_NaN(); };
     EXPECT_EQ(run({"S", "--json"}), 1);
     EXPECT_THAT(out.str(), AllOf(HasSubstr("\"sx\": null"), HasSubstr("\"verified\": false"),
-                                 HasSubstr("Second \\u0022B\\u0022")));
+                                 HasSubstr(R"("Second \"B\"", "compute_capability": "8.6")")));
 }
 
 TEST_F(Program, AllTestsEveryGpuAndLeadsWithTheOneThatFailed) {
