@@ -44,6 +44,7 @@ def structures(potmap):
         "octahedron.parm7": files.prmtop(109.4712206),
         "chamber.parm7": files.prmtop(title="CTITLE", scale=332.0716**0.5),
         "amber.top": files.prmtop(),
+        "salt.topo": files.prmtop(90),
         "topol.top": files.GROMACS_TOP,
         "types.itp": "[ defaults ]\n1 2\n[ atomtypes ]\nX 12.0 0.0 A 0.3 0.1\n",
         "full.data": files.lammps_data(FRAMES[0], TILTED, LOW),
@@ -72,6 +73,9 @@ TEXTS = [
     (None, "data.salt", files.lammps_data(FRAMES[0], TILTED, LOW), 1, TILTED),
     (None, "salt.lmp", files.lammps_data(FRAMES[0], TILTED, LOW, "charge"), 1, TILTED),
     (None, "bare.data", files.lammps_data(FRAMES[0], TILTED, LOW, "charge", note=""), 1, TILTED),
+    (None, "salt.mol2", files.mol2(FRAMES[:2], "USER_CHARGES"), 2, None),
+    (None, "boxed.mol2", files.mol2(FRAMES[:2], "NO_CHARGES", "16 16 16 90 90 90 1 1"), 2, CUBE),
+    ("salt.topo", "salt.crds", RESTART, 1, CUBE),
 ]
 
 
@@ -98,10 +102,10 @@ def test_binary_trajectories_may_be_compressed(potmap, name):
 
 def test_formats_can_be_named(potmap):
     Path("frames.txt").write_text(files.mdcrd(FRAMES[:2]))
-    shutil.copy("open.prmtop", "atoms.txt")
+    shutil.copy("salt.pqr", "atoms.txt")
     assert "--structure-format" in potmap.refusal("map", "atoms.txt", "frames.txt", "-o", "a.dx")
     assert "--format" in potmap.refusal("map", "open.prmtop", "frames.txt", "-o", "a.dx")
-    result = potmap.map("atoms.txt", "frames.txt", "--structure-format", "prmtop", "--format", "MDCRD", *GRID)
+    result = potmap.map("atoms.txt", "frames.txt", "--structure-format", "pqr", "--format", "MDCRD", *GRID)
     assert error_of(result, FRAMES[:2]) < 1e-4
 
 
@@ -212,6 +216,14 @@ def test_a_box_that_did_not_turn_with_a_fit_is_warned_of(potmap):
     with_sites = np.stack([liquid - 0.005, liquid + 0.005], axis=1).reshape(-1, 3) % 3
     for innocent in unwrapped, with_sites, np.random.default_rng(2).uniform(0, 3, (3000, 3)):
         assert count_clashes(innocent, box) == 0
+
+
+def test_lone_pairs_near_hydrogens_are_no_overlap():
+    """In unwrapped TIP5P water, most such neighbours are periodic images."""
+    sites = 0.4 * np.indices((6, 6, 6)).reshape(3, -1).T
+    box = 2.4 * np.eye(3)
+    assert count_clashes(np.concatenate([sites, sites + box[0] + [0.11, 0, 0]]), box) == 0
+    assert count_clashes(np.concatenate([sites, sites + box[0] + [0.05, 0, 0]]), box) > 200
 
 
 def test_a_periodic_topology_with_boxless_frames_is_warned_of(potmap):

@@ -70,7 +70,7 @@ def open_text(path: str) -> IO[str]:
 
 def as_stream(text: str, name: str) -> Any:
     """For a reader of MDAnalysis."""
-    return mdanalysis().lib.util.NamedStream(io.StringIO(text), name)
+    return mdanalysis().lib.util.NamedStream(io.StringIO(text, newline=None), name)
 
 
 class PlainFile:

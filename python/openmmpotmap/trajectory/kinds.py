@@ -12,7 +12,7 @@ _ALIASES = {
     "PRMTOP": ("parm7", "parm", "prm7", "top", "itp"),
     "NCDF": ("nc", "netcdf", "cdf"),
     "RESTART": ("inpcrd", "rst7", "restrt", "rst", "ncrst", "ncrestrt", "rs", "res"),
-    "MDCRD": ("crd", "cor", "trj", "crdbox", "x"),
+    "MDCRD": ("crd", "cor", "trj", "crds", "crdbox", "x"),
     "DUMP": ("lammpsdump", "lammpstrj"),
     "DATA": ("lmp", "lammps"),
     "NAMDBIN": ("coor",),
@@ -55,6 +55,12 @@ def coordinate_format(path: str, named: str | None = None) -> str:
         return "RESTART" if b"AMBERRESTART" in head else "NCDF"
     if b"CORD" in (head[4:8], head[8:12]):
         return "DCD"
+    if head.startswith((b"%VERSION", b"%FLAG")):
+        return "PRMTOP"
+    if head.startswith(b"PSF") and b"!NTITLE" in head:
+        return "PSF"
+    if head.startswith(b"REST") and b"!NTITLE" in head:
+        return "CHARMM_RESTART"
     if head.startswith(b"ITEM: "):
         return "DUMP"
     if head.startswith(b"LAMMPS") and b" atoms" in head:
@@ -62,8 +68,6 @@ def coordinate_format(path: str, named: str | None = None) -> str:
     if form == "NAMDBIN" and _ATOM_RECORD.search(head):
         return "PDB"
     if form in ("MDCRD", "RESTART"):
-        if head.startswith(b"REST") and b"!NTITLE" in head:
-            return "CHARMM_RESTART"
         if re.match(rb"(\*.*\n)+ *\d+( +EXT)? *\r?\n +\d+ +\d+ ", head):
             return "CRD"
         return "RESTART" if _RESTART_HEAD.match(head) else form

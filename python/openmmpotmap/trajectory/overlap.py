@@ -44,6 +44,8 @@ def count_clashes(positions: Array, box: Array) -> int:
         # less, since only a part of it overlaps.
         ideal = len(probes) * count * 4 / 3 * np.pi * radius**3 / np.linalg.det(box)
         is_rewrapped = radius < reach and max(40, len(probes) / 100) <= clashes < 0.5 * ideal
-        if is_turned or is_rewrapped:
+        # Atoms that overlap lie at any distance. A lone pair of TIP5P comes close to a hydrogen, but keeps 1 Å off.
+        is_at_random = 8 * np.count_nonzero(is_clash & (distances[rows, columns] < _CLASHES[0][0])) >= clashes
+        if is_at_random and (is_turned or is_rewrapped):
             return round(clashes * count / len(probes))
     return 0

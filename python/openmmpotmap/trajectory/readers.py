@@ -22,7 +22,7 @@ from openmmpotmap.trajectory.binary_readers import (
 )
 from openmmpotmap.trajectory.frames import Frame, FrameFile
 from openmmpotmap.trajectory.kinds import coordinate_format, read_head
-from openmmpotmap.trajectory.text_readers import GroFrames, MdcrdFrames, PdbFrames, PqrFrames
+from openmmpotmap.trajectory.text_readers import GroFrames, MdcrdFrames, Mol2Frames, PdbFrames, PqrFrames
 from openmmpotmap.units import ANGSTROMS_PER_NM
 
 _TOPOLOGY_ONLY = "a topology has no coordinates; name it first, and a trajectory after it"
@@ -108,6 +108,7 @@ def open_frames(
         "PQR": lambda: PqrFrames(path),
         "PDB": lambda: PdbFrames(path, num_atoms),
         "GRO": lambda: GroFrames(path),
+        "MOL2": lambda: Mol2Frames(path),
         "XTC": lambda: GromacsFrames(path, is_xtc=True),
         "TRR": lambda: GromacsFrames(path, is_xtc=False),
         "TPR": lambda: StoredFrames(path, [read_tpr_frame(path)]),

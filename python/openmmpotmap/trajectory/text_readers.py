@@ -4,7 +4,7 @@ import functools
 import itertools
 import re
 from collections.abc import Iterator
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
@@ -160,6 +160,46 @@ class PdbFrames(TextFrames):
             return Frame(positions, None)
         columns = itertools.pairwise((6, 15, 24, 33, 40, 47, 54))
         return Frame(positions, reduced_box([float(span.cell[a:b]) for a, b in columns]))
+
+
+class Mol2Frames(TextFrames):
+    """Each molecule is a frame. MDAnalysis drops the cell, and refuses charges under the heading NO_CHARGES."""
+
+    def __init__(self, path: str, gives_charges: bool = False) -> None:
+        self._gives_charges = gives_charges
+        super().__init__(path)
+
+    def _find(self, file: IO[bytes]) -> Iterator[Span]:
+        start = stop = count = 0
+        section, cell = b"", b""
+        for line in itertools.chain(file, [b"@<TRIPOS>MOLECULE"]):
+            if b"@<TRIPOS>" in line:
+                section = line.partition(b">")[2].strip()
+                if section == b"MOLECULE" and count:
+                    yield Span(start, stop, count, cell=cell)
+                    start, count, cell = stop, 0, b""
+            elif line.strip() and not line.startswith(b"#"):
+                count += section == b"ATOM"
+                cell = line if section == b"CRYSIN" else cell
+            stop += len(line)
+
+    def parse(self) -> Any:
+        """MDAnalysis's topology of the first molecule."""
+        return self._parse(next(self._texts(range(1))))
+
+    @staticmethod
+    def _parse(text: str) -> Any:
+        if re.search(r"@<TRIPOS>ATOM\s+(\S+[ \t]+){8}\S", text):
+            text = text.replace("NO_CHARGES", "USER_CHARGES")
+        return mdanalysis().topology.MOL2Parser.MOL2Parser(as_stream(text, "frame.mol2")).parse()
+
+    def _convert(self, text: str, span: Span) -> Frame:
+        step = mdanalysis().coordinates.MOL2.MOL2Reader(as_stream(text, "frame.mol2")).ts
+        box = reduced_box([float(word) for word in span.cell.split()[:6]]) if span.cell else None
+        charges = getattr(self._parse(text), "charges", None) if self._gives_charges else None
+        return Frame(
+            to_nanometers(step.positions), box, None, None if charges is None else charges.values.astype(float)
+        )
 
 
 class MdcrdFrames(TextFrames):

@@ -19,7 +19,7 @@ from openmmpotmap.trajectory.kinds import read_head, structure_format
 from openmmpotmap.trajectory.labels import Labels, to_numbers
 from openmmpotmap.trajectory.readers import StoredFrames, open_frames, to_cell
 from openmmpotmap.trajectory.structure import Structure, from_topology, from_universe
-from openmmpotmap.trajectory.text_readers import PqrFrames
+from openmmpotmap.trajectory.text_readers import Mol2Frames, PqrFrames
 
 _MISNAMED = "if its name misleads, give `structure_format`"
 _COORDINATES_ONLY = ("DCD", "XTC", "TRR", "NCDF", "MDCRD", "RESTART", "NAMDBIN", "CHARMM_RESTART")
@@ -54,6 +54,9 @@ def read_structure(path: str, named: str | None = None, needs_charges: bool = Fa
     if form == "DUMP":
         dump = lammps.DumpFrames(path)
         return _with_cell(_parse(path, dump.parse, lambda: dump))
+    if form == "MOL2":
+        molecules = Mol2Frames(path, gives_charges=True)
+        return _with_cell(_parse(path, molecules.parse, lambda: molecules))
     return _read_with_mdanalysis(path, form, no_frames)
 
 
