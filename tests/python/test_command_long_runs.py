@@ -128,6 +128,33 @@ def test_resuming_with_untouched_files_reads_no_frame_twice(potmap, monkeypatch)
     assert read == [8, 9, 10]
 
 
+@pytest.fixture
+def weighted(tmp_path):
+    """The arguments of a run with groups, weights and automatic blocks. Its first half has no weight to speak of."""
+    pytest.importorskip("MDAnalysis")
+    np.savetxt(tmp_path / "w.txt", [1e-30, 0, 3e-30, 1e-30, 2e-30, 1e-30, 5, 1, 0.25, 2, 3])
+    groups = ["--group", "water=resname SOL", "--quantities", "potential", "number", "--smearing", "2"]
+    blocks = ["--samples-per-block", "auto", "--max-blocks", "12"]
+    return ["run.pqr", *SMALL, *groups, *blocks, "--weights", "w.txt", "--center", "resname SOL"]
+
+
+def assert_same_channels(result, expected):
+    for pair in zip(result.channels(), expected.channels(), strict=True):
+        assert relative_error(*(item.values for item in pair)) < 1e-3
+        assert relative_error(*(item.standard_error for item in pair)) < 1e-2
+        assert relative_error(*(item.without_start(0.75).values for item in pair)) < 1e-3
+    assert result.effective_samples == pytest.approx(expected.effective_samples)
+
+
+def test_groups_weights_and_automatic_blocks_resume(potmap, weighted):
+    resumable = [*weighted, "--checkpoint", "run.chk"]
+    potmap.map(*resumable, "--stop", "8")
+    assert_same_channels(potmap.map(*resumable), potmap.map(*weighted))
+    assert "--group" in potmap.refusal("map", *resumable, "--group", "all=all", "-o", "out.npz")
+    np.savetxt("w.txt", np.loadtxt("w.txt") * ([1] * 7 + [2] * 4))
+    assert "weights; delete it" in potmap.refusal("map", *resumable, "-o", "out.npz")
+
+
 @pytest.mark.parametrize("version", [1, 2])
 def test_a_stored_checkpoint_of_each_version_resumes(potmap, version):
     """The samples hold the first five frames of this very run."""
@@ -135,6 +162,13 @@ def test_a_stored_checkpoint_of_each_version_resumes(potmap, version):
     result = potmap.map(*RESUMABLE, "--spacing", "4")
     assert "11, 5 of them from the checkpoint" in potmap.last.out
     assert_same_map(result, potmap.map(*RUN, "--spacing", "4"))
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_unweighted_checkpoint_takes_no_weights(potmap, version):
+    shutil.copy(Path(__file__).parents[1] / "data" / f"trajectory-run-v{version}.chk", "run.chk")
+    np.savetxt("w.txt", np.arange(1, 12))
+    assert "weights" in potmap.refusal("map", *RESUMABLE, "--spacing", "4", "--weights", "w.txt", "-o", "out.npz")
 
 
 @pytest.mark.parametrize(("count", "block", "num_ranks"), [(11, 2, 2), (100, 7, 4), (2, 1, 5), (3, 10, 2)])
@@ -172,6 +206,12 @@ def test_two_ranks_give_the_map_of_one_and_resume(potmap, mpirun):
         assert process.stdout.count(words) == process.stdout.count("rank 0 of 2") == 1
         assert_same_map(PotentialMap.load("two.npz"), expected)
     assert "2 MPI ranks, not 1" in potmap.refusal("map", *RESUMABLE, "-o", "two.npz")
+
+
+def test_ranks_pool_their_groups_weights_and_automatic_blocks(potmap, mpirun, weighted):
+    process = mpirun(*weighted, "-o", "two.npz")
+    assert process.returncode == 0, process.stderr
+    assert_same_channels(PotentialMap.load("two.npz"), potmap.map(*weighted))
 
 
 def test_bad_input_is_reported_once(mpirun):

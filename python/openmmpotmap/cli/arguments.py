@@ -39,6 +39,26 @@ def count(text: str) -> int:
     return int(text)
 
 
+def count_or_auto(text: str) -> int | str:
+    try:
+        return text if text == "auto" else count(text)
+    except argparse.ArgumentTypeError as error:
+        raise argparse.ArgumentTypeError(f"{error}, nor auto") from None
+
+
+class _Named(argparse.Action):
+    """Collects each NAME=TEXT in a dict."""
+
+    def __call__(self, parser: argparse.ArgumentParser, namespace: Any, values: Any, *_: Any, **__: Any) -> None:
+        name, _sign, text = (part.strip() for part in values.partition("="))
+        earlier = getattr(namespace, self.dest) or {}
+        if not (name and text):
+            raise argparse.ArgumentError(self, f"expected {self.metavar}, not {values!r}")
+        if name in earlier:
+            raise argparse.ArgumentError(self, f"the name {name!r} is given twice")
+        setattr(namespace, self.dest, earlier | {name: text})
+
+
 class _Cell(argparse.Action):
     """Three sides in Å, as nm, and perhaps three angles; or three vectors."""
 
@@ -52,10 +72,13 @@ class _Cell(argparse.Action):
 # How argparse reads each kind of option that trajectory/options.py declares.
 KINDS: dict[str, dict[str, Any]] = {
     "text": {},
+    "words": {"nargs": "+", "action": "extend"},
+    "named": {"action": _Named},
     "files": {"nargs": "+", "action": "extend"},
     "integer": {"type": int},
     "real": {"type": float},
     "count": {"type": count},
+    "count_or_auto": {"type": count_or_auto},
     "counts": {"type": count, "nargs": 3},
     "length": {"type": length, "metavar": "Å"},
     "positive_length": {"type": positive_length, "metavar": "Å"},

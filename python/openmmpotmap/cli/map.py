@@ -28,7 +28,7 @@ def run(arguments: argparse.Namespace) -> None:
 def _prepare(arguments: argparse.Namespace, share: "Share") -> "MapJob":
     from openmmpotmap.trajectory.job import MapJob
 
-    inputs = [arguments.structure, *arguments.trajectories, arguments.system, arguments.reference]
+    inputs = [arguments.structure, *arguments.trajectories, arguments.system, arguments.reference, arguments.weights]
     shared.check_distinct([*shared.output_paths(arguments), arguments.checkpoint], inputs)
     if share.rank == 0:
         shared.check_map_outputs(arguments)
@@ -36,8 +36,9 @@ def _prepare(arguments: argparse.Namespace, share: "Share") -> "MapJob":
         raise ValueError("--error-map needs --samples-per-block")
     job = MapJob(arguments.structure, arguments.trajectories, options_from(arguments, MapOptions), share)
     block = job.sampler.force.getSamplesPerBlock()
+    block = 1 if block == job.sampler.force.AutomaticBlocks else block
     if len(job.all_frames) < 2 * block:
-        shortage = f"errors need two blocks of {block} frames, and there are {len(job.all_frames)}"
+        shortage = f"errors need two blocks of {block} frame{'s' * (block > 1)}, and there are {len(job.all_frames)}"
         if arguments.error_map:
             raise ValueError(shortage)
         warnings.warn(shortage, stacklevel=1)
@@ -61,6 +62,8 @@ def _write(outcome: Outcome, arguments: argparse.Namespace) -> None:
         stem = len(path) - len(extension_of(path))
         paths.append(path[:stem] + mark + path[stem:])
         shared.save_map(item, paths[-1], arguments)
+        if item is result:
+            paths += result.save_groups(paths[-1], arguments.units, arguments.temperature, comment=arguments.comment)
     outcome.stop_if_partial(paths)
     if not arguments.quiet:
         print_summary(result, arguments, paths, **outcome.summary())

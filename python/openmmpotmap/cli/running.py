@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import dataclasses
+import itertools
 import signal
 import time
 import warnings
@@ -28,7 +29,7 @@ def add_input_arguments(
     """Add the files, a flag for each field of `options`, and those of MapOptions that `also` names."""
     parser.add_argument("structure", metavar="STRUCTURE", help="PQR, prmtop, PSF, TPR, LAMMPS data; or PDB or mmCIF")
     parser.add_argument("trajectories", nargs="*", metavar="TRAJECTORY", help="DCD, XTC, TRR, NetCDF, PDB, ...")
-    borrowed = set(also)
+    borrowed = set(also) - {name for name, *_ in declarations(options)}
     rows = [*declarations(options), *(row for row in declarations(MapOptions) if row[0] in borrowed)]
     groups: dict[str, Any] = {}
     for section in dict.fromkeys([*_SECTIONS, *(declared.section for *_, declared in rows)]):
@@ -91,7 +92,7 @@ def run_job(
     options_class: type[InputOptions] = MapOptions,
 ) -> None:
     """Run the job that each process creates, and have the first `write` the result of all."""
-    from openmmpotmap.trajectory.feeding import Share
+    from openmmpotmap.trajectory.feeding import NO_SAMPLE, Share
 
     started = time.monotonic()
     ranks = Ranks(allow_mpi=not arguments.no_mpi)
@@ -113,11 +114,15 @@ def run_job(
         num_done, num_resumed = map(sum, zip(*ranks.collect((job.num_done, job.num_resumed)), strict=True))
         with ranks.aborting_on_failure():
             parts = (part for part in ranks.stream_to_first(own) if part is not None)
-            result = next(parts, None) if ranks.rank > 0 or ranks.size == 1 else job.merge(parts)
+            result = next(parts, None)
+            if result is not None and ranks.size > 1:
+                result = job.merge(itertools.chain([result], parts))
         with ranks.failing_together(), _naming_flags(options_class):
             if result is not None:
                 job.conclude(result, num_done)
                 write(Outcome(result, job, num_done, num_resumed, ranks.size, started))
+            elif ranks.rank == 0:
+                raise ValueError(NO_SAMPLE)
 
 
 @contextlib.contextmanager

@@ -5,6 +5,17 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+_OTHER_WORDS = {
+    "FullRange": "--range full",
+    "ShortRange": "--range short",
+    "Direct": "--algorithm direct",
+    "Mesh": "--algorithm mesh",
+    "setScreening": "--dielectric or --debye-length",
+    "setCharges": "a PQR file",
+}
+# A word in quotes or in a path is the user's own.
+_PYTHON_WORD = re.compile(r"(?<![^\s(])(call )?((?:set|add)?[A-Z]\w+)(?=[\s,;:()]|\.?$|\. )")
+
 
 class Declaration(NamedTuple):
     """`kind` names a row of the command line's table of parsers, or is the tuple of choices; None gives no flag."""
@@ -48,11 +59,13 @@ def declarations(options: Any) -> Iterator[tuple[str, Any, Declaration]]:
 
 def in_flags(text: str, options: Any) -> str:
     """Reword a message that names keywords (in backquotes) or the Force's setters for the command line."""
-    flags: dict[str | None, str] = {}
+    flags = dict(_OTHER_WORDS)
     for name, _, declared in declarations(options):
-        flags |= dict.fromkeys((name, declared.setter, declared.stands_for), str(declared.flag))
+        flags |= dict.fromkeys(filter(None, (name, declared.setter, declared.stands_for)), str(declared.flag))
     text = re.sub(r"`([a-z_]+)`", lambda match: flags.get(match[1], _flag_of(match[1])), text)
-    return re.sub(r"\b(set|add)[A-Z]\w+", lambda match: flags.get(match[0], match[0]), text)
+    return _PYTHON_WORD.sub(
+        lambda word: "give " * bool(word[1]) + flags[word[2]] if word[2] in flags else word[0], text
+    )
 
 
 def describe_fields(options: Any) -> str:

@@ -14,7 +14,6 @@ import numpy as np
 import openmm
 
 from openmmpotmap._files import check_writable
-from openmmpotmap._types import Array
 from openmmpotmap._warnings import PotentialMapWarning
 from openmmpotmap.devices import working_device
 from openmmpotmap.trajectory._libraries import warn
@@ -28,6 +27,7 @@ Result = TypeVar("Result")
 _Read = tuple[Frame, int]
 _MOST_READERS = 8  # Threads. More would only wait for the one that feeds the Context.
 _Frames = TypeVar("_Frames", range, Indices)
+NO_SAMPLE = "positions are missing or not finite in every frame that has a weight"
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,8 @@ class Job(Generic[Result]):
                 f"{source.trajectory.files[0].path}: the cell is rotated, and the result is not in the file's axes but "
                 "in those with the first box vector along x and the second in the xy plane"
             )
-        self.all_frames = source.frames
+        # A frame without weight may still define the grid, so that maps of other weights have the same one.
+        self.all_frames = source.frames if source.weights is None else np.flatnonzero(source.weights)
         self._frames = share.frames_of(self.all_frames, block)
 
         device = working_device(options.platform, options.device, share.local_rank)
@@ -113,7 +114,7 @@ class Job(Generic[Result]):
         self._charges_checksum = zlib.crc32(source.structure.charges.tobytes())
         self._first_checksum = zlib.crc32(source.first.positions.tobytes())
         self._history = _checksum(np.array(bonds, dtype=np.int64), *source.first)
-        self.identity = (zlib.crc32(self.all_frames.tobytes()), self._charges_checksum, self._history)
+        self.identity = (_checksum(self.all_frames, source.weights), self._charges_checksum, self._history)
         """Equal for processes that read the same input."""
         self._files = self._identify_files()
         self.num_done = self._num_skipped = 0
@@ -146,8 +147,8 @@ class Job(Generic[Result]):
 
     def complete(self) -> Result:
         """The whole run, in one process."""
-        result = self.run()
-        assert result is not None  # The first frame is known to be finite.
+        if (result := self.run()) is None:
+            raise ValueError(NO_SAMPLE)
         self.conclude(result, self.num_done)
         return result
 
@@ -183,11 +184,11 @@ class Job(Generic[Result]):
 
     def sample(self, index: int) -> None:
         """The Context holds the frame at `index`."""
-        self.sampler.force.addSample(self.sampler.context)
+        weights = self.source.weights
+        self.sampler.force.addSample(self.sampler.context, 1 if weights is None else weights[index])
 
-    def inputs_beside(self, indices: Indices) -> Array:
-        """Any further numbers that the samples of these frames depend on."""
-        return np.empty(0)
+    def _weights_of(self, indices: Indices | int) -> bytes:
+        return b"" if self.source.weights is None else self.source.weights[indices].tobytes()
 
     @contextlib.contextmanager
     def _reading(self, indices: Indices, done: int, total: int, task: str) -> Iterator[Iterator[tuple[int, _Read]]]:
@@ -210,8 +211,7 @@ class Job(Generic[Result]):
             yield counted()
 
     def _extend_history(self, checksum: int, index: int) -> None:
-        beside = self.inputs_beside(np.array([index])).tobytes()
-        self._history = zlib.crc32(checksum.to_bytes(4, "little") + beside, self._history)
+        self._history = zlib.crc32(checksum.to_bytes(4, "little") + self._weights_of(index), self._history)
 
     def _identify_files(self) -> str | None:
         """The change time is there because no program can set it back."""
@@ -226,7 +226,7 @@ class Job(Generic[Result]):
         if self._files is None:
             return None
         done = self.sampled_frames()
-        return hashlib.sha256(self._files.encode() + done.tobytes() + self.inputs_beside(done).tobytes()).hexdigest()
+        return hashlib.sha256(self._files.encode() + done.tobytes() + self._weights_of(done)).hexdigest()
 
     def _position(self, last: Frame) -> Position:
         checksum = zlib.crc32(last.positions.tobytes(), self._first_checksum)
@@ -252,6 +252,8 @@ class Job(Generic[Result]):
             raise refuse(f"other frames ({saved.num_done} from frame {saved.start} in steps of {saved.step})")
         if saved.charges_checksum != self._charges_checksum:
             raise refuse("other charges")
+        if saved.history_checksum is None and self.source.weights is not None:
+            raise refuse("no weights")
         self.num_done, self._num_skipped = saved.num_done, saved.num_skipped
         now = self._position(self.source.trajectory[self._frames[saved.num_done - 1]])
         if saved.frames_checksum != now.frames_checksum:

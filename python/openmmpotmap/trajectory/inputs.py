@@ -21,6 +21,7 @@ from openmmpotmap.trajectory.structure import Structure
 from openmmpotmap.trajectory.systems import assign_charges
 from openmmpotmap.trajectory.text_readers import PqrFrames
 from openmmpotmap.trajectory.topologies import read_structure
+from openmmpotmap.trajectory.weights import find_weights
 
 
 class Input:
@@ -39,6 +40,10 @@ class Input:
             files = memory.with_boxes(files, options.boxes)
         self.trajectory = Trajectory(files)
         self.frames: Indices = choose_frames(self.trajectory, options)
+        self.weights: Array | None = None
+        """Of each frame of `trajectory`, if any were given."""
+        if options.weights is not None:
+            self.weights = find_weights(options.weights, len(self.trajectory), self.frames)
         self.group = atoms.group
         """The atoms of an AtomGroup that was given as the structure."""
 

@@ -75,7 +75,7 @@ class MapJob(Job[PotentialMap]):
 
     @staticmethod
     def merge(parts: Iterable[PotentialMap]) -> PotentialMap:
-        return PotentialMap.merge(parts)
+        return PotentialMap.merge(parts, consecutive=True)
 
     def conclude(self, result: PotentialMap, num_done: int) -> None:
         report_skipped(result, num_done)

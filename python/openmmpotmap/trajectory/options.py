@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import builtins
 import numbers
+import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 _RANGES = {"short": "ShortRange", "full": "FullRange"}
 _ALGORITHMS = {"auto": "AutomaticAlgorithm", "direct": "Direct", "mesh": "Mesh"}
 _XYZ = ("X", "Y", "Z")
+_QUANTITIES = {"potential": "Potential", "charge": "ChargeDensity", "number": "NumberDensity"}
 _INPUT, _POTENTIAL, _GRID = "charges and frames", "potential", "grid"
 _FOLLOWING, _GROUPS, _LONG, _DEVICE = "following the solute", "groups", "long runs", "device"
 
@@ -52,6 +54,9 @@ class InputOptions:
     step: int = option(1, _INPUT, "count", "use every Nth frame", metavar="N")
     begin: Any = option(None, _INPUT, "real", "leave out the frames before this time, in ps", metavar="PS")
     end: Any = option(None, _INPUT, "real", "leave out the frames after this time, in ps", metavar="PS")
+    weights: Any = option(
+        None, _INPUT, "text", "one for each frame stored, or for each used; a line of the file may start with its time",
+        metavar="FILE")
     boundary: str = option(
         "auto", _POTENTIAL, ("auto", "open", "periodic"), "auto: periodic if there is a box", stands_for="setBoundary")
 
@@ -120,6 +125,7 @@ class MapOptions(InputOptions):
     EXCLUSIVE = (
         *InputOptions.EXCLUSIVE,
         ("align", "center"),
+        ("align", "plane_average"),
         ("grid_origin", "grid_center"),
         ("grid_origin", "padding"),
         *(("like", other) for other in ("spacing", "padding", "grid_size", "grid_center", "grid_origin")),
@@ -129,6 +135,7 @@ class MapOptions(InputOptions):
         ("center_axes", "center"),
         ("center_target", "center"),
         ("grid_origin", "grid_size"),
+        ("quantities", "groups"),
     )
 
     # fmt: off
@@ -154,6 +161,10 @@ class MapOptions(InputOptions):
     tolerance: float | None = option(
         None, _POTENTIAL, "real", "the mesh's relative L2 error (default: 0.001)", metavar="E",
         setter="setErrorTolerance")
+    dielectric: float | None = option(
+        None, _POTENTIAL, "real", "of a uniform medium (default: 1)", metavar="EPS")
+    debye_length: Any = option(
+        None, _POTENTIAL, "length", "of salt in that medium, for the full range (default: 0, no salt)")
 
     spacing: Any = option(
         None, _GRID, "positive_length", "between points (default: 0.5 Å)", setter="setGridSpacing", implausible=0.5)
@@ -166,6 +177,9 @@ class MapOptions(InputOptions):
         None, _GRID, "counts", "the numbers of points", metavar=("NX", "NY", "NZ"), stands_for="setGridSize")
     grid_origin: Any = option(
         None, _GRID, "point", "with `grid_size`, a grid fixed in space", metavar=_XYZ, stands_for="setGrid")
+    plane_average: str | None = option(
+        None, _GRID, ("x", "y", "z"), "keep only the exact mean of each periodic plane across this axis",
+        setter="setPlaneAverage")
     like: PathLike | PotentialMap | None = option(
         None, _GRID, "text", "use this map's grid, so that the two can be merged or subtracted", metavar="MAP")
 
@@ -183,8 +197,19 @@ class MapOptions(InputOptions):
         None, _FOLLOWING, "point", "where to hold it (default: where it starts)", metavar=_XYZ,
         setter="setCenteringTarget")
 
-    samples_per_block: Any = option(
-        None, _LONG, "count", "estimate errors from blocks of N frames", metavar="N", setter="setSamplesPerBlock")
+    groups: Mapping[str, Any] | None = option(
+        None, _GROUPS, "named", "selections by name, each of which also gets maps of its own", metavar="NAME=SEL",
+        flag="--group", stands_for="addGroup")
+    quantities: str | Sequence[str] | None = option(
+        None, _GROUPS, "words", "of each group: potential (default), charge or number; a density needs `smearing`",
+        metavar="Q")
+
+    samples_per_block: int | str | None = option(
+        None, _LONG, "count_or_auto", "estimate errors from blocks of N frames; auto chooses N and keeps the blocks",
+        metavar="N", stands_for="setSamplesPerBlock")
+    max_blocks: int | None = option(
+        None, _LONG, "count", "the most automatic blocks, an even number (default: 32)", metavar="N",
+        setter="setMaxBlocks")
     # fmt: on
 
     def __post_init__(self) -> None:
@@ -195,6 +220,21 @@ class MapOptions(InputOptions):
             raise ValueError("the full range has no cutoff; leave out `cutoff`")
         if self.exclusion and (self.range == "full" or self.algorithm == "mesh"):
             raise ValueError("`exclusion` needs the short range and the direct sum; use `smearing` instead")
+        if isinstance(self.samples_per_block, str) and self.samples_per_block != "auto":
+            raise ValueError(f"`samples_per_block` must be a number or 'auto', not {self.samples_per_block!r}")
+        if self.groups is not None and not isinstance(self.groups, Mapping):
+            raise ValueError(f"`groups` must be a dict of selections by name, not {self.groups!r:.60}")
+        self.group_quantities()
+
+    def group_quantities(self) -> set[str]:
+        """The names of the Force's constants."""
+        given = "potential" if self.quantities is None else self.quantities
+        words = (given if isinstance(given, str) else ",".join(map(str, given))) if isinstance(given, Iterable) else ""
+        # The results' own names, such as charge_density, are welcome too.
+        chosen = {re.sub("[-_]density$", "", word.strip()) for word in words.split(",")}
+        if not chosen <= _QUANTITIES.keys():
+            raise ValueError(f"`quantities` must be any of {', '.join(_QUANTITIES)}, not {given!r:.60}")
+        return {_QUANTITIES[word] for word in chosen}
 
     def create_force(self) -> CutoffPotentialMap:
         """A Force with the settings that depend on no file."""
@@ -211,6 +251,12 @@ class MapOptions(InputOptions):
         if self.algorithm != "auto":
             force.setAlgorithm(getattr(force, _ALGORITHMS[self.algorithm]))
         self.apply_setters(force)
+        if self.samples_per_block is not None:
+            length = self.samples_per_block
+            force.setSamplesPerBlock(force.AutomaticBlocks if isinstance(length, str) else length)
+        if self.dielectric is not None or self.debye_length is not None:
+            dielectric = force.getDielectric() if self.dielectric is None else self.dielectric
+            force.setScreening(dielectric, force.getDebyeLength() if self.debye_length is None else self.debye_length)
         if self.grid_size is not None:
             nx, ny, nz = self.grid_size
             if self.grid_origin is None:

@@ -48,6 +48,11 @@ def configure(force: CutoffPotentialMap, options: MapOptions, source: Input) -> 
             raise ValueError("`select` has no atom of the AtomGroup")
     if sources is not None:
         force.setSourceParticles(sources)
+    quantities = sum(getattr(force, name) for name in options.group_quantities())
+    for name, selection in (options.groups or {}).items():
+        force.addGroup(name, source.select(selection), quantities)
+    if options.max_blocks is not None and force.getSamplesPerBlock() != force.AutomaticBlocks:
+        raise ValueError("`max_blocks` needs `samples_per_block` auto")
     if options.center is not None:
         force.setCentering(source.select(options.center), options.center_axes or "xyz")
     if options.align is not None:
@@ -63,7 +68,7 @@ def configure(force: CutoffPotentialMap, options: MapOptions, source: Input) -> 
         solute = largest.atoms
         first = first._replace(positions=first.positions.copy())
         make_whole(first.positions, np.asarray(first.box), largest)
-    if source.is_turned and not followed:
+    if source.is_turned and not followed and force.getPlaneAverage() is None:  # Planes turn with the cell.
         return _keep_axes(force, first, solute)
     return Layout(first, _bonds_around(followed + solute, source))
 
@@ -97,6 +102,8 @@ def copy_grid(force: CutoffPotentialMap, options: MapOptions, source: Input) -> 
         return {}
     like = options.like if isinstance(options.like, PotentialMap) else PotentialMap.load(options.like, units="kT/e")
     nx, ny, nz = size = like.values.shape
+    if like.method.plane_axis is not None and options.plane_average is None:
+        force.setPlaneAverage(like.method.plane_axis)
     stretch = np.ones(3)
     is_fitted = options.align is not None or bool(force.getAlignmentParticles())
     if like.is_cell and source.first.box is not None and not is_fitted:
