@@ -9,8 +9,7 @@ from typing import Any, Literal, NamedTuple, TextIO
 import numpy as np
 import openmm
 
-import openmmpotmap
-from openmmpotmap import _ep
+from openmmpotmap import _build, _ep, _loader
 from openmmpotmap._types import Array
 from openmmpotmap.forces.map_force import CutoffPotentialMap
 
@@ -34,7 +33,7 @@ def self_test(file: TextIO | None = None) -> bool:
     def say(line: str) -> None:
         print(line, file=file or sys.stdout, flush=True)
 
-    say(f"openmmpotmap {openmmpotmap.__version__} on OpenMM {openmm.Platform.getOpenMMVersion()}")
+    say(f"openmmpotmap {_build.VERSION} on OpenMM {openmm.Platform.getOpenMMVersion()}")
     failures = 0
     for title, findings in (("NAS EP, class W", _check_ep()), ("Potential map", _check_maps())):
         say(f"\n{title}")
@@ -73,7 +72,7 @@ def _check_ep() -> Iterator[_Finding]:
 def _check_maps() -> Iterator[_Finding]:
     present = [openmm.Platform.getPlatform(index) for index in range(openmm.Platform.getNumPlatforms())]
     present.sort(key=lambda platform: platform.getName() != "Reference")
-    load_failures = openmmpotmap.load_failures()
+    load_failures = _loader.load_failures()
     expected: dict[str, Array] = {}
     for platform in present:
         name = platform.getName()

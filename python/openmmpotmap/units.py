@@ -62,9 +62,14 @@ class Quantity(enum.StrEnum):
         return self.replace("_", " ")
 
     @property
+    def unit_names(self) -> tuple[str, ...]:
+        """The units that it can be written in. The first is the default."""
+        return UNITS if self is Quantity.POTENTIAL else tuple(_DENSITY_UNITS[self])
+
+    @property
     def own_unit(self) -> Unit:
         """The unit of a map's values."""
-        return self.unit("kJ/mol/e" if self is Quantity.POTENTIAL else list(_DENSITY_UNITS[self])[1])
+        return self.unit("kJ/mol/e" if self is Quantity.POTENTIAL else self.unit_names[1])
 
     def unit(self, units: str = "kT/e", temperature: Any = 300) -> Unit:
         """The unit called `units`. A potential's unit leaves a density at its default, so one name serves a run."""

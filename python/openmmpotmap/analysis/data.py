@@ -134,11 +134,14 @@ class MapData:
         MapData.__init__(self, **{name: state[name] for name in _FIELDS if name in state})
         self.__dict__.update(state)
 
+    def _fields(self) -> dict[str, Any]:
+        """The arguments of the constructor that make this map again."""
+        return {name: getattr(self, name) for name in _FIELDS} | {"settings": self.method}
+
     def _replace(self, **changes: Any) -> Self:
         """A map like this one, with some arguments of the constructor changed."""
-        fields = {name: getattr(self, name) for name in _FIELDS} | {"settings": self.method}
         result = copy.copy(self)
-        MapData.__init__(result, **(fields | changes))
+        MapData.__init__(result, **(self._fields() | changes))
         return result
 
     @property

@@ -35,7 +35,9 @@ def num_shared(first: Sketch | None, first_count: int, second: Sketch | None, se
     """An estimate of how many frames two averages have in common. It is above 0 only if they have some."""
     if first is None or second is None or not (equal := np.count_nonzero((first == second) & (first > 0))):
         return 0
-    jaccard = equal / np.count_nonzero(first | second)
+    # A header keeps only the largest hashes, so only those that both could have kept are counted.
+    least = max(first[first > 0].min(), second[second > 0].min())
+    jaccard = equal / np.count_nonzero(np.maximum(first, second) >= least)
     return min(max(round(jaccard / (1 + jaccard) * (first_count + second_count)), 1), first_count, second_count)
 
 

@@ -7,18 +7,19 @@ import argparse
 import os
 
 from . import _map_input
-from .arguments import add_output_arguments, check_distinct, check_map_outputs, output_paths, save_map
+from .arguments import add_output_arguments, check_distinct, output_paths, save_map
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("maps", nargs="+", metavar="MAP", help="map files; a single one is converted")
-    _map_input.add_drop_argument(parser)
+    _map_input.add_reading_arguments(parser)
     add_output_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from openmmpotmap.formats import check_output
     from openmmpotmap.results.combining import merge
-    from openmmpotmap.results.map import PotentialMap
+    from openmmpotmap.units import check_units
 
     from .summary import print_summary
 
@@ -27,8 +28,12 @@ def run(arguments: argparse.Namespace) -> None:
         if path in real_paths[:index]:
             raise ValueError(f"{arguments.maps[index]}: named twice, so its samples would count twice")
     check_distinct(output_paths(arguments))
-    check_map_outputs(arguments)
-    maps = (_map_input.drop_start(PotentialMap.load(path), path, arguments) for path in arguments.maps)
+    check_units(arguments.units, arguments.temperature)
+    for path in output_paths(arguments):
+        check_output(path)
+    # Here --temperature is that of the output alone.
+    reading = argparse.Namespace(**vars(arguments) | {"temperature": None})
+    maps = (_map_input.read(path, reading, keep_groups=True) for path in arguments.maps)
     merged = merge(maps, arguments.maps, command_line=True)
     if arguments.error_map:
         save_map(_map_input.error_map(merged), arguments.error_map, arguments)

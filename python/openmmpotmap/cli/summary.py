@@ -6,16 +6,18 @@ from collections.abc import Mapping
 
 from openmmpotmap.results.map import PotentialMap
 from openmmpotmap.settings import Settings
-from openmmpotmap.units import ANGSTROMS_PER_NM
+from openmmpotmap.units import ANGSTROMS_PER_NM, Quantity
 
 
-def _describe_range(method: Settings) -> str:
+def _describe_range(method: Settings, quantity: Quantity) -> str:
     def angstroms(length: float | None) -> str:
         return f"{(length or 0) * ANGSTROMS_PER_NM:g} Å"
 
     if method.range is None or method.boundary is None:
         return ""
     text = f"{method.boundary.lower()} boundary, "
+    if quantity is not Quantity.POTENTIAL:
+        return f"{text}particles smeared by {angstroms(method.smearing)}"
     text += f"charges smeared by {angstroms(method.smearing)}" if method.smearing else "point charges"
     if method.dielectric not in (None, 1):
         text += f", dielectric {method.dielectric:g}"
@@ -55,7 +57,7 @@ def describe(result: PotentialMap, arguments: argparse.Namespace) -> dict[str, s
     content = "" if result.group is None else f", the {result.quantity.words} of {result.group!r}"
     return {
         "grid": _describe_grid(result),
-        "range": _describe_range(result.method),
+        "range": _describe_range(result.method, result.quantity),
         "mesh": _describe_mesh(result),
         "values": f"{low:.5g} to {high:.5g} {unit.label}{content}",
         "groups": "\n".join(

@@ -18,10 +18,10 @@ import numpy as np
 from openmmpotmap._files import check_writable
 from openmmpotmap._types import PathLike
 from openmmpotmap._warnings import PotentialMapWarning
-from openmmpotmap.analysis.data import Map, MapData
+from openmmpotmap.analysis.data import MapData
 from openmmpotmap.formats import cube, dx, mrc, npz
 from openmmpotmap.formats.header import Header
-from openmmpotmap.units import Quantity, to_kelvins, unit_label, unit_size
+from openmmpotmap.units import Quantity, check_units, to_kelvins, unit_label, unit_size
 
 _VIEWER_FORMATS = {
     ".dx": (dx.read, dx.write),
@@ -84,18 +84,19 @@ def group_paths(path: PathLike, channels: Sequence[tuple[str, str]]) -> list[str
 
 def write_groups(source: MapData, path: PathLike, units: str, temperature: Any, comment: str) -> list[str]:
     """See `PotentialMap.save_groups`."""
+    check_units(units, temperature)
     maps = {(name, str(key)): item for name, group in source.groups.items() for key, item in group.maps().items()}
     paths = group_paths(path, list(maps))
     for item, target in zip(maps.values(), paths, strict=False):
-        write(item, target, units, temperature, comment)
+        write(item, target, units if units in item.quantity.unit_names else "kT/e", temperature, comment)
     return paths
 
 
-def read(kind: type[Map], path: PathLike, units: str | None, temperature: Any) -> Map:
-    """The map that a file holds. See `PotentialMap.load`; errors name the file inside `naming`."""
+def read(path: PathLike, units: str | None, temperature: Any, kind: type[MapData] = MapData) -> dict[str, Any]:
+    """Arguments for a map of the class `kind`. See `PotentialMap.load`; errors name the file inside `naming`."""
     extension = _extension_of(path)
     if extension == ".npz":
-        result = npz.read(kind, path)
+        fields = npz.read(path, kind)
     else:
         fields = _VIEWER_FORMATS[extension][0](path)
         kelvins = fields.pop("temperature", 300 if temperature is None else temperature)
@@ -108,10 +109,11 @@ def read(kind: type[Map], path: PathLike, units: str | None, temperature: Any) -
                 message += ", though quantum chemistry programs write hartree/e"
             warnings.warn(message, PotentialMapWarning, stacklevel=3)
         fields["values"] *= fields.get("quantity", Quantity.POTENTIAL).unit(units, kelvins).size
-        result = kind(**fields)
-    for item in result.channels():
-        _check_finite(item.values)
-    return result
+    _check_finite(fields["values"])
+    for group in fields.get("groups", {}).values():
+        for item in group.maps().values():
+            _check_finite(item.values)
+    return fields
 
 
 @contextlib.contextmanager

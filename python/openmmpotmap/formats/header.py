@@ -94,7 +94,8 @@ class Header:
 
 
 def _encode(pairs: Iterable[tuple[str, str]]) -> list[str]:
-    return [f"{quote(key)}={quote(value, _UNESCAPED, errors='backslashreplace')}" for key, value in pairs]
+    entries = (f"{quote(key)}={quote(value, _UNESCAPED, errors='backslashreplace')}" for key, value in pairs)
+    return [re.sub(" $", "%20", entry) for entry in entries]  # Reading strips the spaces around an entry.
 
 
 def _cut(text: str, length: int, keep: int = 0) -> str:

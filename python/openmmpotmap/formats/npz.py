@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from openmmpotmap._types import PathLike
-from openmmpotmap.analysis.data import Map, MapData
+from openmmpotmap.analysis.data import MapData
 from openmmpotmap.formats.archive import read_archive, write_archive
 from openmmpotmap.formats.header import SIGNATURE, check_version
 from openmmpotmap.formats.record import from_record, to_record
@@ -31,8 +31,8 @@ def write(source: MapData, path: PathLike, comment: str) -> None:
     write_archive(path, description | {name: record[name] for name in record if name not in arrays}, arrays)
 
 
-def read(kind: type[Map], path: PathLike) -> Map:
-    """The map, with its groups."""
+def read(path: PathLike, kind: type[MapData] = MapData) -> dict[str, Any]:
+    """The map's fields. The maps of its groups are of the class `kind`."""
     description, arrays = read_archive(path)
     if description.get("format") != SIGNATURE:
         raise ValueError("this NumPy archive was not written by PotentialMap.save; ProbeReadings.load reads probes")
@@ -50,7 +50,7 @@ def read(kind: type[Map], path: PathLike) -> Map:
     except (KeyError, TypeError, AttributeError, IndexError) as error:
         detail = str(error).replace(_OWN, "")
         raise ValueError(f"the archive, of version {description['version']}, is incomplete: {detail}") from None
-    return result
+    return result._fields()
 
 
 def _check_version_1(result: MapData) -> None:

@@ -20,9 +20,14 @@ _LARGEST_SHARE_WITHOUT_BLOCKS = 0.5
 
 
 def merge(
-    maps: Iterable[Map], names: Sequence[str] | None, *, consecutive: bool = False, command_line: bool = False
+    maps: Iterable[Map],
+    names: Sequence[str] | None,
+    *,
+    consecutive: bool = False,
+    command_line: bool = False,
+    trusted: bool = False,
 ) -> Map:
-    """See `PotentialMap.merge`."""
+    """See `PotentialMap.merge`. `trusted` maps are the shares of one job, which may differ as its frames do."""
     total = None
     lacking_blocks = []
     doubts: list[str] = []
@@ -43,8 +48,7 @@ def merge(
         obstacle = pair.quantities() or pair.settings() or "; also, ".join(filter(None, [pair.grids(), pair.targets()]))
         if obstacle:
             raise ValueError(f"cannot merge {name(0)} and {name(index)}: {obstacle}")
-        # The parts of one run may differ in any way that the run's samples do.
-        reasons = [] if consecutive else [pair.charges(), pair.cells(), pair.shared_frames()]
+        reasons = [] if trusted else [pair.charges(), pair.cells(), pair.shared_frames()]
         earlier = name(0) if index == 1 else "the maps before it"
         doubts += [f"{name(index)} may not belong with {earlier}: {reason}" for reason in reasons if reason]
         if lost := _channel_names(total) ^ _channel_names(item):

@@ -10,7 +10,7 @@ from openmmpotmap._types import Array
 from openmmpotmap.analysis import sketches
 from openmmpotmap.analysis.data import MapData
 from openmmpotmap.settings import AUTOMATIC_BLOCKS, TABLE
-from openmmpotmap.units import ANGSTROMS_PER_NM
+from openmmpotmap.units import ANGSTROMS_PER_NM, Quantity
 
 # In steps. Points this close coincide; the margin is for MRC's single-precision header.
 _POINT_TOLERANCE = 1e-3
@@ -20,10 +20,13 @@ _TARGET_TOLERANCE = 0.05
 _REFERENCE_TOLERANCE = 0.002
 # Boxes whose sides differ by more than this share are not those of one system under a barostat.
 _CELL_TOLERANCE = 0.12
+# The limit for grids that stretch with their boxes, whose points then lie apart. Maps of format 1 keep the wider one.
+_STRETCH_TOLERANCE = 0.05
 # In e. Charges that were rounded differently change their sums by less, and one changed residue by more.
 _CHARGE_TOLERANCE = 0.02
 # Groups are compared one by one, and the number of blocks does not change what a map means.
 _FREE_SETTERS = {"addGroup", "setMaxBlocks"}
+_DEFINING_A_DENSITY = ("boundary", "smearing")
 _LIKE = "make the second with 'potmap map --like' and the first map"
 
 
@@ -57,10 +60,11 @@ class Comparison:
     def methods(self) -> str:
         """A difference in the settings that say what the values mean."""
         one, other = self.first.method, self.second.method
+        names = [name for name, row in TABLE.items() if row.defines_values]
         unequal = dict.fromkeys(
-            row.setter
-            for name, row in TABLE.items()
-            if row.defines_values and len({getattr(one, name), getattr(other, name)} - {None}) == 2
+            TABLE[name].setter
+            for name in (names if self.first.quantity is Quantity.POTENTIAL else _DEFINING_A_DENSITY)
+            if len({getattr(one, name), getattr(other, name)} - {None}) == 2
         )
         if not unequal:
             return ""
@@ -86,9 +90,11 @@ class Comparison:
         # A tilt of half a side may be stored with either sign.
         shift = (other - one) @ np.linalg.inv(one)
         tilts = np.tril(shift, -1)
-        if np.abs(shift - np.rint(tilts)).max() <= _CELL_TOLERANCE:
+        stretches = all(item.is_cell and item.charge_signature is not None for item in (self.first, self.second))
+        tolerance = _STRETCH_TOLERANCE if stretches else _CELL_TOLERANCE
+        if np.abs(shift - np.rint(tilts)).max() <= tolerance:
             return ""
-        if np.abs(np.diag(shift)).max() <= _CELL_TOLERANCE:
+        if np.abs(np.diag(shift)).max() <= tolerance:
             return "their periodic cells have different shapes"
         sides = self._vectors(np.diag(one).round(3), np.diag(other).round(3))
         return f"their periodic cells differ, with sides of {sides}"

@@ -83,7 +83,8 @@ class PotentialMap(MapWithErrors):
     ) -> list[str]:
         """Write each map of each group beside `path`, as in map.water.potential.dx, and return the paths.
 
-        For an .npz file, which holds the groups itself, this writes nothing. The arguments are those of `save`.
+        For an .npz file, which holds the groups itself, this writes nothing. The arguments are those of `save`; maps
+        that `units` does not suit are written in their default unit.
         """
         return formats.write_groups(self, path, units, temperature, comment)
 
@@ -95,7 +96,7 @@ class PotentialMap(MapWithErrors):
         warning, and 300 K.
         """
         with formats.naming(path):
-            return formats.read(PotentialMap, path, units, temperature)
+            return PotentialMap(**formats.read(path, units, temperature, PotentialMap))
 
     # Several maps
 

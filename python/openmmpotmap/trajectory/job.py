@@ -6,6 +6,7 @@ from typing import Any
 
 from openmmpotmap._warnings import PotentialMapWarning
 from openmmpotmap.forces.map_force import CutoffPotentialMap
+from openmmpotmap.results import combining
 from openmmpotmap.results.map import PotentialMap
 from openmmpotmap.trajectory.feeding import Job, report_skipped
 from openmmpotmap.trajectory.feeding import Share as Share
@@ -75,7 +76,7 @@ class MapJob(Job[PotentialMap]):
 
     @staticmethod
     def merge(parts: Iterable[PotentialMap]) -> PotentialMap:
-        return PotentialMap.merge(parts, consecutive=True)
+        return combining.merge(parts, None, consecutive=True, trusted=True)
 
     def conclude(self, result: PotentialMap, num_done: int) -> None:
         report_skipped(result, num_done)
