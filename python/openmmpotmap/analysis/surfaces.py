@@ -73,9 +73,9 @@ def molecular_surface(positions: Array, radii: Array) -> Mesh:
     regions, _ = ndimage.label(~is_inside)
     is_inside = regions != regions[0, 0, 0]
 
-    # Distances run to the centre of the nearest outer voxel, which lies about half a step beyond the surface.
+    # Distances run to the centre of the nearest outer voxel, which lies about a third of a step beyond the surface.
     depth = ndimage.gaussian_filter(ndimage.distance_transform_edt(is_inside).astype(np.float32), 1.0)
-    level = min(PROBE_RADIUS / step + 0.5, float(depth.max()) / 2)
+    level = min(PROBE_RADIUS / step + 1 / 3, float(depth.max()) / 2)
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # NumPy's, about scikit-image's code.
         steps, triangles, normals, _ = require("skimage.measure", "surfaces").marching_cubes(depth, level)
 

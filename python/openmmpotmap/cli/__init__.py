@@ -17,6 +17,9 @@ from . import errors
 
 _SUBCOMMANDS: tuple[str, ...] = (
     # One a line, in the order that --help lists them.
+    "surface",
+    "membrane",
+    "field",
     "map",
     "merge",
     "diff",

@@ -11,6 +11,7 @@ from openmm.unit import Quantity, nanometer
 
 from openmmpotmap._warnings import PotentialMapWarning
 from openmmpotmap.forces.arguments import to_axes, to_context, to_indices, to_integer, to_positions, to_real, to_vector
+from openmmpotmap.forces.presets import MapPresets
 from openmmpotmap.forces.sampling import Number, Numbers, SamplingForce, core
 from openmmpotmap.results.map import PotentialMap
 from openmmpotmap.results.record import map_from_record
@@ -42,7 +43,7 @@ class SampleTimings(NamedTuple):
     memory: int
 
 
-class CutoffPotentialMap(SamplingForce[core.CutoffPotentialMap]):
+class CutoffPotentialMap(MapPresets, SamplingForce[core.CutoffPotentialMap]):
     """Averages the electrostatic potential on a 3D grid while a simulation runs. It adds no energy and no force.
 
     Add it to a System before creating the Context, which copies the settings. Plain numbers are in nm and e. Each

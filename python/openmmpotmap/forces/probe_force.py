@@ -13,11 +13,12 @@ import openmm
 from openmmpotmap._warnings import PotentialMapWarning
 from openmmpotmap.analysis.readings import Probe, ProbeTable, Rows
 from openmmpotmap.forces.arguments import to_context, to_indices, to_integer, to_real, to_vector
+from openmmpotmap.forces.presets import ProbePresets
 from openmmpotmap.forces.sampling import Number, Numbers, SamplingForce, core
 from openmmpotmap.results.readings import ProbeReadings
 
 
-class FieldProbes(SamplingForce[core.FieldProbes]):
+class FieldProbes(ProbePresets, SamplingForce[core.FieldProbes]):
     """Reads the electrostatic potential and field at atoms, bonds and points. It adds no energy and no force.
 
     The charges are not smeared and have their full range. In a periodic box that is the Ewald sum with a conducting

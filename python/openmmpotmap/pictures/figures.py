@@ -83,11 +83,12 @@ def draw_profiles(
                 band = 2 * np.nan_to_num(curve.errors)
                 ax.fill_between(positions, curve.values - band, curve.values + band, fc=curve.color, alpha=0.25, lw=0)
             if any(curve.label for curve in panel.curves):
-                ax.set_ylim(ax.get_ylim()[0], ax.get_ylim()[1] + 0.16 * np.ptp(ax.get_ylim()) * -(-len(lines) // 4))
                 labels = [curve.label for curve in panel.curves]
-                ax.legend(
-                    lines, labels, loc="upper center", ncols=4, borderaxespad=0, handlelength=1.2, columnspacing=1
-                )
+                across = len(labels) if sum(len(label) + 4 for label in labels) <= 48 * 2 // columns else 3
+                low, high = ax.get_ylim()
+                ax.set_ylim(low, high + 0.12 * (high - low) * -(-len(labels) // across))
+                spacing = {"borderaxespad": 0, "handlelength": 1, "handletextpad": 0.4, "columnspacing": 0.9}
+                ax.legend(lines, labels, loc="upper center", ncols=across, **spacing)
             ax.set(xlabel=coordinate, ylabel=panel.quantity, xlim=(positions[0], positions[-1]))
             set_title(ax, place, panel.title)
         return to_png(figure)

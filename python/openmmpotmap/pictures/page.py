@@ -21,7 +21,7 @@ h2 { font-size: 1.15rem; margin: 2rem 0 .5rem; padding-bottom: .2rem; border-bot
 .box.good { border-color: #2e7d32; background: #edf7ee }
 .box ul { margin: .2rem 0; padding-left: 1.2rem }
 figure { margin: 1.2rem 0 } img { width: 100% }
-.table { max-height: 26rem; overflow: auto }
+.table { max-height: 26rem; max-width: 38rem; overflow: auto }
 table { border-collapse: collapse; width: 100%; font-size: .9rem; font-variant-numeric: tabular-nums }
 th, td { text-align: right; padding: .2rem .7rem; border-bottom: 1px solid #eee }
 th { position: sticky; top: 0; background: #f4f6f8 }

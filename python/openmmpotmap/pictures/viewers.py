@@ -22,8 +22,8 @@ _PYMOL = """\
 # In this folder, run: pymol surface.pml
 # Red is -$limit and blue is +$limit $units, read 1.4 A outside the surface.
 load $structure, molecule
-load surface.dx, potential
-select solute, polymer
+load $map, potential
+select solute, $pymol_solute
 if cmd.count_atoms("solute") == 0: cmd.select("solute", "not solvent")
 remove not solute
 delete solute
@@ -41,8 +41,8 @@ _VMD = """\
 # In this folder, run: vmd -e surface.tcl
 # Red is -$limit and blue is +$limit $units, read on the surface.
 mol new $structure waitfor all
-mol addfile surface.dx type dx waitfor all
-set solute "protein or nucleic"
+mol addfile $map type dx waitfor all
+set solute "$vmd_solute"
 if {[[atomselect top $$solute] num] == 0} {set solute "not water"}
 mol modselect 0 top $$solute
 mol modstyle 0 top QuickSurf 1.0 0.5 0.5 3
@@ -59,7 +59,7 @@ _CHIMERAX = """\
 # Run: chimerax surface.cxc
 # Red is -$limit and blue is +$limit $units, read 1.4 A outside the surface.
 open $structure
-open surface.dx
+open $map
 volume #2 hide
 hide #1 atoms
 surface #1
@@ -67,6 +67,14 @@ color sample #1 map #2 palette -$limit,red:0,white:$limit,blue offset 1.4 key tr
 set bgColor white
 view
 """
+
+
+def viewer_scripts(structure: str, map: str, limit: float, units: str, is_solute: bool = False) -> dict[str, bytes]:
+    """Each script by its file's name. `is_solute` says that the structure holds only what is to be drawn."""
+    words = {"structure": structure, "map": map, "limit": f"{limit:g}", "units": units}
+    words["pymol_solute"], words["vmd_solute"] = ("all", "all") if is_solute else ("polymer", "protein or nucleic")
+    scripts = {"surface.pml": _PYMOL, "surface.tcl": _VMD, "surface.cxc": _CHIMERAX}
+    return {name: Template(script).substitute(words).encode("ascii") for name, script in scripts.items()}
 
 
 def write_scripts(
@@ -84,9 +92,7 @@ def write_scripts(
     if suffix not in (".pdb", ".pqr"):
         raise ValueError(f"{structure}: the structure must be a .pdb or .pqr file, which all three viewers read")
     files = {f"surface{suffix}": Path(structure).read_bytes()}
-    words = {"structure": f"surface{suffix}", "limit": f"{limit:g}", "units": unit_label(units, temperature)}
-    for name, script in (("surface.pml", _PYMOL), ("surface.tcl", _VMD), ("surface.cxc", _CHIMERAX)):
-        files[name] = Template(script).substitute(words).encode("ascii")
+    files |= viewer_scripts(f"surface{suffix}", "surface.dx", limit, unit_label(units, temperature))
 
     Path(folder).mkdir(exist_ok=True)
     formats.write(source, Path(folder, "surface.dx"), units, temperature, "")

@@ -16,8 +16,11 @@ from openmmpotmap.analysis import interpolation
 from openmmpotmap.analysis.profiles import Profile
 from openmmpotmap.formats.csv import write_profile
 from openmmpotmap.pictures import plots, viewers
+from openmmpotmap.pictures.page import Page
 from openmmpotmap.results import arithmetic, combining, transforms
 from openmmpotmap.results.uncertainty import MapWithErrors
+from openmmpotmap.studies import reports
+from openmmpotmap.studies.surface import solvent_potential
 from openmmpotmap.units import Quantity, Unit
 
 if TYPE_CHECKING:
@@ -216,6 +219,31 @@ class PotentialMap(MapWithErrors):
     ) -> None:
         """Write `profile` and its errors as CSV, in Å and `units`, to a path or an open text file."""
         write_profile(self, Profile.of(self.grid, axis, radius, center), path, self._shown_unit(units, temperature))
+
+    # Studies
+
+    def report(self, folder: PathLike, **options: Any) -> Page:
+        """Write report.html and its files for a map made by `forSurface` or `forMembrane`. Printing it gives the gist.
+
+        Args:
+            folder: It is created if need be.
+            options: For a surface, `limit` (of the colours, in kT/e), `method`, `salt` and `temperature`. For a
+                membrane, `symmetrize`, `field`, and `baseline` (the map of a run without the field).
+        """
+        return reports.write_report(self, folder, **options)
+
+    def solvent_potential(self, width: Any = 0.25) -> PotentialMap:
+        """The potential that the water feels: G∗(ρφ) / G∗ρ, measured from the bulk, and 0 where no water comes.
+
+        ρ is the number density of the group "water", and G a Gaussian with the standard deviation `width`. The map
+        must be FullRange, and its grid must reach the bulk.
+        """
+        result: PotentialMap = solvent_potential(self, width)
+        return result
+
+    def _repr_png_(self) -> bytes | None:
+        """What a notebook shows: a study's figure, or else a slice or a profile."""
+        return reports.notebook_picture(self, lambda figure: self.plot(ax=figure.add_subplot()))
 
     # Pictures
 

@@ -19,6 +19,8 @@ from openmmpotmap.analysis.timeline import Timeline
 from openmmpotmap.formats.csv import write_table
 from openmmpotmap.formats.readings import extension_of, make_table, read_npz, write_npz
 from openmmpotmap.pictures import readings as pictures
+from openmmpotmap.pictures.page import Page
+from openmmpotmap.studies import reports
 from openmmpotmap.units import MV_PER_CM, to_field_strength
 
 if TYPE_CHECKING:
@@ -111,6 +113,19 @@ class ProbeReadings(ReadingsData):
         if extension_of(path) != ".npz":
             raise ValueError(f"{os.fspath(path)}: only an .npz file holds whole readings")
         return read_npz(cls, path)
+
+    def report(self, folder: PathLike, **options: Any) -> Page:
+        """Write report.html and its files for the readings of `forBonds`. Printing it gives the gist.
+
+        Args:
+            folder: It is created if need be.
+            options: `time_step`, the length of a step in ps or as a Quantity, gives the series a time axis.
+        """
+        return reports.write_report(self, folder, **options)
+
+    def _repr_png_(self) -> bytes | None:
+        """What a notebook shows: a study's figure, or else the first probe's series."""
+        return reports.notebook_picture(self, lambda figure: self.plot_series(ax=figure.add_subplot()))
 
     def plot(self, path: PathLike | None = None, probe: int = 0, quantity: str | None = None) -> Figure:
         """Draw one probe's series, its distribution and its largest groups, as far as they were kept.

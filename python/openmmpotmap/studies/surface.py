@@ -1,0 +1,245 @@
+"""From a sampled map to the potential on the molecule's surface, by residue and with errors."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from openmmpotmap._optional import require
+from openmmpotmap._types import Array
+from openmmpotmap.analysis.solvent import (
+    PER_NM3_IN_MOLAR,
+    Bulk,
+    Screening,
+    debye_length,
+    find_bulk,
+    smooth,
+    water_weighted,
+)
+from openmmpotmap.analysis.surfaces import PROBE_RADIUS, AccessiblePoints, accessible_points, molecular_surface
+from openmmpotmap.molecules.atoms import Atoms, Mask, label_residues
+from openmmpotmap.pictures.figures import PART_COLORS, Curve
+from openmmpotmap.pictures.surface import ColoredSurface
+from openmmpotmap.studies.reporting import mean_and_error
+from openmmpotmap.studies.surface_setup import FEWEST_ARRANGEMENTS, METHODS, PADDING, to_molar
+from openmmpotmap.units import to_kelvins, to_nanometers, unit_size
+
+WIDTH = 0.25  # nm
+_LIMITS = (0.5, 1, 2, 3, 4, 5, 10, 20, 50)  # kT/e
+_EXPOSED = 0.15  # nm²
+_SHELL = 0.05  # nm
+_OWN_CHARGES = 0.7  # nm from the reference's atoms; charge beyond belongs to the molecule's periodic images.
+
+
+def solvent_potential(result: Any, width: Any = WIDTH) -> Any:
+    """See `PotentialMap.solvent_potential`."""
+    width = float(to_nanometers(width, "width"))
+    if not 0 < width <= 2:
+        raise ValueError(f"the width must be above 0 and at most 2 nm, not {width:g}")
+    if "water" not in result.groups or result.groups["water"].number_density is None:
+        raise ValueError(
+            'the solvent potential needs the number density of a group "water": use forSurface, or '
+            'addGroup("water", oxygens, NumberDensity)'
+        )
+    if result.method.range != "FullRange":
+        raise ValueError("the solvent potential needs a FullRange map")
+    # A tilted cell does not wrap along the grid's axes, so it is continued by a margin instead.
+    is_tilted = result.is_cell and result.box is not None and np.tril(result.box, -1).any()
+    margins = np.ceil(4 * width / result.spacing).astype(int) * is_tilted
+    inner = tuple(slice(margin, margin + count) for margin, count in zip(margins, result.shape, strict=True))
+    points = _grid_points(result, margins) if is_tilted else None
+
+    def values_of(item: Any) -> Array:
+        values: Array = item.values if points is None else item.values_at(points)
+        return values
+
+    wraps = result.is_cell and not is_tilted
+    bulk = find_bulk(values_of(result.groups["water"].number_density), result.spacing, wraps)
+
+    def weigh(item: Any) -> Array:
+        water = values_of(item.groups["water"].number_density)
+        return water_weighted(values_of(item), water, bulk, result.spacing, width, wraps)[inner]
+
+    return result.derived(weigh, f"weighted by water over {width:g} nm, and zeroed in the bulk")
+
+
+@dataclass(frozen=True, eq=False)
+class ResidueValues:
+    """One entry per residue. Potentials are in kT/e, and NaN where the residue is buried or the error unknown."""
+
+    areas: Array
+    """Accessible, in nm²."""
+    potentials: Array
+    errors: Array
+    mean: float
+    """Over the whole accessible surface."""
+    mean_error: float
+
+    @property
+    def is_exposed(self) -> Mask:
+        """A sliver of surface has a noisy value, and says little about its residue."""
+        exposed: Mask = self.areas >= min(_EXPOSED, self.areas.max())
+        return exposed
+
+
+class SurfaceStudy:
+    """Chooses the potential to show, and evaluates it as it is asked for.
+
+    Attributes:
+        shown: The map that the surface is coloured by.
+        why_screened: Why that is the screened potential; empty if it is the water-weighted one.
+    """
+
+    def __init__(
+        self,
+        result: Any,
+        notes: Mapping[str, Any],
+        method: str | None = None,
+        salt: float | None = None,
+        temperature: Any = None,
+    ) -> None:
+        method = method or notes["method"]
+        if method not in METHODS:
+            raise ValueError(f"`method` must be one of {', '.join(METHODS)}, not {method!r}")
+        self.result, self.notes = result, notes
+        self.atoms, self.positions = Atoms.from_record(notes["atoms"]), np.array(notes["positions"])
+        self.labels = label_residues(self.atoms.residues)
+        self.salt: float = notes["salt"] if salt is None else to_molar(salt)
+        self.temperature = to_kelvins(notes["temperature"] if temperature is None else temperature)
+        self.unit_size = unit_size("kT/e", self.temperature)
+        self.screening_length = debye_length(self.salt, self.temperature)
+        self._check_frame()
+        self.bulk: Bulk | None = None
+        self.why_screened: str = notes["why_screened"]
+        if self.why_screened:
+            if method == "water" or (self.salt, self.temperature) != (notes["salt"], notes["temperature"]):
+                raise ValueError(
+                    f"this map holds only the screened potential at {notes['salt']:g} mol/l and "
+                    f"{notes['temperature']:g} K, because {self.why_screened}; give other settings to forSurface"
+                )
+            self.shown = result
+        elif not {"water", "solute"} <= set(result.groups):
+            raise ValueError("the map has lost the groups that forSurface gave it; report the result as it was sampled")
+        else:
+            self.why_screened = self._weigh_water_up(method)
+            self.shown = self._screened() if self.why_screened else solvent_potential(result)
+
+    def _check_frame(self) -> None:
+        if self.result.reference is not None:
+            fitted = self.result.reference[self.result.aligned_particles]
+            if require("scipy.spatial", "surfaces").KDTree(self.positions).query(fitted)[0].max() > 0.01:
+                raise ValueError("the map was aligned to other positions than those that forSurface was given")
+
+    def _weigh_water_up(self, method: str) -> str:
+        try:
+            self.bulk = find_bulk(self.result.groups["water"].number_density.values, self.result.spacing, False)
+        except ValueError as error:
+            if method == "water":
+                raise
+            return str(error)
+        if method == "auto" and self.arrangements < FEWEST_ARRANGEMENTS:
+            return (
+                f"the run is short: its water is as uneven as a mean of about {self.arrangements} independent frames, "
+                f"and its own potential takes at least {FEWEST_ARRANGEMENTS} to average"
+            )
+        return "it was asked for" if method == "screened" else ""
+
+    @property
+    def arrangements(self) -> int:
+        """The independent arrangements of the water that the run has seen."""
+        return 0 if self.bulk is None else max(round(min(self.bulk.arrangements, self.result.num_samples)), 1)
+
+    def _screened(self) -> Any:
+        screen = Screening(self.result.shape, self.result.spacing, self.screening_length)
+        is_own = self._distances < _OWN_CHARGES
+        return self.result.derived(
+            lambda item: screen(item.groups["solute"].charge_density.values * is_own),
+            f"the solute's charges alone, screened by water and {self.salt:g} mol/l of salt",
+        )
+
+    @functools.cached_property
+    def _distances(self) -> Array:
+        """From each grid point to the nearest atom's centre; infinite beyond the padding."""
+        tree = require("scipy.spatial", "surfaces").KDTree(self.positions)
+        distances: Array = tree.query(_grid_points(self.result, np.zeros(3, int)), distance_upper_bound=PADDING)[0]
+        return distances
+
+    @functools.cached_property
+    def points(self) -> AccessiblePoints:
+        return accessible_points(self.positions, self.atoms.radii)
+
+    def exposed_means(self, item: Any) -> Array:
+        """A map's mean over the accessible surface of each residue that has any."""
+        areas = self._by_residue(1.0)
+        means: Array = self._by_residue(item.values_at(self.points.positions))[areas > 0] / areas[areas > 0]
+        return means
+
+    def _by_residue(self, values: Array | float) -> Array:
+        residues = self.atoms.residue_indices[self.points.atoms]
+        return np.bincount(residues, self.points.areas * values, len(self.labels)).astype(np.float64)
+
+    @functools.cached_property
+    def residues(self) -> ResidueValues:
+        areas = self._by_residue(1.0)
+
+        def with_mean(item: Any) -> Array:
+            means = self.exposed_means(item) / self.unit_size
+            return np.append(means, np.average(means, weights=areas[areas > 0]))
+
+        table = np.full((2, len(areas) + 1), np.nan)
+        table[:, np.append(areas > 0, True)] = mean_and_error(self.shown, with_mean)
+        return ResidueValues(areas, table[0, :-1], table[1, :-1], *table[:, -1].tolist())
+
+    def colored(self, limit: float | None = None) -> ColoredSurface:
+        """The molecular surface, with the potential one probe radius further out."""
+        mesh = molecular_surface(self.positions, self.atoms.radii)
+        values = self.shown.values_at(mesh.vertices + PROBE_RADIUS * mesh.normals) / self.unit_size
+        if limit is None:
+            wanted = np.percentile(np.abs(values), 95)
+            limit = min(_LIMITS, key=lambda candidate: abs(np.log(candidate / max(wanted, 1e-9))))
+        return ColoredSurface(mesh, values, self.atoms.residue_indices[mesh.atoms], self.labels, limit, "kT/e")
+
+    def ion_profiles(self) -> tuple[Array, list[Curve]]:
+        """Distances from the nearest atom, and each kind of ion's concentration there in mol/l."""
+        near = self._distances < PADDING
+        shells = (self._distances[near] / _SHELL).astype(int)
+        counts = np.bincount(shells)
+        kept = (counts > 0) & (np.arange(len(counts)) >= 2)
+
+        def profile(item: Any) -> Array:
+            concentrations: Array = np.bincount(shells, item.values[near])[kept] / counts[kept] * PER_NM3_IN_MOLAR
+            return concentrations
+
+        curves = [
+            Curve(name, *mean_and_error(self.result.groups[name].number_density, profile), PART_COLORS[(2 + i) % 7])
+            for i, name in enumerate(self.notes["ions"])
+        ]
+        return np.asarray((np.flatnonzero(kept) + 0.5) * _SHELL, np.float64), curves
+
+    def doubts(self) -> list[str]:
+        """Where the water shows that the reference does not stand for the run."""
+        if self.bulk is None:
+            return []
+        water = self.result.groups["water"].number_density
+        doubts = []
+        flooded = np.mean(water.values_at(self.positions[self.atoms.radii > 0]) > 0.7 * self.bulk.density)
+        if flooded > 0.25:
+            doubts.append(
+                f"water fills the place of {flooded:.0%} of the atoms drawn: the molecule has moved away from its "
+                "reference structure, and the map is blurred there; choose a rigid part with `solute`"
+            )
+        near = water._replace(values=smooth(water.values, water.spacing, WIDTH, False))
+        dry = np.average(near.values_at(self.points.positions) < 0.02 * self.bulk.density, weights=self.points.areas)
+        if dry > 0.1 and not self.why_screened:
+            doubts.append(f"no water comes near {dry:.0%} of the surface, as in a membrane: white there means unknown")
+        return doubts
+
+
+def _grid_points(result: Any, margins: Any) -> Array:
+    steps = np.moveaxis(np.indices(result.shape + 2 * margins), 0, -1) - margins
+    points: Array = result.origin + result.spacing * steps
+    return points

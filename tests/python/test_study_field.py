@@ -1,0 +1,78 @@
+"""The field study, against Coulomb's law."""
+
+import numpy as np
+import pytest
+from openmmpotmap import FieldProbes, ProbeReadings
+from study_support import WATER, K, build, ion, page_text, peptide, read_table, sample, write_pqr
+
+MV_PER_CM = 9.648533212
+CARBON, OXYGEN = 7, 8
+
+
+def jittered(count, names=("LYS", "ALA", "ALA", "ASP")):
+    random = np.random.default_rng(0)
+    residues, positions = peptide(names)
+    topology, charges = build([*residues, WATER, WATER, ion("CL", "Cl", -1), ion("CL", "Cl", -1)])
+    positions = np.concatenate([positions, random.uniform(1.5, 2.5, (8, 3))])
+    return topology, charges, (positions + random.normal(0, 0.005, (count, *positions.shape))).round(5)
+
+
+def along_the_bond(charges, frames, sources):
+    """The sources' field in each frame, in MV/cm."""
+    sources = [index for index in sources if index not in (CARBON, OXYGEN)]
+    offsets = frames[:, [CARBON, OXYGEN], None] - frames[:, None, sources]
+    field = K * (charges[sources, None] * offsets / np.linalg.norm(offsets, axis=-1, keepdims=True) ** 3).sum(axis=2)
+    bond = frames[:, OXYGEN] - frames[:, CARBON]
+    return (field.mean(axis=1) * bond).sum(axis=1) / np.linalg.norm(bond, axis=1) / MV_PER_CM
+
+
+def test_the_report_of_a_run(tmp_path):
+    topology, charges, frames = jittered(40, ("@SUM(A1)", "$^$", "<i>", "ASP"))
+    atoms = list(topology.atoms())
+    force, context = sample(FieldProbes.forBonds(topology, [(atoms[CARBON], atoms[OXYGEN])]), topology, charges, frames)
+    force.getReadings(context).save(tmp_path / "run.npz")
+    readings = ProbeReadings.load(tmp_path / "run.npz")
+    report = readings.report(folder := tmp_path / "out")
+    assert {path.name for path in folder.iterdir()} == {
+        "report.html",
+        "field.npz",
+        "series.csv",
+        "residues.csv",
+        "field.png",
+    }
+    assert readings._repr_png_() == (folder / "field.png").read_bytes()
+
+    total = along_the_bond(charges, frames, range(28))
+    assert read_table(folder / "series.csv")["$^$ 2 C->O (MV/cm)"] == pytest.approx(total, rel=1e-4)
+    mean, _, error, _ = report.answers["$^$ 2 C→O"].replace("−", "-").split()
+    assert float(mean) == pytest.approx(total.mean(), abs=0.1)
+    assert float(error) == pytest.approx(total.std() / np.sqrt(40), rel=0.5)
+
+    table = read_table(folder / "residues.csv")
+    shares = dict(zip(table["residue"], table["field (MV/cm)"], strict=True))
+    sources = {"'@SUM(A1)": range(5), "$^$": range(5, 10), "<i>": range(10, 15), "ASP": range(15, 20)}
+    sources |= {"water": range(20, 26), "CL ions": range(26, 28)}
+    assert shares == pytest.approx({k: along_the_bond(charges, frames, v).mean() for k, v in sources.items()}, rel=1e-4)
+    assert (np.diff(np.abs(table["field (MV/cm)"])) <= 0).all()
+    assert "&lt;i&gt; 3" in page_text(folder) and "(own)" in page_text(folder)
+
+
+def test_the_command_excludes_and_resumes(potmap, tmp_path):
+    topology, charges, frames = jittered(6)
+    write_pqr(tmp_path / "run.pqr", topology, charges, frames)
+    command = ["field", "run.pqr", "-o", "out", "--bond", "resid 2 and name C", "resid 2 and name O"]
+    command += ["--exclude", "resid 2", "--checkpoint", "state"]
+    assert potmap(*command, "--stop", 4).code == 0
+    outcome = potmap(*command)
+    assert "4 of them from the checkpoint" in outcome.out and "ALA 2 C→O" in outcome.out
+    table = read_table(tmp_path / "out" / "series.csv")
+    assert table["frame"] == tuple("012345")
+    expected = along_the_bond(charges, frames, [*range(5), *range(10, 28)])
+    assert table["ALA 2 C->O (MV/cm)"] == pytest.approx(expected, rel=1e-4)
+    assert "'name O' selects 6" in potmap.refusal("field", "run.pqr", "-o", "new", "--bond", "index 0", "name O")
+
+
+@pytest.mark.parametrize("pairs, words", [([], "no bond"), ((7, 8), "list of pairs"), ([(7, 28)], "particle 28")])
+def test_bad_pairs(pairs, words):
+    with pytest.raises(ValueError, match=words):
+        FieldProbes.forBonds(jittered(1)[0], pairs)

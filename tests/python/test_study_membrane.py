@@ -1,0 +1,141 @@
+"""The membrane study, on sheets of charge whose potential is known."""
+
+import numpy as np
+import pytest
+from openmmpotmap import CutoffPotentialMap, PotentialMap, PotentialMapWarning
+from study_support import VOLT, WATER, K, build, ion, page_text, read_table, sample, write_pqr
+
+SIDE, HEIGHT = 1.5, 8.0
+LIPID = ("POPC", [("N", "N", -0.1), ("C1", "C", 0.1), ("C2", "C", 0), ("C3", "C", 0), ("C4", "C", 0), ("C5", "C", 0)])
+DEPTHS = np.array([1.8, 1.5, 1.2, 0.8, 0.5, 0.2])
+# Each leaflet's four dipoles of 0.1 e times 0.3 nm raise the inside by their density over the permittivity.
+DIPOLE_POTENTIAL = 4 * np.pi * K * 4 * 0.1 * 0.3 / SIDE**2 / VOLT
+
+
+def bilayer(count=1, extra=(), centers=(7.0,), height=HEIGHT, noise=0.0, seed=0):
+    """Bilayers that may cross the boundary. Water lies flat, so it adds nothing. `extra` is (residue, heights)."""
+    random = np.random.default_rng(seed)
+    waters = [z for z in np.arange(0, height, 0.08) if all(2.1 < (z - c) % height < height - 2.1 for c in centers)]
+    residues = [LIPID] * 8 * len(centers) + [WATER] * len(waters) + [residue for residue, _ in extra]
+    heights = [center + sign * DEPTHS for center in centers for sign in (1, -1) * 4]
+    heights = np.concatenate([*heights, np.repeat(waters, 3), *(np.add(z, centers[0]) for _, z in extra)])
+    frames = random.uniform(0, SIDE, (count, len(heights), 3))
+    frames[..., 2] = heights + random.normal(0, noise, (count, len(heights))) + random.uniform(0, height, (count, 1))
+    frames[..., 2] %= height
+    return (*build(residues, (SIDE, SIDE, height)), frames)
+
+
+def study(topology, charges, frames, **options):
+    force, context = sample(CutoffPotentialMap.forMembrane(topology, **options), topology, charges, frames)
+    return force.getMap(context)
+
+
+def at(table, title, z):
+    return np.interp(z, table["z (A)"], table[title])
+
+
+def test_the_report_of_a_run_survives_xml_and_a_file(tmp_path):
+    study(*bilayer(40, noise=0.001)).save(tmp_path / "run.npz")
+    report = PotentialMap.load(tmp_path / "run.npz").report(tmp_path / "new" / "folder")
+    folder = tmp_path / "new" / "folder"
+    assert {path.name for path in folder.iterdir()} == {"report.html", "membrane.npz", "profiles.csv", "profiles.png"}
+    table = read_table(folder / "profiles.csv")
+    assert list(table)[:3] == ["z (A)", "potential (V)", "standard error (V)"]
+    error = at(table, "standard error (V)", 0)
+    assert 0 < error < 0.05
+    assert at(table, "potential (V)", [0, -35, 35]) == pytest.approx([DIPOLE_POTENTIAL, 0, 0], abs=4 * error)
+    assert at(table, "lipids field (V/nm)", [16.5, -16.5]) == pytest.approx(
+        np.array([1, -1]) * DIPOLE_POTENTIAL / 0.3, rel=0.02
+    )
+    step = np.diff(table["z (A)"]).mean() / 10
+    assert table["lipids number density (1/nm^3)"].sum() * step * SIDE**2 == pytest.approx(48, rel=1e-3)
+    assert float(report.answers["Dipole potential: centre minus water"].split()[0]) == pytest.approx(
+        DIPOLE_POTENTIAL, abs=4 * error
+    )
+    assert "8 POPC (48 atoms)" in page_text(folder) and "blocks of successive samples" in page_text(folder)
+
+
+def test_charged_parts_have_no_parabola_and_add_up(tmp_path):
+    sheets = [
+        (ion(name, element, q), [sign * z])
+        for name, element, q, z in (("=NA", "Na", 0.1, 2.2), ("CL", "Cl", -0.1, 2.5))
+        for sign in (1, -1)
+    ]
+    study(*bilayer(extra=sheets)).report(tmp_path)
+    table = read_table(tmp_path / "profiles.csv")
+    sodium = next(title for title in table if "=NA potential (V)" in title)
+    assert not sodium.startswith("=")
+    # Flat between the two sheets, and falling outside them in a straight line.
+    expected = -4 * np.pi * K * 0.1 / SIDE**2 / VOLT * np.array([0, 0, 0.6, 1.2, 1.2])
+    assert at(table, sodium, [0, 15, 28, 34, -34]) - at(table, sodium, 0) == pytest.approx(expected, abs=2e-3)
+    parts = [table[title] for title in table if title.endswith(" potential (V)")]
+    assert len(parts) == 4 and np.sum(parts, axis=0) == pytest.approx(table["potential (V)"], abs=2e-3)
+    assert np.isnan(table["standard error (V)"]).all() and "One structure" in page_text(tmp_path)
+
+
+def test_symmetrising_is_only_on_request(tmp_path):
+    result = study(*bilayer(extra=[(("LIG", [("C1", "C", 0.1), ("C2", "C", -0.1)]), [0.5, 0.7])]))
+    for symmetrize in False, True:
+        result.report(tmp_path, symmetrize=symmetrize)
+        left, right = at(read_table(tmp_path / "profiles.csv"), "potential (V)", [-10, 10])
+        assert (abs(left - right) < 1e-4) == symmetrize
+
+
+def test_the_voltage_between_two_compartments(potmap, tmp_path):
+    # Opposite charges on both faces of each bilayer: two capacitors, 4.4 nm thick.
+    sheets = [(ion("NA", "Na", 0.02), [z]) for z in (2.2, 5.8)] + [(ion("CL", "Cl", -0.02), [z]) for z in (-2.2, 10.2)]
+    topology, charges, frames = bilayer(3, sheets, centers=(3.0, 11.0), height=16.0)
+    write_pqr(tmp_path / "double.pqr", topology, charges, frames, (SIDE, SIDE, 16.0))
+    outcome = potmap("membrane", "double.pqr", "-o", "out", "--platform", "CPU")
+    assert outcome.code == 0 and "two compartments" in outcome.out
+    lower, upper = at(read_table(tmp_path / "out" / "profiles.csv"), "potential (V)", [-40, 40])
+    assert (lower, abs(upper)) == pytest.approx((0, 4 * np.pi * K * 0.02 * 4.4 / SIDE**2 / VOLT), abs=2e-3)
+    assert f"{abs(upper) * 1000:.0f}"[:2] in outcome.out
+
+
+def test_an_applied_voltage_drops_along_the_pore(potmap, tmp_path):
+    """The run with the field has the sheets of charge that a conducting bath would gather."""
+    voltage, box = 0.4, (SIDE, SIDE, HEIGHT)
+    charge = voltage * VOLT * SIDE**2 / (4 * np.pi * K * 4.4)
+    channel = (("PRO", [("N", "N", 0.05), ("CA", "C", -0.1), ("C", "C", 0.05)]), [-0.5, 0, 0.5])
+    for name, share in ("rest", 0), ("driven", 1):
+        sheets = [
+            (ion(kind, kind, share * sign * charge / 25), [sign * 2.2])
+            for kind, sign in (("Na", 1), ("Cl", -1))
+            for _ in range(25)
+        ]
+        topology, charges, frames = bilayer(1, [channel, *sheets])
+        frames[0, -53:-50, :2] = 0.3
+        frames[0, -50:, :2] = np.tile(np.indices((5, 5)).reshape(2, -1).T * SIDE / 5, (2, 1))
+        write_pqr(tmp_path / f"{name}.pqr", topology, charges, frames, box)
+    assert potmap("membrane", "rest.pqr", "-o", "rest", "--pore", "resname PRO").code == 0
+    driven = ["membrane", "driven.pqr", "-o", "driven", "--field", 0, 0, -5]
+    assert "--baseline" in potmap(*driven).err
+    outcome = potmap(*driven, "--baseline", "rest/membrane.npz")
+    assert "Applied voltage: +400 mV" in outcome.out and "--baseline" not in outcome.err
+    table = read_table(tmp_path / "driven" / "profiles.csv")
+    assert at(table, "pore share of voltage", [-30, -11, 0, 11, 30]) == pytest.approx([0, 0.25, 0.5, 0.75, 1], abs=0.02)
+
+
+def test_missing_parts_are_named_with_the_option_that_overrides(potmap, tmp_path):
+    topology, charges, frames = bilayer()
+    for residue in topology.residues():
+        residue.name = residue.name.replace("POPC", "ODD")
+    write_pqr(tmp_path / "odd.pqr", topology, charges, frames, (SIDE, SIDE, HEIGHT))
+    write_pqr(tmp_path / "open.pqr", topology, charges, frames)
+    message = potmap.refusal("membrane", "odd.pqr", "-o", "out")
+    assert all(words in message for words in ("no lipids", "8 ODD", "POPC", "--lipids"))
+    assert "periodic box" in potmap.refusal("membrane", "open.pqr", "-o", "out")
+    assert not (tmp_path / "out").exists()
+    assert potmap("membrane", "odd.pqr", "-o", "out", "--lipids", "resname ODD", "-q")[:2] == (0, "")
+
+
+def test_a_membrane_across_another_axis_is_noticed(tmp_path):
+    topology, charges, frames = bilayer()
+    topology.setUnitCellDimensions((HEIGHT, SIDE, SIDE))
+    with pytest.warns(PotentialMapWarning) as caught:
+        study(topology, charges, frames[..., ::-1].copy()).report(tmp_path)
+    assert any("no layer across z" in str(warning.message) for warning in caught)
+    study(topology, charges, frames[..., ::-1].copy(), axis="x").report(tmp_path)
+    table = read_table(tmp_path / "profiles.csv")
+    assert np.interp(0, table["x (A)"], table["potential (V)"]) == pytest.approx(DIPOLE_POTENTIAL, abs=2e-3)

@@ -1,0 +1,185 @@
+"""The surface study, during a run and from files, and its page in a browser."""
+
+import pickle
+import subprocess
+import sys
+
+import browser
+import numpy as np
+import pytest
+from openmm import app
+from openmmpotmap import CutoffPotentialMap, PotentialMap
+from scipy.special import erfc
+from study_support import WATER, K, build, ion, page_text, peptide, read_table, sample, write_pqr
+
+FILES = {"report.html", "surface.npz", "potential.dx", "structure.pdb", "residues.csv", "surface.png"}
+FILES |= {"surface.pml", "surface.tcl", "surface.cxc"}
+ODD_NAMES = ("<b>$^$", "=1+1", "</script>", "<img/src=x>")
+
+
+def assert_is_screened(folder, charges, length=0.788):
+    """The map in the folder, at its own points, is that of Gaussian charges at the drawn atoms in salt water."""
+    result, positions = PotentialMap.load(folder / "potential.dx"), drawn_positions(folder)
+    points = np.stack(np.meshgrid(*result.coordinates(), indexing="ij"), axis=-1)
+    r = np.linalg.norm(points[..., None, :] - positions, axis=-1) + 1e-9
+    inner, outer = (np.exp(s * r / length) * erfc((0.01 / length + s * r) / (0.1 * np.sqrt(2))) for s in (-1, 1))
+    expected = K / 78.5 * np.exp(0.005 / length**2) * (charges * (inner - outer) / (2 * r)).sum(axis=-1)
+    assert np.abs(result.values - expected).max() < 0.01 * np.abs(expected).max()
+
+
+def solvated(count):
+    """The peptide, turned and moved in each frame, among point-like waters that keep out of its way."""
+    from scipy.spatial.transform import Rotation
+
+    random, side = np.random.default_rng(0), 3.2
+    residues, solute = peptide()
+    topology, charges = build([*residues, *[WATER] * 300, ion("NA", "Na", 1), ion("CL", "Cl", -1)], (side,) * 3)
+    frames = []
+    for turn in Rotation.random(count, rng=random):
+        moved = turn.apply(solute - solute.mean(axis=0)) + side / 2
+        sites = random.uniform(0, side, (400, 3))
+        sites = sites[np.linalg.norm(sites[:, None] - moved, axis=-1).min(axis=1) > 0.3]
+        frame = np.concatenate([moved, np.repeat(sites[:300], 3, axis=0), sites[[300, 300]]])
+        frames.append((frame + random.uniform(0, side, 3)) % side)
+    return topology, charges, frames
+
+
+@pytest.fixture(scope="module")
+def run():
+    topology, charges, frames = solvated(12)
+    force, context = sample(CutoffPotentialMap.forSurface(topology, frames[0]), topology, charges, frames)
+    return pickle.loads(pickle.dumps(force.getMap(context))), charges[:20]
+
+
+@pytest.fixture(scope="module")
+def odd_report(tmp_path_factory):
+    residues, positions = peptide(ODD_NAMES)
+    topology, charges = build(residues)
+    force, context = sample(CutoffPotentialMap.forSurface(topology, positions), topology, charges, [positions])
+    force.getMap(context).report(folder := tmp_path_factory.mktemp("report"))
+    return folder
+
+
+def drawn_positions(folder):
+    return app.PDBFile(str(folder / "structure.pdb")).getPositions(True)._value
+
+
+def test_a_short_run_shows_the_screened_potential_and_says_why(run, tmp_path):
+    result, charges = run
+    report = result.report(tmp_path, salt=0.6)
+    assert {path.name for path in tmp_path.iterdir()} == FILES
+    assert "the run is short" in report.introduction and "600 mM salt" in report.methods
+    positions = drawn_positions(tmp_path)
+    assert np.linalg.norm(np.diff(positions, axis=0), axis=1).max() < 0.4
+    assert_is_screened(tmp_path, charges, 0.394)
+
+
+def test_the_water_weighted_report(run, tmp_path):
+    result, _ = run
+    report = result.report(tmp_path, method="water")
+    assert {path.name for path in tmp_path.iterdir()} == FILES | {"density-NA.dx", "density-CL.dx"}
+    assert "water-weighted" in report.introduction and not report.verdict.is_good
+    table = read_table(tmp_path / "residues.csv")
+    assert table["residue"] == ("LYS", "ALA", "ALA", "ASP")
+    assert np.diff(table["potential (kT/e)"]).max() < 0 < table["standard error (kT/e)"].min()
+    assert PotentialMap.load(tmp_path / "potential.dx").values == pytest.approx(
+        result.solvent_potential().values, abs=0.01
+    )
+
+
+def test_the_solvent_potential_is_the_weighted_mean_of_its_definition(run):
+    result, _ = run
+    weighted, water = result.solvent_potential(0.2), result.groups["water"].number_density.values
+    grid = np.stack(np.meshgrid(*result.coordinates(), indexing="ij"), axis=-1)
+    places = [(9, 10, 9), (24, 12, 10), (15, 16, 12)]
+    weights = [water * np.exp(-((grid - grid[place]) ** 2).sum(axis=-1) / 0.08) for place in places]
+    expected = [np.average(result.values, weights=window) for window in weights]
+    assert np.diff([weighted.values[place] for place in places]) == pytest.approx(np.diff(expected), abs=0.1)
+    assert weighted.standard_error[places[0]] > 0
+    with pytest.raises(ValueError, match='group "water"'):
+        PotentialMap(values=result.values, origin=result.origin, spacing=result.spacing).solvent_potential()
+
+
+def test_a_split_molecule_in_water_gives_the_surface_of_the_whole_dry_one(potmap, tmp_path):
+    topology, charges, frames = solvated(1)
+    write_pqr(tmp_path / "wet.pqr", topology, charges, [(frames[0] - frames[0][9]) % 3.2], (3.2,) * 3)
+    outcome = potmap("surface", "wet.pqr", "-o", "out")
+    assert outcome.code == 0 and "there is one frame" in outcome.out and "300 HOH" in outcome.out
+    positions = drawn_positions(tmp_path / "out")
+    assert np.linalg.norm(positions[-1] - positions[0]) == pytest.approx(
+        np.linalg.norm(np.diff(peptide()[1][[0, -1]], axis=0)), abs=1e-3
+    )
+    assert_is_screened(tmp_path / "out", charges[:20])
+
+
+def test_refusals_name_the_option(potmap, tmp_path):
+    write_pqr(tmp_path / "water.pqr", *build([WATER]), [np.eye(3) / 10])
+    residues, positions = peptide()
+    write_pqr(tmp_path / "dry.pqr", *build(residues), [positions])
+    assert "--solute" in potmap.refusal("surface", "water.pqr", "-o", "out")
+    assert "--water" in potmap.refusal("surface", "dry.pqr", "-o", "out", "--method", "water")
+    assert "150 mM is 0.15" in potmap.refusal("surface", "dry.pqr", "-o", "out", "--salt", 150)
+    assert "overwrite" in potmap.refusal("surface", "structure.pdb", "-o", ".")
+    assert "dry.pqr" in potmap.refusal("surface", "dry.pqr", "-o", "dry.pqr")
+    with pytest.raises(ValueError, match="forSurface"):
+        PotentialMap(values=np.ones((2, 2, 2)), origin=(0, 0, 0), spacing=(1, 1, 1)).report(tmp_path / "out")
+
+
+def test_a_bound_metal_belongs_to_the_molecule_and_salt_does_not():
+    residues, positions = peptide()
+    topology, _ = build([*residues, ion("ZN", "Zn", 2), ion("ZN", "Zn", 2), ion("NA", "Na", 1)])
+    between = (positions[3] + positions[5]) / 2
+    force = CutoffPotentialMap.forSurface(topology, [*positions, between, between + 2, between + 0.01])
+    assert force.getSourceParticles() == list(range(21))
+
+
+def test_names_stay_text(odd_report):
+    assert read_table(odd_report / "residues.csv")["residue"][1] == "'=1+1"
+    assert "&lt;img/src=x&gt; 4" in page_text(odd_report) and "<img/" not in page_text(odd_report)
+
+
+def test_a_notebook_shows_the_surface(odd_report):
+    assert PotentialMap.load(odd_report / "surface.npz")._repr_png_() == (odd_report / "surface.png").read_bytes()
+
+
+def test_setting_a_study_up_needs_no_library_for_pictures():
+    code = (
+        "import sys, openmmpotmap.forces.map_force; assert not {'plotly', 'skimage', 'matplotlib'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.skipif(browser.PROGRAM is None, reason="needs Chromium on the PATH, such as Debian's package chromium")
+def test_the_page_in_a_browser(odd_report):
+    hover = "[...document.querySelectorAll('.hovertext tspan.line')].map(line => line.textContent).join('|')"
+    eye = "document.getElementById('surface').layout.scene.camera.eye.x"
+    with browser.open_tab() as tab:
+        tab.open(odd_report / "report.html")
+        canvas = "document.querySelector('#surface canvas')"
+        tab.wait_for(f"!!{canvas}")
+        box = tab.evaluate(f"{canvas}.scrollIntoView(), {canvas}.getBoundingClientRect().toJSON()")
+        x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+        seen = {}
+        for offset in -130, 130:
+            unlike = f"({hover}) != {''.join(seen)!r} && {hover}"
+            text = tab.wait_for(
+                unlike, lambda offset=offset: [tab.mouse("mouseMoved", x + offset + i, y) for i in (0, 1)]
+            )
+            seen[text] = float(text.split("|")[1].split()[0].replace("−", "-"))
+        assert [text.split("|")[0] for text in sorted(seen, key=seen.get)] == ["<img/src=x> 4", "<b>$^$ 1"]
+        assert min(seen.values()) < 0 < max(seen.values())
+
+        for kind, offset in ("mousePressed", 0), ("mouseMoved", 50), ("mouseMoved", 150), ("mouseReleased", 150):
+            tab.mouse(kind, x + offset, y, pressed=True)
+        tab.wait_for(f"Math.abs({eye}) > 0.1")
+        assert (
+            tab.evaluate("[...document.images].every(image => image.naturalWidth > 1000) && document.images.length")
+            == 2
+        )
+
+    requests = [
+        event["params"]["request"]["url"] for event in tab.events if event["method"] == "Network.requestWillBeSent"
+    ]
+    assert [url for url in requests if not url.startswith("data:")] == [(odd_report / "report.html").as_uri()]
+    assert not [event for event in tab.events if event["method"] == "Runtime.exceptionThrown"]
+    assert not [event for event in tab.events if event["params"].get("entry", {}).get("level") == "error"]
