@@ -1,6 +1,7 @@
 #include "SamplingXml.h"
 
 #include <charconv>
+#include <string_view>
 
 #include "openmm/OpenMMException.h"
 #include "potmap/core/Text.h"
@@ -27,9 +28,11 @@ std::vector<int> readParticles(const SerializationNode& node) {
 }
 
 void writeText(SerializationNode& node, const std::string& name, const std::string& text) {
+    // OpenMM's reader drops a lone character that follows an entity, so none is written.
+    constexpr std::string_view special = "%&<>\"'";
     std::string encoded;
     for (const unsigned char c : text)
-        if (c < ' ' || c > '~' || c == '%' || c == '&')
+        if (c < ' ' || c > '~' || special.find(static_cast<char>(c)) != std::string_view::npos)
             encoded += {'%', "0123456789ABCDEF"[c / 16], "0123456789ABCDEF"[c % 16]};
         else
             encoded += static_cast<char>(c);

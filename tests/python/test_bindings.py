@@ -219,6 +219,15 @@ def test_stored_version_1_is_read():
     assert XmlSerializer.serialize(force) == STORED_XML
 
 
+@pytest.mark.parametrize("text", ["x<y>z", '{"a":""}', "&a", "'b", " %41 ", "%"])
+def test_any_text_survives_the_xml(text):
+    force = CutoffPotentialMap()
+    force.setMetadata(text)
+    force.addGroup(text, [0])
+    twin = CutoffPotentialMap.cast(XmlSerializer.deserialize(XmlSerializer.serialize(force)))
+    assert (twin.getMetadata(), twin.getGroupParameters(0)[0]) == (text, text)
+
+
 def test_stored_version_2_is_read():
     force = CutoffPotentialMap.cast(XmlSerializer.deserialize(STORED_XML_2))
     assert (settings_of(force), groups_of(force)) == (SETTINGS, GROUPS)
