@@ -10,6 +10,16 @@
         int numParticles
 #define PARTICLES posq, posqCorrection, particleInSlot, cellOffsets, unwraps, numParticles
 
+/** This reads the exponents' bits, since HIP compiles with fast math, under which isfinite() is always true. */
+DEVICE inline bool isFinitePosition(GLOBAL const real4* position) {
+    const int wordsPerReal = sizeof(real) / sizeof(int);
+    const int exponent = wordsPerReal == 1 ? 0x7f800000 : 0x7ff00000;
+    bool isFinite = true;
+    for (int k = 1; k <= 3; k++)
+        isFinite &= (((GLOBAL const int*)position)[k * wordsPerReal - 1] & exponent) != exponent;
+    return isFinite;
+}
+
 /** Returns whether the position is finite. `box` is only used to unwrap it. */
 DEVICE inline bool loadPosition(PARTICLE_PARAMETERS, const double* box, int slot, double* position) {
     const real4 stored = posq[slot];
@@ -27,7 +37,7 @@ DEVICE inline bool loadPosition(PARTICLE_PARAMETERS, const double* box, int slot
         for (int k = 0; k < 3; k++)
             position[k] -= offset.x * box[k] + offset.y * box[3 + k] + offset.z * box[6 + k];
     }
-    return isfinite(position[0]) && isfinite(position[1]) && isfinite(position[2]);
+    return isFinitePosition(posq + slot);
 }
 
 DEVICE inline void unpack(double4 vector, double* components) {
