@@ -20,7 +20,8 @@ const OpenMM::NonbondedForce& findNonbondedForce(const OpenMM::System& system) {
     for (int i = 0; i < system.getNumForces(); i++) {
         const OpenMM::Force& force = system.getForce(i);
         if (hasOwnElectrostatics(force))
-            throw refuse("the charges of the System's " + force.getName() + " cannot be read");
+            throw refuse("the charges of the System's " + force.getName() +
+                         " cannot be read, and fixed charges stand for only a part of its electrostatics");
         if (const auto* nonbonded = dynamic_cast<const OpenMM::NonbondedForce*>(&force)) {
             if (found != nullptr)
                 throw refuse("the System has several NonbondedForces, so its charges are ambiguous");

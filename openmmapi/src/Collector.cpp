@@ -1,5 +1,6 @@
 #include "potmap/internal/Collector.h"
 
+#include "SystemSurvey.h"
 #include "openmm/OpenMMException.h"
 #include "potmap/core/Text.h"
 #include "potmap/internal/ContextState.h"
@@ -66,6 +67,12 @@ std::vector<std::string> Collector::commonWarnings(std::int64_t numSamples, std:
         warnings.emplace_back(
             "the boundary is Open but the System is periodic: images are left out, and molecules that diffuse out of "
             "the box take their charges with them");
+    for (int i = 0; i < context.getSystem().getNumForces(); i++)
+        if (const OpenMM::Force& force = context.getSystem().getForce(i); hasOwnElectrostatics(force))
+            warnings.push_back(
+                "only the fixed charges of setCharges count: the multipoles, induced dipoles and "
+                "electrode charges of the System's " +
+                force.getName() + " are left out, and they can be most of the potential");
     if (numSkipped > 0)
         warnings.push_back(text(numSkipped, " of ", numSkipped + numSamples,
                                 " samples were skipped because a position was not finite (NaN or infinite)"));

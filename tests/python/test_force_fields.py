@@ -1,6 +1,7 @@
 """Where the charges come from, in the Systems that people really build."""
 
 import copy
+import warnings
 
 import numpy as np
 import openmm
@@ -124,4 +125,7 @@ def test_other_electrostatics_need_set_charges(platform, kind):
     force.setCharges(charges)
     context.reinitialize(preserveState=True)
     frames = run(context, 1)
-    assert_mean_of(force.getMap(context), frames, charges)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        assert_mean_of(force.getMap(context), frames, charges)
+    is_partial = kind in ("AMOEBA", "ConstantPotentialForce")
+    assert any("are left out" in str(warning.message) for warning in caught) == is_partial
