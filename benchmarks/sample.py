@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 import time
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,8 @@ import openmm
 import systems
 from openmmpotmap import CutoffPotentialMap, PotentialMapWarning, fastest_platform
 from systems import Molecules
+
+TIP3P_OXYGEN = -0.834
 
 
 def make_force(
@@ -34,14 +37,28 @@ def make_force(
     return force
 
 
+def split_in_four(force: CutoffPotentialMap, molecules: Molecules) -> CutoffPotentialMap:
+    """Adds groups that partition the particles: the solute's two halves, and the water's."""
+    solute = np.setdiff1d(np.arange(len(molecules.charges)), water_oxygens(molecules)[:, None] + np.arange(3))
+    water = np.setdiff1d(np.arange(len(molecules.charges)), solute)
+    for name, indices in zip("abcd", np.array_split(solute, 2) + np.array_split(water, 2), strict=True):
+        force.addGroup(name, indices)
+    return force
+
+
+def water_oxygens(molecules: Molecules) -> np.ndarray:
+    return np.flatnonzero(np.isclose(molecules.charges, TIP3P_OXYGEN))
+
+
 class Bench:
-    def __init__(self, platform: str) -> None:
+    def __init__(self, platform: str, steps: int | None = None, copies: int | None = None) -> None:
         self.platform = openmm.Platform.getPlatformByName(platform)
         self.is_gpu = "Precision" in self.platform.getPropertyNames()
         self.properties = {"Precision": "mixed"} if self.is_gpu else {}
         self.repeats = 64 if self.is_gpu else 1
         # Identical Contexts differ in speed by about 1% on a GPU, which is more than some maps cost.
-        self.copies = 4 if self.is_gpu else 1
+        self.copies = copies or (4 if self.is_gpu else 1)
+        self.steps = steps or (1000 if self.is_gpu else 10)
 
     def context(self, system: openmm.System, molecules: Molecules) -> openmm.Context:
         integrator = openmm.LangevinMiddleIntegrator(300, 1, 0.004)
@@ -49,17 +66,20 @@ class Bench:
         context.setPositions(molecules.positions)
         return context
 
-    def time_maps(self, molecules: Molecules, forces: dict[str, CutoffPotentialMap]) -> dict[str, tuple[float, float]]:
+    def time_maps(
+        self, molecules: Molecules, forces: dict[str, CutoffPotentialMap], repeats: int = 0
+    ) -> dict[str, tuple[float, float]]:
         """Print the cost of each map of a still frame, and return its seconds and evaluated pairs."""
         system = systems.bare_system(len(molecules.charges), molecules.box)
         for force in forces.values():
             system.addForce(force)
         context = self.context(system, molecules)
         results = {}
-        for label, force in forces.items():
+        for force in forces.values():
             force.addSample(context)
             force.getMap(context)
-            runs = sorted(force.timeSamples(context, self.repeats) for _ in range(3))
+        for label, force in forces.items():
+            runs = sorted(force.timeSamples(context, repeats or self.repeats) for _ in range(3))
             start = time.perf_counter()
             points = force.getMap(context).values.size
             read = time.perf_counter() - start
@@ -102,48 +122,82 @@ class Bench:
             system.addForce(force)
         context = self.context(system, molecules)
         context.setVelocitiesToTemperature(300, 1)
+        context.getIntegrator().step(self.steps // 4)
         return context
 
     def step_times(self, contexts: list[openmm.Context]) -> list[float]:
         """The median seconds a step of each. They take turns, so that a drift in the machine's speed hits all alike."""
-        steps = 1000 if self.is_gpu else 10
         runs: list[list[float]] = [[] for _ in contexts]
         for _ in range(4):
             for context, seconds in zip(contexts, runs, strict=True):
                 start = time.perf_counter()
-                context.getIntegrator().step(steps)
+                context.getIntegrator().step(self.steps)
                 context.getState(positions=True)
-                seconds.append((time.perf_counter() - start) / steps)
+                seconds.append((time.perf_counter() - start) / self.steps)
         return [statistics.median(seconds[1:]) for seconds in runs]
 
-    def simulation(self, molecules: Molecules) -> None:
-        molecules = copy.copy(molecules)
+    def relaxed(self, molecules: Molecules) -> Molecules:
         context = self.context(molecules.system, molecules)
-        if self.is_gpu:
+        if self.platform.getName() == "CUDA":
             openmm.LocalEnergyMinimizer.minimize(context, maxIterations=100)
-        molecules.positions = context.getState(positions=True).getPositions(asNumpy=True)._value
-        del context
-        never = 10**9
-        fixed_box = [("Direct", 0, never), ("Direct", 0, 100), ("Mesh", 0, 10), ("FullRange", 0, 10)]
-        for barostat, cases in [(False, fixed_box), (True, [("FullRange", 0.1, 5)])]:
-            contexts = []
-            for _ in range(self.copies):
-                contexts.append(self.start(molecules, None, barostat))
-                for method, smearing, interval in cases:
-                    force = make_force(molecules, method, smearing, periodic=method == "FullRange")
-                    force.setSampleInterval(interval)
-                    contexts.append(self.start(molecules, force, barostat))
-            times = np.reshape(self.step_times(contexts), (self.copies, -1))
-            plain, *others = times.mean(axis=0)
-            spread = f"Contexts differ by up to {np.ptp(times[:, 0]) / plain:.1%}"
-            print(f"{molecules.name:8} one MD step{' with a barostat' * barostat}: {1e3 * plain:.4f} ms; {spread}")
-            for (method, smearing, interval), seconds in zip(cases, others, strict=True):
-                label = f"{method}, sigma {smearing}, every {interval} steps"
-                cost = f"  {1e3 * (seconds - plain) * interval:.3f} ms a sample"
-                if interval == never:
-                    label, cost = "idle", ""
-                print(f"{molecules.name:8}   {label:40} {seconds / plain - 1:+6.1%}{cost}")
+        return replace(molecules, positions=context.getState(positions=True).getPositions(asNumpy=True)._value)
+
+    def slowdowns(self, molecules: Molecules, forces: dict[str, CutoffPotentialMap], barostat: bool) -> None:
+        """Print how much each map slows a simulation."""
+        molecules = self.relaxed(molecules)
+        cases = [None, *forces.values()] * self.copies
+        contexts = [self.start(molecules, copy.deepcopy(force), barostat) for force in cases]
+        times = np.reshape(self.step_times(contexts), (self.copies, -1))
+        plain, *others = times.mean(axis=0)
+        spread = f"Contexts differ by up to {np.ptp(times[:, 0]) / plain:.1%}"
+        print(f"{molecules.name:8} one MD step{' with a barostat' * barostat}: {1e3 * plain:.4f} ms; {spread}")
+        for (label, force), seconds in zip(forces.items(), others, strict=True):
+            interval = force.getSampleInterval()
+            cost = f"  {1e3 * (seconds - plain) * interval:.3f} ms a sample" if interval <= self.steps else ""
+            print(f"{molecules.name:8}   {label:48} {seconds / plain - 1:+6.1%}{cost}")
+
+    def simulation(self, molecules: Molecules) -> None:
+        def every(interval: int, method: str, smearing: float = 0) -> CutoffPotentialMap:
+            force = make_force(molecules, method, smearing, periodic=method == "FullRange")
+            force.setSampleInterval(interval)
+            return force
+
+        fixed_box = {
+            "idle": every(10**9, "Direct"),
+            "Direct every 100 steps": every(100, "Direct"),
+            "Mesh every 10 steps": every(10, "Mesh"),
+            "FullRange every 10 steps": every(10, "FullRange"),
+        }
+        self.slowdowns(molecules, fixed_box, barostat=False)
+        self.slowdowns(molecules, {"FullRange, sigma 0.1, every 5 steps": every(5, "FullRange", 0.1)}, barostat=True)
         self.changing_box(molecules)
+
+    def studies(self, molecules: Molecules) -> None:
+        """The maps that studies use, sampled at every step with a barostat."""
+
+        def study(blocks: int = 0, spacing: float = 0.1) -> CutoffPotentialMap:
+            force = make_force(molecules, "FullRange", 0.1, True, spacing)
+            force.setSampleInterval(1)
+            force.setSamplesPerBlock(blocks)
+            return force
+
+        aligned = study(CutoffPotentialMap.AutomaticBlocks)
+        aligned.setAlignment(molecules.alpha_carbons, molecules.positions)
+        aligned.addGroup("water", water_oxygens(molecules), aligned.NumberDensity)
+        forces = {
+            "one map": study(),
+            "four groups, automatic blocks": split_in_four(study(CutoffPotentialMap.AutomaticBlocks), molecules),
+            "aligned, water's density, automatic blocks": aligned,
+            "0.05 nm spacing, blocks of 100": study(100, 0.05),
+        }
+        self.slowdowns(molecules, forces, barostat=True)
+
+    def groups(self, molecules: Molecules) -> None:
+        for spacing in (0.05, 0.1):
+            one, four = (make_force(molecules, "FullRange", 0.1, True, spacing) for _ in range(2))
+            forces = {f"one map, h {spacing}": one, f"four groups, h {spacing}": split_in_four(four, molecules)}
+            (alone, _), (split, _) = self.time_maps(molecules, forces, repeats=64).values()
+            print(f"{molecules.name:8} four groups cost {split / alone:.2f} times one map")
 
     def changing_box(self, molecules: Molecules) -> None:
         """The worst case at constant pressure: a new box, and so a convolution, in every sample."""
@@ -152,7 +206,7 @@ class Bench:
         system.addForce(force)
         context = self.context(system, molecules)
         vectors = boxes(molecules)
-        for count in (4, 4 * self.repeats):
+        for count in (40, 4 * self.repeats):
             start = time.perf_counter()
             for i in range(count):
                 context.setPeriodicBoxVectors(*vectors[i % 2])
@@ -203,18 +257,20 @@ def time_parboil(program: Path, molecules: Molecules) -> float:
 
 
 def main() -> None:
-    parts = ["samples", "simulation", "scaling", "settings"]
+    parts = ["samples", "groups", "simulation", "studies", "scaling", "settings"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"some of {parts}; default: all on a GPU, else samples")
     parser.add_argument("--platform", default=fastest_platform().getName())
     parser.add_argument("--systems", nargs="+", choices=list(systems.FILES), default=list(systems.FILES))
     parser.add_argument("--parboil", type=Path, help="a cutcp binary to compare with")
+    parser.add_argument("--steps", type=int, help="in each timed run of a simulation; default: 1000 on a GPU")
+    parser.add_argument("--copies", type=int, help="of each simulation; default: 4 on a GPU")
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(parts):
         parser.error(f"unknown parts {sorted(unknown)}; choose from {parts}")
     warnings.simplefilter("ignore", PotentialMapWarning)
 
-    bench = Bench(arguments.platform)
+    bench = Bench(arguments.platform, arguments.steps, arguments.copies)
     chosen = arguments.parts or (parts if bench.is_gpu else ["samples"])
     probe = openmm.Context(systems.bare_system(1, np.ones(3)), openmm.VerletIntegrator(1), bench.platform)
     device = bench.platform.getPropertyValue(probe, "DeviceName") if bench.is_gpu else "the host"
@@ -224,8 +280,9 @@ def main() -> None:
         molecules = systems.load(name)
         if "samples" in chosen:
             bench.samples(molecules, arguments.parboil)
-        if "simulation" in chosen:
-            bench.simulation(molecules)
+        for part in ("groups", "simulation", "studies"):
+            if part in chosen:
+                getattr(bench, part)(molecules)
         if "settings" in chosen and name == "DHFR":
             bench.settings(molecules)
         if "scaling" in chosen and name == "ApoA1":
