@@ -1,6 +1,10 @@
 """The benchmark systems, which OpenMM's conda package ships, and Parboil's lattice rule."""
 
-from dataclasses import dataclass
+import gzip
+import inspect
+import pickle
+import zlib
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +12,7 @@ import openmm
 from numpy.typing import NDArray
 from openmm import app, unit
 from openmmpotmap import CutoffPotentialMap
+from openmmpotmap._files import atomic_write
 
 Array = NDArray[np.float64]
 
@@ -15,6 +20,7 @@ FILES = {
     "DHFR": ("5dfr_solv-cube_equil.pdb", ["amber99sb.xml", "tip3p.xml"]),
     "ApoA1": ("apoa1.pdb", ["amber14/protein.ff14SB.xml", "amber14/lipid17.xml", "amber14/tip3p.xml"]),
 }
+CACHE = Path(__file__).resolve().parents[1] / "build" / "systems"
 
 
 @dataclass
@@ -27,10 +33,25 @@ class Molecules:
     box: Array
     system: openmm.System
     alpha_carbons: list[int]
+    residues: list[int] = field(default_factory=list)
+    carbonyls: list[tuple[int, int]] = field(default_factory=list)
 
 
 def load(name: str) -> Molecules:
-    """A solvated protein, set up for 4 fs steps with PME at 0.9 nm."""
+    """A solvated protein, set up for 4 fs steps with PME at 0.9 nm. Building it is slow, so it is kept in `CACHE`."""
+    recipe = zlib.crc32(f"{openmm.__version__} {FILES[name]} {inspect.getsource(_build)}".encode())
+    path = CACHE / f"{name}-{recipe:08x}.pickle.gz"
+    if path.exists():
+        molecules: Molecules = pickle.loads(gzip.decompress(path.read_bytes()))
+        return molecules
+    molecules = _build(name)
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with atomic_write(path) as file:
+        file.write(gzip.compress(pickle.dumps(molecules), compresslevel=3))
+    return molecules
+
+
+def _build(name: str) -> Molecules:
     file, force_fields = FILES[name]
     folder = Path(openmm.version.openmm_library_path).parent / "share/openmm/examples/benchmarks"
     pdb = app.PDBFile(str(folder / file))
@@ -46,6 +67,8 @@ def load(name: str) -> Molecules:
         np.array(pdb.topology.getUnitCellDimensions().value_in_unit(unit.nanometer)),
         system,
         [atom.index for atom in pdb.topology.atoms() if atom.name == "CA"],
+        [atom.residue.index for atom in pdb.topology.atoms()],
+        [(a.index, b.index) for a, b in pdb.topology.bonds() if (a.name, b.name) == ("C", "O")],
     )
 
 
