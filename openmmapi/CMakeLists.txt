@@ -23,6 +23,6 @@ target_include_directories(OpenMMPotMap PUBLIC
     $<BUILD_INTERFACE:$<TARGET_PROPERTY:potmap_core,INTERFACE_INCLUDE_DIRECTORIES>>)
 target_link_libraries(OpenMMPotMap PUBLIC OpenMM::OpenMM PRIVATE ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(OpenMMPotMap PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
-target_sources(OpenMMPotMap PRIVATE src/FieldProbes.cpp src/ProbeCollector.cpp src/ProbeHistory.cpp src/ProbeReadings.cpp)
+target_sources(OpenMMPotMap PRIVATE src/FieldProbes.cpp src/ProbeCollector.cpp src/ProbeHistory.cpp src/ProbeReadings.cpp src/SampleLog.cpp)
 install_binary(OpenMMPotMap lib)
 install(DIRECTORY include/ DESTINATION include)

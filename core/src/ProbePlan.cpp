@@ -16,8 +16,8 @@ constexpr double Never = std::numeric_limits<double>::infinity();
 constexpr double PairErrorFactor = 3;
 /** What a new plan adds to the decay, so that a barostat seldom needs another. */
 constexpr double DecaySlack = 1.03;
-/** A device unrolls the loops over these. */
-constexpr double MaxImages = 400, MaxWaves = 2000;
+/** A device unrolls the loops over these, and keeps the waves in local memory. */
+constexpr double MaxImages = 400, MaxWaves = 800;
 /** Arithmetic operations of one pair: for each image, for each wave, and for the rest. */
 constexpr double ImageCost = 35, WaveCost = 4, PairCost = 100;
 

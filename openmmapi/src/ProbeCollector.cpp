@@ -85,13 +85,14 @@ void ProbeCollector::prepareSample(const Box& box) {
 
 void ProbeCollector::requireRoomInSeries() const {
     const auto rowBytes = static_cast<double>(sizeof(double) * layout.rowLength());
-    const auto numRows = static_cast<double>(history.numRows() + pending.size());
+    const auto numRows = static_cast<double>(history.numRows() + sent.size() + pending.size());
     const double limit = settings.seriesLimit > 0 ? settings.seriesLimit : SeriesShareOfMemory * hostMemory();
     if ((numRows + 1) * rowBytes > limit)
-        throw OpenMMException(text("the probes' series is full: it holds ", numRows, " samples of ",
-                                   memoryText(rowBytes), " each, and its limit is ", memoryText(limit),
-                                   ". The readings so far are intact. Keep less with setSeries, stream the series to a "
-                                   "file with FieldProbesReporter or discardSeries, or raise setSeriesLimit"));
+        throw OpenMMException(
+            text("the probes' series is full: it holds ", numRows, " samples of ", memoryText(rowBytes),
+                 " each, and its limit is ", memoryText(limit), ". The sample at step ", context.getStepCount(),
+                 " was left out; the earlier ones are intact. Keep less with setSeries, stream the series to a file "
+                 "with FieldProbesReporter or discardSeries, or raise setSeriesLimit"));
 }
 
 bool ProbeCollector::addSample(bool report, double weight) {
@@ -99,9 +100,11 @@ bool ProbeCollector::addSample(bool report, double weight) {
     allocate();
     const Box box = currentBox();
     const bool hasBox = std::all_of(box.begin(), box.end(), isFinite);
-    if (pending.size() == batchSize || !hasBox)
+    if (!hasBox)
         settle();
-    const std::int64_t attempt = history.numAttempts() + static_cast<std::int64_t>(pending.size());
+    else if (pending.size() == batchSize)
+        send();
+    const std::int64_t attempt = history.numAttempts() + static_cast<std::int64_t>(sent.size() + pending.size());
     const std::int64_t length = ProbeHistory::blockLength(attempt);
     if (hasBox) {
         prepareSample(box);
@@ -119,12 +122,25 @@ bool ProbeCollector::addSample(bool report, double weight) {
     return !history.wasSkipped(attempt);
 }
 
-void ProbeCollector::settle() {
+void ProbeCollector::send() {
+    receive();
     if (pending.empty())
         return;
-    history.reserve(pending.size());
-    history.add(pending, kernel().takeBatch());
-    pending.clear();
+    kernel().endBatch();
+    sent.swap(pending);
+}
+
+void ProbeCollector::receive() {
+    if (sent.empty())
+        return;
+    history.reserve(sent.size());
+    history.add(sent, kernel().takeBatch());
+    sent.clear();
+}
+
+void ProbeCollector::settle() {
+    send();
+    receive();
 }
 
 std::int64_t ProbeCollector::countSamples() {
@@ -165,6 +181,7 @@ void ProbeCollector::restore(Record state) {
 void ProbeCollector::reset() {
     history = ProbeHistory(layout.rowLength());
     pending.clear();
+    sent.clear();
     batchSize = 0;
     restoredBlocks.clear();
     largestNetCharge = 0;
@@ -219,6 +236,11 @@ Record ProbeCollector::read() {
         record.set("text/" + setter, value);
     if (plan)
         record.set("algorithm", std::string(plan->mesh ? "mesh" : "pairs"));
+    if (plan && plan->mesh) {
+        const ProbeMesh& mesh = *plan->mesh;
+        record.set("mesh", text(mesh.size[0], " x ", mesh.size[1], " x ", mesh.size[2], " nodes, order ", mesh.order,
+                                ", cutoff ", mesh.cutoff, " nm"));
+    }
     return record;
 }
 

@@ -36,7 +36,10 @@ private:
     void allocate();
     void prepareSample(const Box& box);
     void requireRoomInSeries() const;
-    /** Move the kernel's batch into the history. */
+    /** End the kernel's batch, and move the one before into the history. */
+    void send();
+    void receive();
+    /** Move every sample into the history. */
     void settle();
     std::vector<double> getBlock(int block);
 
@@ -45,7 +48,8 @@ private:
     OpenMM::Kernel handle;
     std::optional<ProbePlan> plan;
     ProbeHistory history;
-    std::vector<ProbeHistory::Attempt> pending;
+    /** The samples of the kernel's open batch, and of the one that is on its way. */
+    std::vector<ProbeHistory::Attempt> pending, sent;
     /** 0 while the kernel holds no sums. They are then `restoredBlocks`, or zero. */
     std::size_t batchSize = 0;
     std::vector<std::vector<double>> restoredBlocks;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <functional>
 
-#include "potmap/core/BlockMeans.h"
 #include "potmap/internal/Memory.h"
 
 namespace PotMap {
@@ -11,12 +10,6 @@ namespace {
 
 /** Rows are appended to a chunk up to this many numbers, so that short rows need no allocation each. */
 constexpr std::size_t SmallChunk = 4096;
-
-template <class T>
-void reserveMore(std::vector<T>& values, std::size_t count) {
-    if (values.size() + count > values.capacity())
-        values.reserve(2 * values.size() + count);
-}
 
 }  // namespace
 
@@ -33,9 +26,9 @@ int ProbeHistory::numUsedBlocks() const {
 }
 
 void ProbeHistory::reserve(std::size_t count) {
-    reserveMore(steps, count);
-    reserveMore(weights, count);
-    reserveMore(skipped, count);
+    log.reserve(count);
+    if (skipped.size() + count > skipped.capacity())
+        skipped.reserve(2 * skipped.size() + count);
 }
 
 void ProbeHistory::add(const std::vector<Attempt>& attempts, ProbeKernel::Batch batch) {
@@ -51,8 +44,7 @@ void ProbeHistory::add(const std::vector<Attempt>& attempts, ProbeKernel::Batch 
                 if (kept < i)
                     std::copy_n(rows.data() + i * rowLength, rowLength, rows.data() + kept * rowLength);
                 kept++;
-                steps.push_back(attempts[i].step);
-                weights.push_back(attempts[i].weight);
+                log.add(attempts[i].step, attempts[i].weight);
             }
             rows.resize(kept * rowLength);
             auto* last = chunks.empty() ? nullptr : std::get_if<std::decay_t<decltype(rows)>>(&chunks.back().rows);
@@ -75,6 +67,11 @@ void ProbeHistory::discardRows(std::int64_t end) {
 
 void ProbeHistory::writeRows(Record& record, std::int64_t first) const {
     first = std::clamp(first, firstRow, numSamples());
+    log.write(record, first);
+    writeSeries(record, first);
+}
+
+void ProbeHistory::writeSeries(Record& record, std::int64_t first) const {
     std::vector<double> series;
     reserveLargePages(series, (numSamples() - first) * rowLength);
     const auto isBefore = [&](const Chunk& chunk) { return chunk.firstSample + chunk.numSamples <= first; };
@@ -85,8 +82,6 @@ void ProbeHistory::writeRows(Record& record, std::int64_t first) const {
             chunk->rows);
     }
     record.setInteger("first_row", first);
-    record.set("steps", std::vector<std::int64_t>(steps.begin() + first, steps.end()));
-    record.set("weights", std::vector<double>(weights.begin() + first, weights.end()));
     record.set("series", std::move(series));
 }
 
@@ -100,9 +95,7 @@ void ProbeHistory::writeWeights(Record& record) const {
     std::vector<double> blockWeights;
     for (std::int64_t start = 0; start < numAttempts(); start += length) {
         const std::int64_t end = samplesBefore(std::min(start + length, numAttempts()));
-        Weight weight;
-        for (std::int64_t i = samplesBefore(start); i < end; i++)
-            weight = weight + Weight{weights[i], weights[i] > 0 ? 1.0 : 0.0};
+        const Weight weight = log.weigh(samplesBefore(start), end);
         total = total + weight;
         if (start + length <= numAttempts()) {
             blockSamples.push_back(end - samplesBefore(start));
@@ -118,15 +111,13 @@ void ProbeHistory::writeWeights(Record& record) const {
 }
 
 void ProbeHistory::save(Record& record) const {
-    writeRows(record, 0);
-    record.set("steps", steps);
-    record.set("weights", weights);
+    log.save(record);
+    writeSeries(record, firstRow);
     record.set("skipped", skipped);
 }
 
 void ProbeHistory::restore(Record& record) {
-    steps = std::move(record.get<std::vector<std::int64_t>>("steps"));
-    weights = record.take<double>("weights", steps.size());
+    log.restore(record);
     skipped = std::move(record.get<std::vector<std::int64_t>>("skipped"));
     Record::require(std::adjacent_find(skipped.begin(), skipped.end(), std::greater_equal<>()) == skipped.end() &&
                         (skipped.empty() || (skipped.front() >= 0 && skipped.back() < numAttempts())),

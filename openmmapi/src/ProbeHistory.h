@@ -5,6 +5,7 @@
 #include <deque>
 #include <vector>
 
+#include "SampleLog.h"
 #include "potmap/core/Record.h"
 #include "potmap/internal/ProbeKernel.h"
 
@@ -29,7 +30,7 @@ public:
     /** The attempts in each block when there have been this many in all. */
     static std::int64_t blockLength(std::int64_t numAttempts);
 
-    std::int64_t numSamples() const { return static_cast<std::int64_t>(steps.size()); }
+    std::int64_t numSamples() const { return log.size(); }
     std::int64_t numSkipped() const { return static_cast<std::int64_t>(skipped.size()); }
     std::int64_t numAttempts() const { return numSamples() + numSkipped(); }
     bool wasSkipped(std::int64_t attempt) const { return std::binary_search(skipped.begin(), skipped.end(), attempt); }
@@ -58,9 +59,10 @@ private:
         SeriesRows rows;
     };
 
+    void writeSeries(Record& record, std::int64_t first) const;
+
     std::size_t rowLength;
-    std::vector<std::int64_t> steps;
-    std::vector<double> weights;
+    SampleLog log;
     /** The numbers of the attempts that were skipped, in increasing order. */
     std::vector<std::int64_t> skipped;
     std::int64_t firstRow = 0;

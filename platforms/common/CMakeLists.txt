@@ -15,7 +15,7 @@ embed_text(potmap_kernel_source KernelText.h PotMap::KernelText
     kernels/binning.cc kernels/clearing.cc kernels/convolution.cc kernels/dialect.cc kernels/direct.cc
     kernels/fitting.cc kernels/listing.cc kernels/particles.cc kernels/planes.cc kernels/scatter.cc kernels/sources.cc)
 
-target_sources(potmap_common PRIVATE src/DeviceProbeKernel.cpp src/ProbeSums.cpp)
+target_sources(potmap_common PRIVATE src/DeviceProbeKernel.cpp src/ProbeBatches.cpp src/ProbeSums.cpp)
 target_link_libraries(potmap_common PRIVATE Threads::Threads)
 target_sources(potmap_kernel_source PRIVATE src/ProbeSource.cpp)
 embed_text(potmap_kernel_source ProbeText.h PotMap::KernelText

@@ -16,6 +16,12 @@ public:
 
     std::string getBackend() const override { return "CPU"; }
 
+    void setCharges(const std::vector<double>& values) override {
+        HostProbeKernel::setCharges(values);
+        charges.assign(values.begin(), values.end());
+        charges.resize(values.size() + StripLength);
+    }
+
 private:
     /** Below this, the pairs are summed in double precision. */
     static constexpr double LeastSingleTolerance = 1e-5;
@@ -30,13 +36,13 @@ private:
         waves.assign(sample.waves.begin(), sample.waves.end());
     }
 
-    void estimatePairs(const ProbeSample& sample, const double* site, int first, Strip& terms) const override {
-        loop(sample, waves.data(), site, first, terms);
+    bool estimatePairs(const ProbeSample& sample, const LocatedProbe& probe, int first, Strip& terms) const override {
+        return loop(sample, probe, first, waves.data(), charges.data(), terms);
     }
 
     ProbeLoop loop;
     Workers workers;
-    std::vector<float> waves;
+    std::vector<float> waves, charges;
 };
 
 }  // namespace PotMap

@@ -3,7 +3,7 @@
 #include "ProbeLoops.h"
 
 #include <algorithm>
-#include <limits>
+#include <array>
 
 #include "Targets.h"
 #include "potmap/core/portable/erfc.h"
@@ -20,8 +20,8 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-/** Nearer than this squared distance, in nm^2, the careful code takes over: rounding would spoil an exclusion. */
-constexpr float NearSquared = 0.0025F;
+/** Nearer than this squared distance, in nm^2, the careful code decides whether a source coincides with a site. */
+constexpr float NearSquared = 4 * COINCIDENT_DISTANCE_SQUARED;
 
 using real = float;
 using Floats = hn::CappedTag<float, 16>;
@@ -111,11 +111,13 @@ HWY_INLINE Lanes powerOfTwo(Lanes x) {
 HWY_INLINE void turn(Lanes periods, Lanes* cosine, Lanes* sine) {
     const Lanes x = periods * 3.14159265F;
     const Lanes x2 = x * x;
-    Lanes c = 1.0F;
-    Lanes s = 1.0F;
+    float inverseFactorial = 1.0F / 479001600;
+    Lanes c = inverseFactorial;
+    Lanes s = inverseFactorial / 13;
     for (int n = 12; n > 0; n -= 2) {
-        c = 1.0F - c * (x2 * (1.0F / static_cast<float>(n * (n - 1))));
-        s = 1.0F - s * (x2 * (1.0F / static_cast<float>(n * (n + 1))));
+        s = inverseFactorial * static_cast<float>(n) - s * x2;
+        inverseFactorial *= static_cast<float>(n * (n - 1));
+        c = inverseFactorial - c * x2;
     }
     s = s * x;
     *cosine = c * c - s * s;
@@ -144,13 +146,18 @@ void separateStrip(double site, const double* sources, bool wraps, float* u) {
     }
 }
 
+/** Per source of a strip: the displacement along each box vector; or the potential and field of a unit charge. */
+using Columns = std::array<std::array<float, HostProbeKernel::StripLength>, 4>;
+
 HWY_INLINE Vector markNear(Vector r2, Vector potential) {
-    return hn::IfThenElse(hn::Lt(r2, hn::Set(Floats(), NearSquared)),
-                          hn::Set(Floats(), std::numeric_limits<float>::quiet_NaN()), potential);
+    return hn::IfThenElse(hn::Lt(r2, hn::Set(Floats(), NearSquared)), hn::NaN(Floats()), potential);
 }
 
-HWY_INLINE void addStrip(const Cell& cell, const Truncation& cut, const float* waves,
-                         const HostProbeKernel::Strip& apart, HostProbeKernel::Strip& terms) {
+/** `RowLength` is the number of waves along the third box vector, or 0 if the compiler is not to know it. */
+template <int RowLength>
+HWY_NOINLINE void addSite(const Cell& cell, Truncation cut, const float* waves, const Columns& apart, Columns& sums) {
+    if constexpr (RowLength > 0)
+        cut.waves[2] = RowLength;
     for (int i = 0; i < HostProbeKernel::StripLength; i += 2 * Width) {
         const Lanes u[3] = {load(&apart[0][i]), load(&apart[1][i]), load(&apart[2][i])};
         Lanes d[3];
@@ -165,15 +172,30 @@ HWY_INLINE void addStrip(const Cell& cell, const Truncation& cut, const float* w
             addOuterImages(&cell, cut.images, u, &sum);
             addWaves(&cell, &cut, waves, u, &sum);
         }
-        addTo(&terms[0][i], {markNear(r2.a, sum.potential.a), markNear(r2.b, sum.potential.b)});
-        addTo(&terms[1][i], sum.x);
-        addTo(&terms[2][i], sum.y);
-        addTo(&terms[3][i], sum.z);
+        addTo(&sums[0][i], {markNear(r2.a, sum.potential.a), markNear(r2.b, sum.potential.b)});
+        addTo(&sums[1][i], sum.x);
+        addTo(&sums[2][i], sum.y);
+        addTo(&sums[3][i], sum.z);
     }
 }
 
-void estimatePairs(const ProbeSample& sample, const float* waves, const double* site, int first,
-                   HostProbeKernel::Strip& terms) {
+/** Returns whether a potential is NaN. */
+bool applyCharges(const Columns& sums, const float* charges, HostProbeKernel::Strip& terms) {
+    const Floats floats;
+    Vector all = hn::Zero(floats);
+    for (int i = 0; i < HostProbeKernel::StripLength; i += Width) {
+        const Vector charge = hn::LoadU(floats, charges + i);
+        const Vector potential = hn::Load(floats, &sums[0][i]);
+        all = hn::Add(all, potential);
+        hn::StoreInterleaved4(hn::Mul(charge, potential), hn::Mul(charge, hn::Load(floats, &sums[1][i])),
+                              hn::Mul(charge, hn::Load(floats, &sums[2][i])),
+                              hn::Mul(charge, hn::Load(floats, &sums[3][i])), floats, terms[i].data());
+    }
+    return !hn::AllFalse(floats, hn::IsNaN(all));
+}
+
+bool estimatePairs(const ProbeSample& sample, const LocatedProbe& probe, int first, const float* waves,
+                   const float* charges, HostProbeKernel::Strip& terms) {
     Cell cell{};
     std::copy_n(sample.cell.box, 9, cell.box);
     std::copy_n(sample.cell.reciprocal, 9, cell.reciprocal);
@@ -182,10 +204,17 @@ void estimatePairs(const ProbeSample& sample, const float* waves, const double* 
     std::copy_n(sample.truncation.images, 3, cut.images);
     std::copy_n(sample.truncation.waves, 3, cut.waves);
     cut.isSkewed = sample.truncation.isSkewed;
-    alignas(64) HostProbeKernel::Strip apart;
-    for (int k = 0; k < 3; k++)
-        separateStrip(site[k], sample.coordinates[k].data() + first, cell.alpha > 0, apart[k].data());
-    addStrip(cell, cut, waves, apart, terms);
+    // Most boxes have one of these lengths at the usual tolerances.
+    const auto add = cut.waves[2] == 4 ? addSite<4> : cut.waves[2] == 5 ? addSite<5> : addSite<0>;
+    alignas(64) Columns apart;
+    alignas(64) Columns sums{};
+    for (int site = 0; site < probe.numSites; site++) {
+        for (int k = 0; k < 3; k++)
+            separateStrip(probe.sites[site].at[k], sample.coordinates[k].data() + first, cell.alpha > 0,
+                          apart[k].data());
+        add(cell, cut, waves, apart, sums);
+    }
+    return applyCharges(sums, charges + first, terms);
 }
 
 }  // namespace

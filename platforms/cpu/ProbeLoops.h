@@ -4,9 +4,9 @@
 
 namespace PotMap {
 
-/** HostProbeKernel::estimatePairs, with the sample's table of waves in single precision. */
-using ProbeLoop = void (*)(const ProbeSample& sample, const float* waves, const double* site, int first,
-                           HostProbeKernel::Strip& terms);
+/** HostProbeKernel::estimatePairs, with the table of waves and the padded charges in single precision. */
+using ProbeLoop = bool (*)(const ProbeSample& sample, const LocatedProbe& probe, int first, const float* waves,
+                           const float* charges, HostProbeKernel::Strip& terms);
 
 /** For the same instruction set as chooseLoops(). */
 ProbeLoop chooseProbeLoop();

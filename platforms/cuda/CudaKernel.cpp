@@ -1,6 +1,7 @@
 #include "CudaContext.h"
 #include "potmap/common/DeviceKernel.h"
 #include "potmap/common/DeviceProbeKernel.h"
+#include "potmap/cuda/CudaCheck.h"
 #include "potmap/cuda/CudaDevices.h"
 #include "potmap/cuda/CudaTimer.h"
 #include "potmap/internal/Registration.h"
@@ -21,6 +22,12 @@ public:
         enqueue();
         timer.stop();
         return timer.seconds();
+    }
+
+    std::shared_ptr<void> allocateOnHost(std::size_t bytes) override {
+        void* memory = nullptr;
+        checkCuda(cuMemHostAlloc(&memory, bytes, 0), "allocating page-locked memory");
+        return {memory, cuMemFreeHost};
     }
 
 private:

@@ -320,23 +320,39 @@ TEST_P(Probes, IntervalSamplesFollowReorderedAtoms) {
 }
 
 TEST_P(Probes, SeriesSpansBatches) {
+    // A device's batches hold 1024 samples. With a group for each particle, they are large enough for a thread.
     const Frame frame = opened(randomFrame(triclinicBox(2), 11));
-    Simulation simulation(GetParam(), frame);
-    FieldProbes& force = addProbes(simulation, frame);
-    force.addBondProbe(0, 1);
-    force.setSampleInterval(1);
-    simulation.setRandomVelocities(0.1);
-    simulation.step(1100);
-    const ProbeReadings readings = force.getReadings(simulation.context());
-    ASSERT_EQ(readings.getSteps().size(), 1100);
-    Errors errors;
-    const Frame last = simulation.current();
-    errors.add(readings.getSeries(1099, 0), expectedReading(SiteOracle(last), last, force.getProbeParameters(0)));
-    errors.expectWithin(1e-4, "the last row");
-    double sum = 0;
-    for (size_t row = 0; row < 1100; row++)
-        sum += readings.getSeries(row, 0).potential;
-    EXPECT_NEAR(readings.getMean(0).potential, sum / 1100, 1e-3);
+    for (const FieldProbes::Series series : {FieldProbes::TotalSeries, FieldProbes::GroupSeries}) {
+        Simulation simulation(GetParam(), frame);
+        FieldProbes& force = addProbes(simulation, frame);
+        force.addBondProbe(0, 1);
+        force.setGroups(indexRange(0, UsualCount));
+        force.setSeries(series);
+        force.setSampleInterval(1);
+        simulation.setRandomVelocities(0.1);
+        std::vector<Frame> frames;
+        for (int i = 0; i < 3; i++) {
+            simulation.step(700);
+            frames.push_back(simulation.current());
+        }
+        const ProbeReadings readings = force.getReadings(simulation.context());
+        ASSERT_EQ(readings.getSteps().size(), 2100);
+        Errors errors;
+        for (size_t i = 0; i < frames.size(); i++)
+            errors.add(readings.getSeries(700 * i + 699, 0),
+                       expectedReading(SiteOracle(frames[i]), frames[i], force.getProbeParameters(0)));
+        errors.expectWithin(1e-4, "a row of each batch");
+        double sum = 0;
+        for (size_t row = 0; row < 2100; row++)
+            sum += readings.getSeries(row, 0).potential;
+        EXPECT_NEAR(readings.getMean(0).potential, sum / 2100, 1e-3);
+
+        // A batch that is on its way belongs to the old readings.
+        simulation.step(1030);
+        force.resetReadings(simulation.context());
+        simulation.step(3);
+        EXPECT_EQ(force.getNumSamples(simulation.context()), 3);
+    }
 }
 
 }  // namespace

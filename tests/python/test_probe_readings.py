@@ -75,6 +75,7 @@ def test_npz_and_pickle_keep_everything(readings, tmp_path):
         assert (other.group_names, other.settings) == (tuple(NAMES), readings.settings)
     stored = read_frames(random_frames(3), series=FieldProbes.GroupSeries)
     assert_same(ProbeReadings.load(DATA / "readings-v1.npz"), stored, rtol=1e-4)
+    assert_same(pickle.loads((DATA / "readings-v1.pickle").read_bytes()), stored, rtol=1e-4)
 
 
 def test_other_files_are_refused(readings, tmp_path):
@@ -172,7 +173,7 @@ class TestTrajectories:
         bond = "resid 6 and name C", "resid 6 and name O"
         result = probe_trajectory(tmp_path / "gas.pqr", bonds=[bond], exclude="resid 6", groups="residues")
         expected = bond_by_source(positions, None, CHARGES, 3, 4, [5])[:, 4].reshape(4, 3).sum(axis=1)
-        assert_allclose(result.group_mean.projection[0], expected, rtol=1e-4, atol=1e-6)
+        assert_allclose(result.group_mean.projection[0], expected, rtol=1e-4)
         assert result.group_names == ("A GLY 5", "A GLY 6", "A GLY 7", "A GLY 8")
         with pytest.raises(ValueError, match="selects 4"):
             probe_trajectory(tmp_path / "gas.pqr", bonds=[("name C", 1)])

@@ -1,5 +1,9 @@
 """FieldProbesReporter: the file of a resumed run must equal that of an unbroken one."""
 
+import multiprocessing
+import random
+import time
+
 import numpy as np
 import openmm
 import pytest
@@ -27,7 +31,8 @@ class Run:
         if self.checkpoint.exists() and self.simulation.currentStep == 0:
             self.simulation.loadCheckpoint(str(self.checkpoint))
             self.reporter.resume(self.simulation)
-        self.simulation.step(step - self.simulation.currentStep)
+        if step is not None:
+            self.simulation.step(step - self.simulation.currentStep)
         return self
 
     def steps_in_file(self):
@@ -55,6 +60,33 @@ def test_a_killed_run_resumes_with_each_sample_once(tmp_path, stream, series):
         result = ProbeReadings.load(folder / "all.npz")
         assert_allclose(result.group_standard_error.field, expected.group_standard_error.field, rtol=1e-12)
         assert (result.num_samples, len(result.steps)) == (24, 1 if stream else 24)
+
+
+def run_until_killed(folder, stream, ready):
+    run = Run(folder, stream=stream)
+    run.go_to(None if run.checkpoint.exists() else 16)
+    ready.send(True)
+    run.simulation.step(10**8)
+
+
+@pytest.mark.filterwarnings("ignore:the readings were last saved", "ignore:.*use of fork")
+@pytest.mark.parametrize("stream", [False, True])
+def test_kills_at_random_moments(tmp_path, stream):
+    processes, delays = multiprocessing.get_context("fork"), random.Random(0)
+    for _ in range(10):
+        waiting, ready = processes.Pipe(duplex=False)
+        process = processes.Process(target=run_until_killed, args=(tmp_path / "killed", stream, ready))
+        process.start()
+        ready.close()
+        waiting.recv()
+        time.sleep(delays.uniform(0, 0.03))
+        process.kill()
+        process.join()
+        assert process.exitcode == -9
+    run = Run(tmp_path / "killed", stream=stream).go_to(None)
+    end = (run.simulation.currentStep // 12 + 2) * 12
+    run.go_to(end)  # Reference Contexts share one random generator, so they run in turn.
+    assert run.file.read_text() == Run(tmp_path / "unbroken", intervals=(end, end)).go_to(end).file.read_text()
 
 
 @pytest.mark.parametrize("stream", [False, True])

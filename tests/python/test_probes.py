@@ -1,7 +1,9 @@
 """FieldProbes in a Context: its readings, its settings and its survival."""
 
 import copy
+import os
 import pickle
+import re
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +11,7 @@ import openmm
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from openmm import app, unit
-from openmmpotmap import FieldProbes, PotentialMapWarning
+from openmmpotmap import FieldProbes, PotentialMapWarning, probe_trajectory
 from probe_support import BOX, CHARGES, LABELS, bond_by_source, gas, random_frames
 from waterbox import add_map, charges_of, frame_of, nonbonded, relative_l2, start, water
 
@@ -57,6 +59,31 @@ def test_the_field_at_every_atom_is_openmms_force_over_the_charge(platform, prot
     error = relative_l2(probes.getReadings(context).mean.field, expected)
     print(f"{platform.name}: relative error {error:.1e}")
     assert error < 1e-4
+
+
+@pytest.mark.parametrize("frame", [1, 2])
+def test_pycpets_point_field_example(frame):
+    """Its options: the middle of C7=O9 of residue 378, from the other residues that reach within 40 Å, no images."""
+    if "PYCPET" not in os.environ:
+        pytest.skip("set PYCPET to a checkout of pujanajmera/pycpet")
+    example = Path(os.environ["PYCPET"]) / "examples" / "1A_point-field"
+    lines = (example / "pdb" / f"{frame}_alcdehydro_run1.pdb").read_text().splitlines()
+    atoms = [line for line in lines if line.startswith(("ATOM", "HETATM"))]
+    positions = np.array([[float(line[i : i + 8]) / 10 for i in (30, 38, 46)] for line in atoms])
+    residues, names = np.array([(int(line[22:26]), line[12:16].strip()) for line in atoms], dtype=object).T
+    bond = [np.flatnonzero((residues == 378) & (names == name))[0] for name in ("C7", "O9")]
+    near = residues[np.linalg.norm(positions - positions[bond].mean(axis=0), axis=1) < 4]
+    result = probe_trajectory(
+        positions[None],
+        charges=[float(line[54:62]) for line in atoms],
+        bonds=[bond],
+        midpoint=True,
+        exclude=np.flatnonzero((residues == 378) | ~np.isin(residues, near)),
+        platform="CPU",
+    )
+    published = re.findall(r"\[(.*)]", (example / "outdir" / "point_field.dat").read_text())[frame - 1].split()
+    print(found := result.mean.field[0] / 964.8533212, published)
+    assert_allclose(found, np.array(published, dtype=float), atol=1e-5)
 
 
 def test_readings_at_constant_pressure_match_an_ewald_sum(platform):
@@ -160,13 +187,46 @@ def test_a_full_series_is_refused_and_nothing_is_lost(platform):
     probes.setSeriesLimit(5 * 2 * 5 * 8)
     context = platform.context(system)
     context.setPositions(random_frames(1)[0])
-    with pytest.raises(openmm.OpenMMException, match=r"series is full: it holds 5 samples.*intact"):
+    with pytest.raises(openmm.OpenMMException, match=r"series is full: it holds 5 samples.*step 6 .*intact"):
         context.getIntegrator().step(20)
     assert_array_equal(probes.getReadings(context).steps, [1, 2, 3, 4, 5])
     probes.discardSeries(context, 4)
     context.getIntegrator().step(2)
     result = probes.getReadings(context)
     assert (result.num_samples, result.steps.tolist(), len(result.series.field)) == (7, [5, 7, 8], 3)
+
+
+@ON_REFERENCE
+@pytest.mark.parametrize("series", [FieldProbes.NoSeries, FieldProbes.TotalSeries])
+def test_checkpoints_do_not_grow_unless_they_hold_a_series(platform, series):
+    system, probes = gas(periodic=False, series=series, interval=2)
+    context = platform.context(system)
+    context.setPositions(random_frames(1)[0])
+    sizes = []
+    for steps in 64, 8192 - 64:
+        context.getIntegrator().step(steps)
+        if series == FieldProbes.TotalSeries:
+            probes.discardSeries(context)
+        sizes.append(len(probes.createCheckpoint(context)))
+    assert sizes[0] == sizes[1]
+
+
+@ON_REFERENCE
+def test_uneven_steps_and_weights_survive_a_checkpoint(platform):
+    rng = np.random.default_rng(2)
+    steps, weights = np.cumsum(rng.choice([5, 5, 5, 0, -3], 200)) + 9, rng.choice([1, 1, 1, 1, 0, 2.5], 200)
+    system, probes = gas(periodic=False)
+    context = platform.context(system)
+    context.setPositions(random_frames(1)[0])
+    for step, weight in zip(steps, weights, strict=True):
+        context.setStepCount(int(step))
+        probes.addSample(context, weight)
+        probes.loadCheckpoint(context, probes.createCheckpoint(context))
+    probes.discardSeries(context, 17)
+    result = probes.getReadings(context)
+    assert_array_equal([result.steps, result.weights], [steps[17:], weights[17:]])
+    assert_allclose(result.block_weights, weights.reshape(25, 8).sum(axis=1))
+    assert result.effective_samples == pytest.approx(weights.sum() ** 2 / (weights**2).sum())
 
 
 @ON_REFERENCE
@@ -225,6 +285,7 @@ def test_xml_pickle_and_copy_keep_every_setting():
         FieldProbes.cast(xml.deserialize(xml.serialize(probes))),
         FieldProbes.cast(xml.deserialize((DATA / "force-v1.xml").read_text())),
         pickle.loads(pickle.dumps(probes)),
+        pickle.loads((DATA / "force-v1.pickle").read_bytes()),
         copy.deepcopy(probes),
     ):
         assert settings_of(other) == settings_of(probes)

@@ -9,6 +9,20 @@
 #define UNROLLED
 #endif
 
+// OpenMM starts at most six work-groups on each multiprocessor, and all should fit at once.
+#if defined(WARP_TEAMS) && !defined(USE_DOUBLE_PRECISION)
+#define FEW_REGISTERS __launch_bounds__(GROUP_SIZE, 6)
+#else
+#define FEW_REGISTERS
+#endif
+
+// Keeps the compiler from holding a whole table in registers across a loop.
+#ifdef WARP_TEAMS
+#define READ_MEMORY_ANEW asm volatile("" ::: "memory");
+#else
+#define READ_MEMORY_ANEW
+#endif
+
 typedef real Lanes;
 
 DEVICE inline real signOf(real x) {

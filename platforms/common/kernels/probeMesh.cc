@@ -91,10 +91,11 @@ KERNEL void scaleProbeModes(GLOBAL const struct Cell* RESTRICT sharedCell, int4 
     }
 }
 
-KERNEL void readProbeMesh(PROBE_PARAMETERS, OUTPUT_PARAMETERS, int2 range, int group, int4 numBins, double cutoff,
-                          GLOBAL const int* RESTRICT binStarts, GLOBAL const int* RESTRICT rowStarts,
-                          GLOBAL const Packed* RESTRICT binned, GLOBAL const int* RESTRICT binnedRanks,
-                          GLOBAL const int* RESTRICT binnedProbes, int4 meshSize, GLOBAL const real* RESTRICT mesh) {
+KERNEL void FEW_REGISTERS readProbeMesh(PROBE_PARAMETERS, OUTPUT_PARAMETERS, int2 range, int group, int4 numBins,
+                                        double cutoff, GLOBAL const int* RESTRICT binStarts,
+                                        GLOBAL const int* RESTRICT rowStarts, GLOBAL const Packed* RESTRICT binned,
+                                        GLOBAL const int* RESTRICT binnedRanks, GLOBAL const int* RESTRICT binnedProbes,
+                                        int4 meshSize, GLOBAL const real* RESTRICT mesh) {
     LOCAL real scratch[NUM_VALUES * (GROUP_SIZE + 1)];
     const struct Cell cell = *sharedCell;
     const struct Bins bins = {
@@ -114,7 +115,6 @@ KERNEL void readProbeMesh(PROBE_PARAMETERS, OUTPUT_PARAMETERS, int2 range, int g
             loadSite(&cell, sources, ends, end, &site);
             struct Reading sum = {0, 0, 0, 0};
             addMeshPotential(&cell, ORDER, size, mesh, site.at, lane, NUM_LANES, &sum);
-            addNeighbours(&cell, &bins, site.at, &exclusions, lane, NUM_LANES, &sum);
             for (int i = exclusions.first + lane; i < exclusions.end; i += NUM_LANES) {
                 const int rank = excludedRanks[i];
                 const double4 source = sources[rank];
@@ -123,6 +123,8 @@ KERNEL void readProbeMesh(PROBE_PARAMETERS, OUTPUT_PARAMETERS, int2 range, int g
                 if (rank >= range.x && rank < range.y)
                     removeExcluded(&cell, coreSquared(&bins), site.at, at, (real)source.w, &sum);
             }
+            // The longest loop comes last, when the site's coordinates no longer need registers.
+            addNeighbours(&cell, &bins, site.at, &exclusions, lane, NUM_LANES, &sum);
             addSite(&site, &sum, values);
         }
         for (int i = 0; i < NUM_VALUES; i++)

@@ -27,11 +27,16 @@ DEVICE inline real sumValues(const real* values, IN_LOCAL real* scratch) {
  * A thread sums one run at one site. A run holds the first rank, the end and the group of some successive sources; a
  * site is twice its probe plus its end. The threads of a work-group share a site, or a run if there are many sites.
  */
-KERNEL void sumProbePairs(PROBE_PARAMETERS, OUTPUT_PARAMETERS, GLOBAL const real* RESTRICT waves,
-                          GLOBAL const int* RESTRICT sites, int numSites, GLOBAL const int4* RESTRICT runs,
-                          int numRuns) {
+KERNEL void FEW_REGISTERS sumProbePairs(PROBE_PARAMETERS, OUTPUT_PARAMETERS, GLOBAL const real* RESTRICT sharedWaves,
+                                        GLOBAL const int* RESTRICT sites, int numSites,
+                                        GLOBAL const int4* RESTRICT runs, int numRuns) {
     LOCAL real scratch[NUM_VALUES * GROUP_SIZE];
+    LOCAL real4 waveRoom[NUM_WAVES + 1];  // Its type aligns it.
+    IN_LOCAL real* waves = (IN_LOCAL real*)waveRoom;
     const struct Truncation cut = TRUNCATION;
+    for (int i = LOCAL_ID; i < NUM_WAVES * (cut.isSkewed ? 4 : 1); i += GROUP_SIZE)
+        waves[i] = sharedWaves[i];
+    SYNC_THREADS
     const struct Cell cell = *sharedCell;
     const bool sharesSite = numSites < GROUP_SIZE;
     const int numShared = sharesSite ? numSites : numRuns;
@@ -55,6 +60,7 @@ KERNEL void sumProbePairs(PROBE_PARAMETERS, OUTPUT_PARAMETERS, GLOBAL const real
             const double4 source = sources[rank];
             double at[3];
             unpack(source, at);
+            READ_MEMORY_ANEW
             addSource(&cell, &cut, waves, site.at, at, (real)source.w, excluded, &sum);
         }
         real values[NUM_VALUES] = {0, 0, 0, 0, 0};

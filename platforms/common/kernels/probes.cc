@@ -11,23 +11,10 @@
 
 #define NUM_VALUES 5
 
-DEVICE inline void atomicAddDouble(GLOBAL double* address, double value) {
-#ifdef __OPENCL_VERSION__
-    ulong found = as_ulong(*address);
-    ulong expected;
-    do {
-        expected = found;
-        found = atom_cmpxchg((volatile GLOBAL ulong*)address, expected, as_ulong(as_double(expected) + value));
-    } while (found != expected);
-#else
-    atomicAdd(address, value);
-#endif
-}
-
 /** Add a part of one value of a group's reading to the block's sums, and to the series if that tells groups apart. */
 DEVICE inline void addToGroup(OUTPUT_PARAMETERS, int numProbes, int row, int probe, int value, int group, real part) {
     const int index = (probe * shape.x + value) * shape.y + group;
-    atomicAddDouble(sums + index, weight * part);
+    addShared(sums + index, weight * part);
     if (shape.z > 1)
         atomicAddReal(series + row * numProbes * shape.x * shape.y + index, part);
 }

@@ -37,6 +37,10 @@ double Device::time(const std::function<void()>& enqueue) {
     return std::chrono::duration<double>(finish() - start).count();
 }
 
+std::shared_ptr<void> Device::allocateOnHost(std::size_t bytes) {
+    return {::operator new(bytes), [](void* memory) { ::operator delete(memory); }};
+}
+
 DeviceProgram& Device::compile(const std::string& source) {
     return programs.try_emplace(source, context, source).first->second;
 }

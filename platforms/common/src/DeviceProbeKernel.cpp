@@ -1,13 +1,14 @@
 #include "potmap/common/DeviceProbeKernel.h"
 
 #include <algorithm>
-#include <future>
+#include <cstdlib>
+#include <sstream>
 
+#include "ProbeBatches.h"
 #include "ProbeSums.h"
 #include "openmm/common/ContextSelector.h"
 #include "potmap/common/DeviceParticles.h"
 #include "potmap/common/ProbeSource.h"
-#include "potmap/internal/Memory.h"
 
 namespace PotMap {
 namespace {
@@ -16,43 +17,6 @@ using OpenMM::ContextSelector;
 
 /** A batch ends at this many samples or bytes. */
 constexpr double MaxBatchSamples = 1024, MaxBatchBytes = 8e6;
-
-/** From this size on, touching a batch's fresh memory on the host takes longer than starting a thread for it. */
-constexpr double LargeBatchBytes = 5e5;
-
-/** Rows of the series on the device, and whether each sample was skipped. Unused entries are zero. */
-class BatchBuffer {
-public:
-    BatchBuffer(Device& device, int capacity, std::size_t rowLength)
-        : skipped(device.allocate(capacity, sizeof(int), "skipped")),
-          rows(device.allocate(static_cast<double>(capacity * rowLength), device.realSize(), "series")),
-          device(device) {}
-
-    /** Have the host's memory for a large batch made ready while the device fills it. */
-    void prepare() {
-        if (!room.valid())
-            room = std::async(memoryOf(rows) < LargeBatchBytes ? std::launch::deferred : std::launch::async,
-                              [count = rows->getSize(), isDouble = device.realSize() == sizeof(double)] {
-                                  return isDouble ? SeriesRows(largeArray<double>(count)) : largeArray<float>(count);
-                              });
-    }
-
-    ProbeKernel::Batch take() {
-        prepare();
-        ProbeKernel::Batch batch{{}, room.get()};
-        skipped->download(batch.skipped);
-        std::visit([&](auto& values) { rows->download(values); }, batch.rows);
-        device.clear(skipped);
-        device.clear(rows);
-        return batch;
-    }
-
-    DeviceArray skipped, rows;
-
-private:
-    Device& device;
-    std::future<SeriesRows> room;
-};
 
 }  // namespace
 
@@ -69,8 +33,7 @@ struct DeviceProbeKernel::State {
           cell(device.allocate(1, sizeof(Exact::Cell), "cell")),
           sources(device.allocate(layout.numParticles + static_cast<double>(layout.points.size()),
                                   sizeof(OpenMM::mm_double4), "sources")),
-          many(device, capacity, layout.rowLength()),
-          single(device, 1, layout.rowLength()) {
+          batches(device, capacity, layout.rowLength()) {
         for (DeviceArray& block : blocks)
             block = device.allocate(static_cast<double>(layout.numReadings()), sizeof(double), "blockSums");
     }
@@ -80,11 +43,7 @@ struct DeviceProbeKernel::State {
     StagedArray charges;
     DeviceArray rankOfParticle, points, probes, exclusions, exclusionStarts, cell, sources;
     std::array<DeviceArray, NumBlocks> blocks;
-
-    /** An array is downloaded whole, so a batch of one sample has a buffer of its own. */
-    BatchBuffer many, single;
-    BatchBuffer* batch = nullptr;
-    int numRows = 0;
+    ProbeBatches batches;
 
     ProbePlan plan;
     DeviceProgram* program = nullptr;
@@ -102,7 +61,10 @@ DeviceProbeKernel::~DeviceProbeKernel() {
 }
 
 ProbeCosts DeviceProbeKernel::getCosts(double /*tolerance*/) const {
-    return {260, 50, 800, 2e8};
+    ProbeCosts costs{260, 50, 800, 2e8};
+    if (const char* tuning = std::getenv("POTMAP_PROBE_COSTS"))
+        std::istringstream(tuning) >> costs.neighbour >> costs.stencil >> costs.node;
+    return costs;
 }
 
 int DeviceProbeKernel::allocate(const ProbeLayout& layout, bool periodic, double /*tolerance*/) {
@@ -135,28 +97,28 @@ void DeviceProbeKernel::addSample(const Sample& sample) {
     const ContextSelector selector(device->getContext());
     State& s = *state;
     const ProbeLayout& layout = s.layout;
-    if (s.numRows == 0)
-        s.batch = sample.endsBatch ? &s.single : &s.many;
-    s.batch->prepare();
+    const ProbeBatches::Buffer& batch = s.batches.open(sample.endsBatch);
     const Box box = s.particles.beginSample(sample.box);
     const auto numPoints = static_cast<int>(layout.points.size());
     s.program->launch("placeProbeSources", 1.0 + layout.numParticles + numPoints + s.plan.numWaves(),
                       device->getLayout().groupSize(), s.particles.arguments(), toDouble4(box[0]), toDouble4(box[1]),
                       toDouble4(box[2]), s.plan.alpha(sample.box), s.rankOfParticle, s.charges.get(), s.points,
-                      numPoints, s.batch->skipped, s.numRows, s.cell, s.waves, s.sources);
+                      numPoints, batch.skipped, s.batches.size(), s.cell, s.waves, s.sources);
     s.algorithm->add({s.cell, s.sources, s.probes, s.exclusions, s.exclusionStarts,
-                      static_cast<int>(layout.probes.size()), s.batch->skipped, s.numRows},
+                      static_cast<int>(layout.probes.size()), batch.skipped, s.batches.size()},
                      {toInt4({layout.numValues, layout.numGroups, layout.numSeriesGroups}), sample.weight,
-                      s.blocks[sample.block], s.batch->rows},
+                      s.blocks[sample.block], batch.rows},
                      s.waves);
-    s.numRows++;
+    s.batches.countRow();
+}
+
+void DeviceProbeKernel::endBatch() {
+    const ContextSelector selector(device->getContext());
+    state->batches.end();
 }
 
 ProbeKernel::Batch DeviceProbeKernel::takeBatch() {
-    const ContextSelector selector(device->getContext());
-    Batch batch = state->batch->take();
-    state->numRows = 0;
-    return batch;
+    return state->batches.take();
 }
 
 void DeviceProbeKernel::mergeBlocks() {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <tuple>
 #include <utility>
 
 #include "potmap/internal/ContextState.h"
@@ -33,7 +34,6 @@ int HostProbeKernel::allocate(const ProbeLayout& newLayout, bool /*periodic*/, d
     layout = &newLayout;
     estimates = canEstimate(tolerance);
     blocks = {};
-    batch = {};
     readings.assign(layout->numReadings(), 0);
     for (std::vector<double>& axis : current.coordinates)
         axis.assign(layout->numParticles + layout->points.size() + StripLength, 0);
@@ -65,20 +65,35 @@ bool HostProbeKernel::placeSources(const Box& box) {
     for (int index = 0; index < plan.numWaves(); index++)
         Exact::tabulateWave(&current.cell, plan.truncation.waves, index, current.waves.data());
     context.getPositions(positions);
-    bool allFinite = true;
-    const auto place = [&](std::size_t rank, const Vector3& position) {
-        allFinite &= isFinite(position);
-        Vector3 at = position;
-        if (current.cell.alpha > 0)
-            toCellCoordinates(&frame, position.data(), at.data());
-        for (int k = 0; k < 3; k++)
-            current.coordinates[k][rank] = at[k];
+    const std::size_t numParticles = layout->numParticles;
+    double* const x = current.coordinates[0].data();
+    double* const y = current.coordinates[1].data();
+    double* const z = current.coordinates[2].data();
+    const auto positionOf = [&](std::size_t rank) {
+        return rank < numParticles ? toVector3(positions[layout->particleOfRank[rank]])
+                                   : layout->points[rank - numParticles];
     };
-    for (int rank = 0; rank < layout->numParticles; rank++)
-        place(rank, toVector3(positions[layout->particleOfRank[rank]]));
-    for (std::size_t i = 0; i < layout->points.size(); i++)
-        place(layout->numParticles + i, layout->points[i]);
-    return allFinite;
+    const std::size_t count = numParticles + layout->points.size();
+    const double* r = frame.reciprocal;
+    double extent = 0;
+    for (std::size_t rank = 0; rank < count; rank++) {
+        const Vector3 p = positionOf(rank);
+        const Vector3 at{r[0] * p[0] + r[1] * p[1] + r[2] * p[2], r[4] * p[1] + r[5] * p[2], r[8] * p[2]};
+        std::tie(x[rank], y[rank], z[rank]) = std::tie(at[0], at[1], at[2]);
+        extent += std::abs(at[0]) + std::abs(at[1]) + std::abs(at[2]);
+    }
+    // The pairs wrap their own displacements, so the usual sample of theirs is done.
+    if (!plan.mesh && std::isfinite(extent))
+        return true;
+    for (std::size_t rank = 0; rank < count; rank++) {
+        Vector3 at = positionOf(rank);
+        if (!isFinite(at))
+            return false;
+        if (current.cell.alpha > 0)
+            toCellCoordinates(&frame, positionOf(rank).data(), at.data());
+        std::tie(x[rank], y[rank], z[rank]) = std::tie(at[0], at[1], at[2]);
+    }
+    return true;
 }
 
 void HostProbeKernel::addSample(const Sample& sample) {
@@ -86,6 +101,7 @@ void HostProbeKernel::addSample(const Sample& sample) {
     std::vector<double>& sums = blocks[sample.block];
     sums.resize(readings.size());
     if (taken.skipped[0] == 0) {
+        std::fill(readings.begin(), readings.end(), 0.0);
         if (plan.mesh) {
             for (std::size_t mode = 0; sample.box != boxOfFactors && mode < modeFactors.size(); mode++)
                 modeFactors[mode] =
@@ -95,9 +111,8 @@ void HostProbeKernel::addSample(const Sample& sample) {
                 if (layout->groupStarts[group] < layout->groupStarts[group + 1])
                     sumOnMesh(*plan.mesh, group);
         } else {
-            if (estimates)
-                prepareEstimates(current);
-            forEach(layout->probes.size(), [&](std::size_t probe) { sumPairs(probe); });
+            prepareEstimates(current);
+            forEach(layout->probes.size(), [&](std::size_t probe) { estimates ? sumStrips(probe) : sumPairs(probe); });
         }
         for (std::size_t i = 0; i < sums.size(); i++)
             sums[i] += sample.weight * readings[i];
@@ -107,10 +122,6 @@ void HostProbeKernel::addSample(const Sample& sample) {
             row[i] = std::reduce(readings.data() + i * merged, readings.data() + (i + 1) * merged);
     }
     batch = std::move(taken);
-}
-
-ProbeKernel::Batch HostProbeKernel::takeBatch() {
-    return std::exchange(batch, {});
 }
 
 void HostProbeKernel::mergeBlocks() {
@@ -129,28 +140,29 @@ std::vector<double> HostProbeKernel::getBlock(int block) {
     return blocks[block].empty() ? std::vector<double>(readings.size()) : blocks[block];
 }
 
-HostProbeKernel::Located HostProbeKernel::locate(std::size_t probe) const {
+LocatedProbe HostProbeKernel::locate(std::size_t probe) const {
     const auto& [kind, first, second, padding] = layout->probes[probe];
-    Located located{{},
-                    Exact::countSites(kind),
-                    {layout->exclusions.data(), layout->exclusionStarts[probe], layout->exclusionStarts[probe + 1]}};
+    LocatedProbe located{
+        {},
+        Exact::countSites(kind),
+        {layout->exclusions.data(), layout->exclusionStarts[probe], layout->exclusionStarts[probe + 1]}};
     for (int end = 0; end < located.numSites; end++)
         Exact::locateSite(&current.cell, kind, end, current.at(first).data(), current.at(second).data(),
                           &located.sites[end]);
     return located;
 }
 
-inline void HostProbeKernel::store(std::size_t probe, int group, const Located& located,
-                                   const Exact::Reading& reading) {
+inline void HostProbeKernel::addShare(std::size_t probe, int group, const LocatedProbe& located,
+                                      const Exact::Reading& reading) {
     std::array<double, 5> values{};
     Exact::addSite(located.sites.data(), &reading, values.data());
     double* target = readings.data() + probe * layout->numValues * layout->numGroups + group;
     for (int i = 0; i < 5; i++)
         if (i < layout->numValues)
-            target[static_cast<std::size_t>(i) * layout->numGroups] = values[i];
+            target[static_cast<std::size_t>(i) * layout->numGroups] += values[i];
 }
 
-void HostProbeKernel::addPair(const Located& located, int rank, Exact::Reading& sum) const {
+void HostProbeKernel::addPair(const LocatedProbe& located, int rank, Exact::Reading& sum) const {
     if (current.charges[rank] == 0)
         return;
     const bool excluded = Exact::isExcluded(&located.exclusions, rank);
@@ -160,37 +172,41 @@ void HostProbeKernel::addPair(const Located& located, int rank, Exact::Reading& 
 }
 
 void HostProbeKernel::sumPairs(std::size_t probe) {
-    const Located located = locate(probe);
-    const int* excluded = located.exclusions.list + located.exclusions.first;
-    const int* const lastExcluded = located.exclusions.list + located.exclusions.end;
-    alignas(64) Strip terms;
-    int stripStart = -StripLength;
+    const LocatedProbe located = locate(probe);
     for (int group = 0; group < layout->numGroups; group++) {
         Exact::Reading sum{};
-        // What the careful code adds is kept apart, so that `sum` can stay in registers.
-        Exact::Reading special{};
-        for (int rank = layout->groupStarts[group], end = layout->groupStarts[group + 1]; rank < end; rank++) {
-            if (estimates && rank == stripStart + StripLength) {
-                stripStart = rank;
-                terms = {};
-                for (int site = 0; site < located.numSites; site++)
-                    estimatePairs(current, located.sites[site].at, rank, terms);
-            }
-            const bool isExcluded = excluded < lastExcluded && *excluded == rank;
-            excluded += isExcluded ? 1 : 0;
-            const int i = rank - stripStart;
-            if (!estimates || std::isnan(terms[0][i])) {
-                addPair(located, rank, special);
-                continue;
-            }
-            const Exact::Reading term{terms[0][i], terms[1][i], terms[2][i], terms[3][i]};
-            Exact::addScaled(current.charges[rank], &term, &sum);
-            for (int site = 0; isExcluded && site < located.numSites; site++)
-                Exact::removeExcluded(&current.cell, 0, located.sites[site].at, current.at(rank).data(),
-                                      current.charges[rank], &special);
+        for (int rank = layout->groupStarts[group]; rank < layout->groupStarts[group + 1]; rank++)
+            addPair(located, rank, sum);
+        addShare(probe, group, located, sum);
+    }
+}
+
+void HostProbeKernel::sumStrips(std::size_t probe) {
+    const LocatedProbe located = locate(probe);
+    const Exact::Exclusions& exclusions = located.exclusions;
+    int place = exclusions.first;
+    alignas(64) Strip terms;
+    for (int first = 0; first < layout->numParticles; first += StripLength) {
+        const int end = std::min(first + StripLength, layout->numParticles);
+        const auto redo = [&](int rank) {
+            Exact::Reading term{};
+            addPair(located, rank, term);
+            addShare(probe, layout->groupOfRank[rank], located, term);
+            terms[rank - first] = {};
+        };
+        const bool hasNear = estimatePairs(current, located, first, terms);
+        for (; place < exclusions.end && exclusions.list[place] < end; place++)
+            redo(exclusions.list[place]);
+        for (int rank = first; hasNear && rank < end; rank++)
+            if (std::isnan(terms[rank - first][0]))
+                redo(rank);
+        for (int rank = first, group = layout->groupOfRank[first]; rank < end; group++) {
+            std::array<float, 4> sum{};
+            for (const int stop = std::min(layout->groupStarts[group + 1], end); rank < stop; rank++)
+                for (int i = 0; i < 4; i++)
+                    sum[i] += terms[rank - first][i];
+            addShare(probe, group, located, {sum[0], sum[1], sum[2], sum[3]});
         }
-        Exact::addScaled(1, &special, &sum);
-        store(probe, group, located, sum);
     }
 }
 
@@ -237,7 +253,7 @@ void HostProbeKernel::sumOnMesh(const ProbeMesh& mesh, int group) {
     const Exact::Bins bins = sortIntoBins(mesh, group);
     convolve(mesh, group);
     const auto read = [&](std::size_t probe) {
-        const Located located = locate(probe);
+        const LocatedProbe located = locate(probe);
         const Exact::Exclusions& exclusions = located.exclusions;
         const int firstExcluded = Exact::findExclusion(&exclusions, layout->groupStarts[group]);
         const int endExcluded = Exact::findExclusion(&exclusions, layout->groupStarts[group + 1]);
@@ -250,7 +266,7 @@ void HostProbeKernel::sumOnMesh(const ProbeMesh& mesh, int group) {
                 Exact::removeExcluded(&current.cell, Exact::coreSquared(&bins), site,
                                       current.at(exclusions.list[i]).data(), current.charges[exclusions.list[i]], &sum);
         }
-        store(probe, group, located, sum);
+        addShare(probe, group, located, sum);
     };
     const std::size_t numProbes = layout->probes.size();
     forEach((numProbes + ProbesPerTask - 1) / ProbesPerTask, [&](std::size_t task) {

@@ -4,17 +4,22 @@
 namespace PotMap {
 namespace {
 
+void expectCompilesInEachPrecision(const ProbePlan& plan) {
+    for (const std::string precision : {"SINGLE", "MIXED", "DOUBLE"})
+        expectSourceCompiles(probeSource(plan, ThreadLayout::ofWarps(precision == "DOUBLE")), precision, "-arch=sm_90");
+}
+
 TEST(CudaKernels, ProbePairsCompile) {
     ProbePlan plan;
     expectSourceCompiles(probeSource(plan, ThreadLayout::ofWarps(true)), "DOUBLE", "-arch=sm_75");
     plan.truncation = {{1, 2, 1}, {2, 3, 2}, 1};
-    expectSourceCompiles(probeSource(plan, ThreadLayout::ofWarps(false)), "MIXED", "-arch=sm_90");
+    expectCompilesInEachPrecision(plan);
 }
 
 TEST(CudaKernels, ProbeMeshCompiles) {
     ProbePlan plan;
     plan.mesh.emplace().order = 6;
-    expectSourceCompiles(probeSource(plan, ThreadLayout::ofWarps(false)), "MIXED", "-arch=sm_90");
+    expectCompilesInEachPrecision(plan);
 }
 
 }  // namespace

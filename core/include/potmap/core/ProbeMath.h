@@ -8,6 +8,7 @@
 #include "potmap/core/Portable.h"
 
 #define GLOBAL
+#define IN_LOCAL
 #define UNROLLED
 
 namespace PotMap::Exact {

@@ -25,7 +25,7 @@ public:
         Box box;
         int block;
         double weight;
-        /** Whether takeBatch() follows at once. */
+        /** Whether endBatch() follows at once. */
         bool endsBatch;
     };
 
@@ -49,7 +49,9 @@ public:
 
     /** A call that throws has added nothing. */
     virtual void addSample(const Sample& sample) = 0;
-    /** The samples since the last call. If this throws, they stay. */
+    /** Send the samples since the last call on their way to the host. The batch before must have been taken. */
+    virtual void endBatch() = 0;
+    /** Wait for the batch that has ended. If this throws, it stays. */
     virtual Batch takeBatch() = 0;
 
     /** Make each block of the first half the sum of two neighbours, and the others zero. */

@@ -66,17 +66,21 @@ PORTABLE real imageShift(int index) {
 
 /** The real-space terms of all images but the central one, whose displacement `u` lies in [-1/2, 1/2]. */
 PORTABLE void addOuterImages(const struct Cell* cell, const int* images, const Lanes* u, struct Reading* sum) {
+    const real* box = cell->box;
     const Lanes signs[3] = {signOf(u[0]), signOf(u[1]), signOf(u[2])};
     UNROLLED for (int k = 0; k < images[2]; k++) {
+        const Lanes third = u[2] + signs[2] * imageShift(k);
         UNROLLED for (int j = 0; j < images[1]; j++) {
-            UNROLLED for (int i = 0; i < images[0]; i++) {
-                if (i + j + k == 0)
-                    continue;
-                const Lanes shifted[3] = {u[0] + signs[0] * imageShift(i), u[1] + signs[1] * imageShift(j),
-                                          u[2] + signs[2] * imageShift(k)};
-                Lanes d[3];
-                toCartesian(cell, shifted, d);
-                addScreened(cell->alpha, d, sum);
+            const Lanes second = u[1] + signs[1] * imageShift(j);
+            const Lanes x = u[0] * box[0] + second * box[3] + third * box[6];
+            Lanes d[3] = {x, second * box[4] + third * box[7], third * box[8]};
+            const Lanes across2 = d[1] * d[1] + d[2] * d[2];
+            UNROLLED for (int i = j + k > 0 ? 0 : 1; i < images[0]; i++) {
+                d[0] = x + signs[0] * (imageShift(i) * box[0]);
+                Lanes potential;
+                Lanes factor;
+                screenedCoulomb(across2 + d[0] * d[0], cell->alpha, &potential, &factor);
+                addCentral(potential, factor, d, sum);
             }
         }
     }
@@ -105,7 +109,7 @@ PORTABLE void findHarmonics(Lanes periods, int count, struct Harmonics* h) {
 }
 
 /** A series along the third axis, and its derivative. */
-PORTABLE void sumSeries(GLOBAL const real* coefficients, int count, const Lanes* terms, const Lanes* slopes,
+PORTABLE void sumSeries(IN_LOCAL const real* coefficients, int count, const Lanes* terms, const Lanes* slopes,
                         Lanes* result) {
     result[0] = terms[0] * coefficients[0];
     result[1] = (real)0;
@@ -127,8 +131,8 @@ PORTABLE void addProduct(const Lanes* series, Lanes harmonic, Lanes slope, Lanes
  * [first][second][third axis]: the coefficients of cos cos cos, sin sin cos, sin cos sin and cos sin sin. Only the
  * first is not zero in an orthogonal box.
  */
-PORTABLE void addWaves(const struct Cell* cell, const struct Truncation* cut, GLOBAL const real* table, const Lanes* u,
-                       struct Reading* sum) {
+PORTABLE void addWaves(const struct Cell* cell, const struct Truncation* cut, IN_LOCAL const real* table,
+                       const Lanes* u, struct Reading* sum) {
     const int* count = cut->waves;
     const int size = count[0] * count[1] * count[2];
     struct Harmonics x, y, z;

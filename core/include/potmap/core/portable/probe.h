@@ -190,7 +190,7 @@ PORTABLE void addAbsent(real alpha, const real* d, struct Reading* sum) {
 }
 
 /** The whole term of one source. A coincident source is treated as an excluded one. */
-PORTABLE void addSource(const struct Cell* cell, const struct Truncation* cut, GLOBAL const real* table,
+PORTABLE void addSource(const struct Cell* cell, const struct Truncation* cut, IN_LOCAL const real* table,
                         const double* site, const double* source, real charge, bool excluded, struct Reading* sum) {
     real u[3];
     real d[3];

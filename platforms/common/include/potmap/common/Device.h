@@ -31,6 +31,9 @@ public:
     /** The seconds that the device takes for what `enqueue` gives it. */
     virtual double time(const std::function<void()>& enqueue);
 
+    /** Memory that a download can fill while the host goes on. The context must be current when it is freed. */
+    virtual std::shared_ptr<void> allocateOnHost(std::size_t bytes);
+
     OpenMM::ComputeContext& getContext() const { return context; }
     const ThreadLayout& getLayout() const { return layout; }
     int realSize() const { return context.getUseDoublePrecision() ? sizeof(double) : sizeof(float); }

@@ -25,6 +25,7 @@ public:
     void setPlan(const ProbePlan& plan) override;
     void setCharges(const std::vector<double>& charges) override;
     void addSample(const Sample& sample) override;
+    void endBatch() override;
     Batch takeBatch() override;
     void mergeBlocks() override;
     std::vector<double> getBlock(int block) override;

@@ -23,13 +23,20 @@ struct ProbeSample {
     Vector3 at(int rank) const { return {coordinates[0][rank], coordinates[1][rank], coordinates[2][rank]}; }
 };
 
+/** One probe in that sample. */
+struct LocatedProbe {
+    std::array<Exact::Site, 2> sites;
+    int numSites;
+    Exact::Exclusions exclusions;
+};
+
 /** The probes in double precision. As it stands, this is the Reference platform's kernel. */
 class HostProbeKernel : public ProbeKernel {
 public:
     /** The sources that estimatePairs handles at once. Coordinates are padded to allow a whole number of strips. */
     static constexpr int StripLength = 256;
-    /** For each source of a strip, the potential and the field of a unit charge. */
-    using Strip = std::array<std::array<float, StripLength>, 4>;
+    /** For each source of a strip, its potential and field, summed over a probe's sites. */
+    using Strip = std::array<std::array<float, 4>, StripLength>;
 
     HostProbeKernel(const OpenMM::Platform& platform, OpenMM::ContextImpl& context);
 
@@ -40,7 +47,8 @@ public:
     void setPlan(const ProbePlan& plan) override;
     void setCharges(const std::vector<double>& charges) override { current.charges = charges; }
     void addSample(const Sample& sample) override;
-    Batch takeBatch() override;
+    void endBatch() override { ended = std::move(batch); }
+    Batch takeBatch() override { return std::move(ended); }
     void mergeBlocks() override;
     std::vector<double> getBlock(int block) override;
     void setBlock(int block, std::vector<double> sums) override { blocks[block] = std::move(sums); }
@@ -53,27 +61,24 @@ protected:
     virtual bool canEstimate(double /*tolerance*/) const { return false; }
     virtual void prepareEstimates(const ProbeSample& /*sample*/) {}
     /**
-     * Add the terms of the sources from rank `first` on at one site, excluded or not. A source that is too near for
-     * single precision gets a potential of NaN.
+     * The terms of the sources from rank `first` on, excluded or not. A source that may coincide with a site
+     * gets a potential of NaN; the result says whether there may be one.
      */
-    virtual void estimatePairs(const ProbeSample& /*sample*/, const double* /*site*/, int /*first*/,
-                               Strip& /*terms*/) const {}
+    virtual bool estimatePairs(const ProbeSample& /*sample*/, const LocatedProbe& /*probe*/, int /*first*/,
+                               Strip& /*terms*/) const {
+        return false;
+    }
 
 private:
-    /** One probe in the current sample. */
-    struct Located {
-        std::array<Exact::Site, 2> sites;
-        int numSites;
-        Exact::Exclusions exclusions;
-    };
-
     bool placeSources(const Box& box);
-    Located locate(std::size_t probe) const;
-    /** The sum of a probe's readings at its sites is its `reading`, before the sites' share is applied. */
-    void store(std::size_t probe, int group, const Located& located, const Exact::Reading& reading);
+    LocatedProbe locate(std::size_t probe) const;
+    /** Add to a group's share of a probe. `reading` is summed over the probe's sites, with k = 1. */
+    void addShare(std::size_t probe, int group, const LocatedProbe& located, const Exact::Reading& reading);
 
     void sumPairs(std::size_t probe);
-    void addPair(const Located& located, int rank, Exact::Reading& sum) const;
+    /** The same from estimatePairs. */
+    void sumStrips(std::size_t probe);
+    void addPair(const LocatedProbe& located, int rank, Exact::Reading& sum) const;
 
     void sumOnMesh(const ProbeMesh& mesh, int group);
     Exact::Bins sortIntoBins(const ProbeMesh& mesh, int group);
@@ -85,7 +90,7 @@ private:
     ProbePlan plan;
     /** A block is empty while it is zero. */
     std::array<std::vector<double>, NumBlocks> blocks;
-    Batch batch;
+    Batch batch, ended;
 
     std::vector<OpenMM::Vec3> positions;
     ProbeSample current;

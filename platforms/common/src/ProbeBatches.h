@@ -1,0 +1,50 @@
+#pragma once
+
+#include <future>
+#include <memory>
+
+#include "potmap/common/Device.h"
+#include "potmap/internal/ProbeKernel.h"
+
+namespace PotMap {
+
+/** Carries the series from a device to the host, so that neither waits for the other. */
+class ProbeBatches {
+public:
+    /** Rows of the series on the device, and whether each sample was skipped. Unused entries are zero. */
+    struct Buffer {
+        DeviceArray skipped, rows;
+    };
+
+    /** The device must outlive this. */
+    ProbeBatches(Device& device, int capacity, std::size_t rowLength);
+    ProbeBatches(const ProbeBatches&) = delete;
+    ProbeBatches& operator=(const ProbeBatches&) = delete;
+    ~ProbeBatches();
+
+    /** Where the next sample goes: into row size() of this buffer. */
+    const Buffer& open(bool endsBatch);
+    int size() const { return numRows; }
+    void countRow() { numRows++; }
+
+    /** As ProbeKernel::endBatch and takeBatch. */
+    void end();
+    ProbeKernel::Batch take();
+
+private:
+    ProbeKernel::Batch receive();
+
+    Device& device;
+    std::size_t rowLength;
+    /** An array is downloaded whole, so a batch of one sample has a buffer of its own. */
+    Buffer many, single;
+    const Buffer* current = &many;
+    int numRows = 0;
+    int numSent = 0;
+
+    std::shared_ptr<void> hostSkipped, hostRows;
+    OpenMM::ComputeEvent arrived;
+    std::future<ProbeKernel::Batch> receiving;
+};
+
+}  // namespace PotMap
