@@ -1,6 +1,7 @@
 """The rate at which `potmap map` takes a constant-pressure XTC file, beside that of one thread that only decodes it.
 
 Rates are frames a second of wall time, without the start-up. The frames are one structure, shaken and rescaled.
+The limits follow each rate: reading alone, and the two steps of the one thread that feeds the Context.
 """
 
 import argparse
@@ -8,6 +9,7 @@ import os
 import tempfile
 import time
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -36,6 +38,22 @@ def decoding_rate(path: Path) -> float:
     with XTCFile(str(path)) as file:
         started = time.perf_counter()
         return sum(1 for _ in file) / (time.perf_counter() - started)
+
+
+def milliseconds(step: Callable[[], object], count: int) -> float:
+    started = time.perf_counter()
+    for _ in range(count):
+        step()
+    return 1e3 * (time.perf_counter() - started) / count
+
+
+def describe_limits(job: MapJob, threads: int, alone: float) -> str:
+    started = time.perf_counter()
+    count = sum(job.source.trajectory.read_ahead(job.all_frames, lambda _: 1, min(threads, 8)))
+    reading = count / (time.perf_counter() - started)
+    setting = milliseconds(lambda: job.sampler.set_frame(job.source.first), count // 10 + 1)
+    sampling = milliseconds(lambda: job.sample(0), count // 10 + 1)
+    return f"reading alone {reading / alone:.2f} times; setPositions {setting:.2f} ms, addSample {sampling:.2f} ms"
 
 
 def main() -> None:
@@ -68,12 +86,9 @@ def main() -> None:
             started = time.perf_counter()
             job.run()
             rate = (job.num_done - 1) / (time.perf_counter() - started)
-            started = time.perf_counter()
-            count = sum(job.source.trajectory.read_ahead(job.all_frames, lambda _: 1, min(threads, 8)))
-            reading = count / (time.perf_counter() - started)
             print(
                 f"{threads} threads, {job.sampler.describe()}: {rate:.0f} frames/s, {rate / alone:.2f} times decoding; "
-                f"reading without sampling {reading / alone:.2f} times",
+                f"{describe_limits(job, threads, alone)}",
                 flush=True,
             )
 

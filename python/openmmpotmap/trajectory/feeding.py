@@ -24,7 +24,7 @@ from openmmpotmap.trajectory.progress import show_progress
 from openmmpotmap.trajectory.sampler import Sampler
 
 Result = TypeVar("Result")
-_Read = tuple[Frame, int]
+_Read = tuple[Frame, int, bool]  # With its checksum, and whether it is finite.
 _MOST_READERS = 8  # Threads. More would only wait for the one that feeds the Context.
 _Frames = TypeVar("_Frames", range, Indices)
 NO_SAMPLE = "positions are missing or not finite in every frame that has a weight"
@@ -158,8 +158,8 @@ class Job(Generic[Result]):
         saved_at = time.monotonic()
         frame = None
         with self._reading(left, self.num_done, len(self._frames), "") as frames:
-            for index, (frame, checksum) in frames:
-                self.add(frame, index)
+            for index, (frame, checksum, is_finite) in frames:
+                self.add(frame, index, is_finite)
                 self._extend_history(checksum, index)
                 if should_stop():
                     break
@@ -170,9 +170,9 @@ class Job(Generic[Result]):
             self._save(frame)
         return self.read() if self.num_done > self._num_skipped else None
 
-    def add(self, frame: Frame, index: int) -> None:
-        """Sample a frame of the input's trajectory."""
-        if np.isfinite(frame.positions).all():
+    def add(self, frame: Frame, index: int, is_finite: bool = False) -> None:
+        """Sample a frame of the input's trajectory. `is_finite` spares the check, where a reading thread made it."""
+        if is_finite or np.isfinite(frame.positions).all():
             self.sampler.set_frame(self.translate(self.source.prepare(frame, index)))
             try:
                 self.sample(index)
@@ -196,7 +196,7 @@ class Job(Generic[Result]):
         threads = min(_MOST_READERS, self._options.threads or self._share.threads or len(os.sched_getaffinity(0)))
 
         def finish(frame: Frame) -> _Read:
-            return frame, 0 if self._checkpoint is None else _checksum(*frame)
+            return frame, 0 if self._checkpoint is None else _checksum(*frame), bool(np.isfinite(frame.positions).all())
 
         with (
             contextlib.closing(self.source.trajectory.read_ahead(indices, finish, threads)) as frames,
@@ -264,7 +264,7 @@ class Job(Generic[Result]):
             self._history = saved.history_checksum
             return
         with self._reading(self.sampled_frames(), 0, self.num_done, ", checking the checkpoint") as frames:
-            for index, (_, checksum) in frames:
+            for index, (_, checksum, _) in frames:
                 self._extend_history(checksum, index)
         if saved.history_checksum not in (None, self._history):
             raise refuse("another trajectory, or other boxes, bonds or weights")
