@@ -107,7 +107,7 @@ def mol2(frames, heading, cell=""):
         text += f"# salt\n@<TRIPOS>MOLECULE\nsalt\n6 0 4 0 0\nSMALL\n{heading}\n\n@<TRIPOS>ATOM\n"
         for i, (x, y, z) in enumerate(frame * 10):
             text += f"{i + 1} {NAMES[i]} {x:.4f} {y:.4f} {z:.4f} Du {RESIDUES[i][1]} {RESIDUES[i][0]} {CHARGES[i]}\n"
-        text += f"@<TRIPOS>CRYSIN\n{cell}\n" * bool(cell)
+        text += f"@<TRIPOS>CRYSIN\n{cell}\n" * bool(cell) or "  \n"
     return text
 
 

@@ -55,6 +55,7 @@ def test_a_screened_plane_average_is_that_of_a_fourier_series_and_is_reused(potm
 WEIGHT_FILES = {
     "plain": "".join(f"{weight}\n" for weight in WEIGHTS),
     "xvg": '# by gmx\n@ title "w"\n' + "".join(f" {2.0 * i}\t{weight:.3E}\n" for i, weight in enumerate(WEIGHTS)),
+    "colvar": "#! FIELDS time weight cv\n" + "".join(f"{-i} {weight} 0.3\n" for i, weight in enumerate(WEIGHTS)),
     "csv": "\ufeffframe,weight\r\n" + "".join(f"{i},{weight}\r\n" for i, weight in enumerate(WEIGHTS)) + ",\r\n",
 }
 

@@ -74,7 +74,7 @@ TEXTS = [
     (None, "salt.lmp", files.lammps_data(FRAMES[0], TILTED, LOW, "charge"), 1, TILTED),
     (None, "bare.data", files.lammps_data(FRAMES[0], TILTED, LOW, "charge", note=""), 1, TILTED),
     (None, "salt.mol2", files.mol2(FRAMES[:2], "USER_CHARGES"), 2, None),
-    (None, "boxed.mol2", files.mol2(FRAMES[:2], "NO_CHARGES", "16 16 16 90 90 90 1 1"), 2, CUBE),
+    (None, "boxed.mol2", files.mol2(FRAMES[:2], "GASTEIGER", "16 16 16 90 90 90 1 1"), 2, CUBE),
     ("salt.topo", "salt.crds", RESTART, 1, CUBE),
 ]
 
@@ -152,9 +152,11 @@ REFUSED = [
     ("neutral.data", files.lammps_data(FRAMES[0], TILTED, LOW, "molecular"), "has no charges"),
     ("lj.data", files.lammps_data(FRAMES[0], TILTED, LOW, title="LAMMPS data, units = lj"), "'lj' units"),
     ("cut.data", files.lammps_data(FRAMES[0], TILTED, LOW).rsplit("\n", 2)[0], "declares 6 atoms, but lists 5"),
+    ("tilt.data", files.lammps_data(FRAMES[0], TILTED, LOW).replace("xy xz", "xy\xa0xz"), "must end in 'xy xz yz'"),
     ("run.mdcrd", files.mdcrd(FRAMES), "holds only coordinates; name a structure"),
     ("salt.pqr other.mdcrd", files.mdcrd(FRAMES[:, :4]), "Amber's text for 6 atoms"),
     ("salt.pqr charmm.rst", "REST    39     1\n\n       1 !NTITLE\n", "CHARMM restart file cannot be read; have"),
+    ("salt.pqr run.xsc", "# NAMD extended system configuration\n", "a_x to c_z as --box"),
     ("salt.pqr new.nc", b"\x89HDF\r\n", "nccopy"),
     ("salt.pqr junk.gro", "nothing\nof use\n", "must be its number of atoms"),
     ("salt.pqr cut.gro.gz", gzip.compress(files.gro(FRAMES, CUBE).encode())[:-20], "cannot decompress it"),
@@ -218,11 +220,25 @@ def test_a_box_that_did_not_turn_with_a_fit_is_warned_of(potmap):
         assert count_clashes(innocent, box) == 0
 
 
-def test_lone_pairs_near_hydrogens_are_no_overlap():
+def test_a_mol2_files_charges_outweigh_its_heading(potmap):
+    Path("salt.mol2").write_text(files.mol2(FRAMES[:1], "NO_CHARGES"))
+    assert error_of(potmap.map("salt.mol2", *GRID), FRAMES[:1]) < 1e-4
+    assert "says NO_CHARGES" in potmap.last.err
+
+
+def test_an_extended_xyz_files_cell_is_not_dropped_in_silence(potmap):
+    atoms = "".join(f"C {x} {y} {z}\n" for x, y, z in FRAMES[0] * 10)
+    Path("run.xyz").write_text(f'6\nLattice="16 0 0 0 16 0 0 0 16"\n{atoms}')
+    assert error_of(potmap.map("salt.pqr", "run.xyz", *GRID), FRAMES[:1]) < 1e-4
+    assert "a periodic boundary needs it as --box" in potmap.last.err
+
+
+def test_lone_pairs_near_hydrogens_and_copies_of_atoms_are_no_overlap():
     """In unwrapped TIP5P water, most such neighbours are periodic images."""
     sites = 0.4 * np.indices((6, 6, 6)).reshape(3, -1).T
     box = 2.4 * np.eye(3)
     assert count_clashes(np.concatenate([sites, sites + box[0] + [0.11, 0, 0]]), box) == 0
+    assert count_clashes(np.concatenate([sites, sites[:30]]), box) == 0
     assert count_clashes(np.concatenate([sites, sites + box[0] + [0.05, 0, 0]]), box) > 200
 
 

@@ -10,7 +10,7 @@ import pytest
 from command_support import CHARGES, NAMES, random_frames, write_pqr, write_trajectory
 from input_files import OCTAHEDRON, TILTED, TURN, error_of
 from openmm import app, unit
-from openmmpotmap import PotentialMapWarning, map_trajectory
+from openmmpotmap import CutoffPotentialMap, PotentialMapWarning, map_trajectory
 
 FRAMES = random_frames(4)[0]
 CUBE = 1.6 * np.eye(3)
@@ -226,3 +226,18 @@ def test_a_reference_without_the_fitted_atoms_is_refused():
     write_pqr(Path("wild.pqr"), [wild], None, np.ones(24), **wild_labels)
     with pytest.raises(ValueError, match=r"wild\.pqr has 24 atoms to fit, but `align` has 25"):
         map_trajectory("run.pqr", align="all", reference="wild.pqr", **SMALL)
+
+
+def test_a_system_whose_charges_are_all_zero_gives_no_silent_map():
+    system, plain, potential = openmm.System(), openmm.NonbondedForce(), CutoffPotentialMap()
+    system.addParticle(23)
+    plain.addParticle(0, 0.3, 0.1)
+    system.addForce(plain)
+    with pytest.raises(ValueError, match="all charges of the NonbondedForce are 0"):
+        map_trajectory(np.zeros((1, 3)), system=system)
+    system.addForce(potential)
+    context = openmm.Context(system, openmm.VerletIntegrator(0.001), openmm.Platform.getPlatformByName("Reference"))
+    context.setPositions(np.zeros((1, 3)))
+    potential.addSample(context)
+    with pytest.warns(PotentialMapWarning, match="no source has a charge"):
+        potential.getMap(context)

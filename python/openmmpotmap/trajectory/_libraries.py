@@ -108,4 +108,4 @@ def attempt(path: str, task: str, function: Callable[[], _Result], remedy: str =
 
 
 def read_coordinates(path: str, function: Callable[[], _Result], task: str = "read coordinates") -> _Result:
-    return attempt(path, task, function, "if its name misleads, give `format`")
+    return attempt(path, task, function, "if its name misleads, give `format`; else convert it to DCD or XTC")

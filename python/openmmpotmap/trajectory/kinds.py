@@ -56,7 +56,7 @@ def coordinate_format(path: str, named: str | None = None) -> str:
     if b"CORD" in (head[4:8], head[8:12]):
         return "DCD"
     if head.startswith((b"%VERSION", b"%FLAG")):
-        return "PRMTOP"
+        return "AMOEBA_RESTART" if b"ATOMIC_COORDS" in head else "PRMTOP"
     if head.startswith(b"PSF") and b"!NTITLE" in head:
         return "PSF"
     if head.startswith(b"REST") and b"!NTITLE" in head:

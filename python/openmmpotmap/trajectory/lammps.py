@@ -24,6 +24,9 @@ _OTHER_STYLES = re.compile(
     "amoeba|body|bpm|[emt]?dpd|electron|ellipsoid|hybrid|line|oxdna|peri|sph(ere)?|spin|template|tri"
 )
 _SECTION = re.compile(r"^[ \t]*([A-Z][A-Za-z0-9 ]*?)[ \t]*(?:#[ \t]*(\S*).*)?$", re.MULTILINE)
+_DAMAGED_TILT = re.compile(
+    r"^([^\S\n]*[-+.\deE]+[^\S\n]+){3}(?!xy[ \t]+xz[ \t]+yz|[abc]vec|abc origin)\S.*", re.MULTILINE
+)
 _POSITIONS = (("x", "y", "z"), ("xu", "yu", "zu"), ("xs", "ys", "zs"), ("xsu", "ysu", "zsu"))
 
 
@@ -49,6 +52,8 @@ class DataFile:
             raise ValueError(f"{path}: not a LAMMPS data file with an Atoms section")
         if len(rows) != int(declared[1]):
             raise ValueError(f"{path}: declares {declared[1]} atoms, but lists {len(rows)}")
+        if damaged := _DAMAGED_TILT.search(header):  # The library would pass over it, and take the box for rectangular.
+            raise ValueError(f"{path}: the header's line '{damaged[0].strip():.60}' must end in 'xy xz yz'")
         self._header = header
         self._columns = self._find_columns(sections["Atoms"][0], rows)
         self._text = header + "".join(

@@ -32,7 +32,8 @@ def count_clashes(positions: Array, box: Array) -> int:
     probes = np.arange(0, count, -(-count // _MOST_PROBES))
     tree = cKDTree(points @ box, balanced_tree=False)
     distances, found = tree.query(fractions[probes] @ box, k=6, distance_upper_bound=reach)
-    rows, columns = np.nonzero(found < len(points))
+    # Atoms in the very same place are the copies of a free-energy run.
+    rows, columns = np.nonzero((found < len(points)) & (distances > 0))
     first, second = probes[rows], owners[found[rows, columns]]
     is_image = np.linalg.norm(positions[first] - positions[second], axis=1) > reach
 

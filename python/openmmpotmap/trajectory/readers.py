@@ -11,7 +11,7 @@ from openmm.unit import nanometer
 from openmmpotmap._cell import reduced_box
 from openmmpotmap._types import Array
 from openmmpotmap.trajectory import lammps
-from openmmpotmap.trajectory._libraries import PlainFile, check_readable, mdanalysis, open_text, read_coordinates
+from openmmpotmap.trajectory._libraries import PlainFile, check_readable, mdanalysis, open_text, read_coordinates, warn
 from openmmpotmap.trajectory.binary_readers import (
     DcdFrames,
     GromacsFrames,
@@ -28,9 +28,11 @@ from openmmpotmap.units import ANGSTROMS_PER_NM
 _TOPOLOGY_ONLY = "a topology has no coordinates; name it first, and a trajectory after it"
 _UNREADABLE = {
     "CHARMM_RESTART": "a CHARMM restart file cannot be read; have CHARMM write the coordinates as .crd or .dcd",
+    "AMOEBA_RESTART": "the restart file of an AMOEBA run cannot be read; convert it to PDB",
     "PRMTOP": _TOPOLOGY_ONLY,
     "PSF": _TOPOLOGY_ONLY,
     "CPT": "a GROMACS checkpoint cannot be read; 'gmx trjconv' converts it to .gro",
+    "XSC": "NAMD's extended system holds only a cell; give its nine numbers from a_x to c_z as `boxes`",
     "G96": "the format cannot be read; 'gmx trjconv' converts it to .gro or .trr",
 }
 
@@ -104,6 +106,8 @@ def open_frames(
         raise ValueError(f"{path}: {_UNREADABLE[form]}")
     if form in ("NCDF", "RESTART") and read_head(path).startswith(b"\x89HDF"):
         raise ValueError(f"{path}: NetCDF 4 cannot be read; 'nccopy -k 2' converts it to Amber's usual kind")
+    if form == "XYZ" and b"Lattice=" in read_head(path):
+        warn(f"{path}: the Lattice of an extended XYZ file is not read; a periodic boundary needs it as `boxes`")
     readers: dict[str, Callable[[], FrameFile]] = {
         "PQR": lambda: PqrFrames(path),
         "PDB": lambda: PdbFrames(path, num_atoms),
@@ -143,10 +147,10 @@ def _read_cif(path: str) -> StoredFrames:
 
 
 def _read_state(path: str) -> StoredFrames:
+    if b"<State" not in read_head(path):
+        raise ValueError("it is not a State that OpenMM serialized")
     with open_text(path) as text:
         state = openmm.XmlSerializer.deserialize(text.read())
-    if not isinstance(state, openmm.State):
-        raise ValueError(f"it holds a serialized {type(state).__name__}, not a State")
     box = state.getPeriodicBoxVectors()
     # A System without a box reports OpenMM's default cube.
     is_default = np.array_equal(box.value_in_unit(nanometer), 2 * np.eye(3))

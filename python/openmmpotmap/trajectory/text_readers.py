@@ -163,7 +163,7 @@ class PdbFrames(TextFrames):
 
 
 class Mol2Frames(TextFrames):
-    """Each molecule is a frame. MDAnalysis drops the cell, and refuses charges under the heading NO_CHARGES."""
+    """Each molecule is a frame. MDAnalysis drops the cell, and refuses a heading that misstates the charges."""
 
     def __init__(self, path: str, gives_charges: bool = False) -> None:
         self._gives_charges = gives_charges
@@ -183,14 +183,24 @@ class Mol2Frames(TextFrames):
                 cell = line if section == b"CRYSIN" else cell
             stop += len(line)
 
+    def _texts(self, indices: range) -> Iterator[str]:
+        for text in super()._texts(indices):  # The library takes a line of spaces for an atom or a bond.
+            head, mark, rest = text.partition("@<TRIPOS>ATOM")
+            yield head + mark + re.sub(r"\n\s*(\n|$)", "\n", rest)
+
     def parse(self) -> Any:
         """MDAnalysis's topology of the first molecule."""
-        return self._parse(next(self._texts(range(1))))
+        text = next(self._texts(range(1)))
+        topology = self._parse(text)
+        if "NO_CHARGES" in text and hasattr(topology, "charges") and topology.charges.values.any():
+            warn(f"{self.path}: its heading says NO_CHARGES, but its atoms have charges, which are used")
+        return topology
 
     @staticmethod
     def _parse(text: str) -> Any:
-        if re.search(r"@<TRIPOS>ATOM\s+(\S+[ \t]+){8}\S", text):
-            text = text.replace("NO_CHARGES", "USER_CHARGES")
+        _, mark, rest = text.partition("@<TRIPOS>ATOM")
+        kind = "USER" if re.match(r"\s+(\S+[ \t]+){8}\S", rest) else "NO"
+        text = f"@<TRIPOS>MOLECULE\nname\ncounts\ntype\n{kind}_CHARGES\n{mark}{rest}"
         return mdanalysis().topology.MOL2Parser.MOL2Parser(as_stream(text, "frame.mol2")).parse()
 
     def _convert(self, text: str, span: Span) -> Frame:

@@ -11,7 +11,8 @@ from openmmpotmap.trajectory._libraries import attempt, check_readable, is_path,
 from openmmpotmap.trajectory.frames import Indices
 
 _NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
-_LAYOUT = "each line needs a weight, or a time or frame number and a weight"
+_WORD = re.compile(r'[^\s;,"]+')
+_LAYOUT = "each line needs a weight, alone or after a time; any other table needs a column headed 'weight'"
 
 
 def find_weights(given: Any, num_stored: int, used: Indices) -> Array:
@@ -39,20 +40,27 @@ def _read(path: str) -> Any:
     check_readable(path)
     if path.lower().endswith(".npy"):
         return attempt(path, "read weights", lambda: np.load(path))
-    rows: list[list[float]] = []
-    has_points = False
     with open_text(path) as file:
-        for number, line in enumerate(attempt(path, "read weights", file.readlines), 1):
-            text = re.split("[#@]", line)[0].replace('"', "").strip()
-            words = re.findall(r"[^\s;,]+", text)
-            if not words or not (rows or _NUMBER.fullmatch(words[0])):  # A heading.
-                continue
-            if re.search(r"\d,\d", text) and "." not in text and not has_points:
-                raise ValueError(f"{path}: line {number}: the comma in '{text:.40}' is ambiguous; use decimal points")
-            has_points |= "." in text
-            if not all(map(_NUMBER.fullmatch, words)) or len(words) > 2 or (rows and len(words) != len(rows[0])):
-                raise ValueError(f"{path}: line {number} is '{text:.40}', but {_LAYOUT}")
-            rows.append([float(word) for word in words])
-            if len(words) == 2 and len(rows) > 1 and not rows[-1][0] >= rows[-2][0]:
-                raise ValueError(f"{path}: line {number}: the first column goes back; {_LAYOUT}, in the frames' order")
-    return [row[-1] for row in rows]
+        lines = attempt(path, "read weights", file.readlines)
+    rows: list[list[str]] = []
+    heading: list[str] = []
+    column = -1
+    has_points = False
+    for number, line in enumerate(lines, 1):
+        text = re.split("[#@]", line)[0].strip()
+        words = _WORD.findall(text)
+        if not words or not (rows or _NUMBER.fullmatch(words[0])):
+            heading = _WORD.findall(line.lower().removeprefix("#! fields").lstrip("#")) or heading
+            continue
+        has_points |= "." in text
+        if re.search(r"\d,\d", text) and not has_points:
+            raise ValueError(f"{path}: line {number}: the comma in '{text:.40}' is ambiguous; use decimal points")
+        if not rows and len(heading) == len(words):
+            column = next((i for i, word in enumerate(heading) if word in ("weight", "weights")), -1)
+        rows.append(words)
+        is_plain = len(words) <= 2 and all(map(_NUMBER.fullmatch, words))
+        if len(words) != len(rows[0]) or not (is_plain if column < 0 else _NUMBER.fullmatch(words[column])):
+            raise ValueError(f"{path}: line {number} is '{text:.40}', but {_LAYOUT}")
+        if column < 0 and len(words) == 2 and len(rows) > 1 and not float(words[0]) >= float(rows[-2][0]):
+            raise ValueError(f"{path}: line {number}: the first column goes back, but {_LAYOUT}")
+    return [float(row[column]) for row in rows]
