@@ -40,6 +40,11 @@ class Grid:
     plane_axis: int | None = None
     applied_field: Array | None = None
 
+    @property
+    def averaged_axes(self) -> tuple[int, ...]:
+        """The axes that a plane average has lost. Its values hold anywhere along them."""
+        return () if self.plane_axis is None else other_axes(self.plane_axis)
+
     def coordinates(self) -> tuple[Array, ...]:
         """The positions of the planes: three arrays, for x, y and z."""
         return tuple(self.origin[axis] + self.spacing[axis] * np.arange(self.shape[axis]) for axis in range(3))
@@ -60,6 +65,7 @@ class Grid:
             raise ValueError(f"{name} must have x, y and z along the last axis, but the shape is {positions.shape}")
         steps: Array = (positions - self.origin) / self.spacing
         if not self.is_cell:
+            steps[..., list(self.averaged_axes)] = 0
             outside = ((steps < -EDGE_TOLERANCE) | (steps > np.array(self.shape) - 1 + EDGE_TOLERANCE)).any(axis=-1)
             if outside.any():
                 first = ", ".join(f"{value:g}" for value in positions[outside][0])

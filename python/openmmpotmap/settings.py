@@ -10,6 +10,8 @@ import numpy as np
 
 AUTOMATIC_BLOCKS = -2
 DEFAULT_MAX_BLOCKS = 32
+# These need not agree in a merge: groups are compared one by one, and the number of blocks changes no meaning.
+FREE_SETTERS = ("addGroup", "setMaxBlocks")
 
 
 class Row(NamedTuple):

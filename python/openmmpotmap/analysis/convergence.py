@@ -128,12 +128,14 @@ class Convergence:
             )
         if self.needs_more_sampling and self.further_time > 0:
             goal = f"{'a typical' if self.subject == POINTS else 'an'} error of {self.target_error:.2g} {self.unit}"
+            factor = f"{self.further_time:.{'3g' if self.further_time < 100 else '0f'}}"
             yield (
                 f"More sampling is needed for {goal if self.typical_error > self.target_error else 'reliable errors'}: "
-                f"about {self.samples_needed} samples in all, or another {self.further_time:.3g} times the time so far."
+                f"about {self.samples_needed} samples in all, or another {factor} times the time so far."
             )
         if not self.needs_more_sampling:
-            yield f"Converged: the blocks look independent, and the error is within {self.target_error:.2g}."
+            target = f"{self.target_error:.2g} {self.unit}"
+            yield f"Converged: the blocks look independent, and the error is within {target}."
 
 
 def check_target(target_error: float) -> None:
@@ -169,7 +171,7 @@ def diagnosed(summary: Convergence, tables: Iterable[tuple[Array, Timeline]]) ->
     """`summary` with the worst that is found in any of these tables of block means [block, element]."""
     findings, drop_fraction, worth = [], 0.0, math.inf
     for table, timeline in tables:
-        findings.append(diagnostics.correlation(table, timeline))
+        findings += diagnostics.correlations(table, timeline)
         drop_fraction = max(drop_fraction, diagnostics.drifting_start(table, timeline))
         worth = min(worth, timeline.effective_blocks)
     found, limit = max(findings, key=lambda finding: finding[0] - finding[1])

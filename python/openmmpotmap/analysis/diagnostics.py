@@ -16,18 +16,33 @@ from openmmpotmap.analysis.timeline import Timeline
 _CORRECTABLE = 0.25
 # How far beyond that, in its own standard errors, a correlation must lie to be believed.
 _CORRELATION_MARGIN = 1.25
+_PAIRS_MARGIN = 2.0
 # A start is called different if chance would make it so this seldom, and if its variance is this many times too high.
 _DRIFT_CHANCE = 1e-3
 _DRIFT_RATIO = 2.0
 _LEAST_BLOCKS_LEFT = 5
 
 
-def correlation(table: Array, timeline: Timeline) -> tuple[float, float]:
-    """The correlation of successive blocks, and the most that is harmless or could be chance."""
+def correlations(table: Array, timeline: Timeline) -> list[tuple[float, float]]:
+    """The correlation of successive blocks, and then of pairs of them; each with the most that is harmless or chance.
+
+    Pairs show a slow motion that fast noise or a vibration hides from single blocks.
+    """
+    found = [_correlation(table, timeline, _CORRELATION_MARGIN)]
+    paired, spans = timeline.coarsened((len(timeline) + 1) // 2)
+    if np.count_nonzero(paired.weights) >= _LEAST_BLOCKS_LEFT:
+        means = [
+            jackknife.weighted_mean(table[span], timeline.weights[span]) if weight > 0 else table[span.start]
+            for span, weight in zip(spans, paired.weights, strict=True)
+        ]
+        found.append(_correlation(np.array(means), paired, _PAIRS_MARGIN))
+    return found
+
+
+def _correlation(table: Array, timeline: Timeline, margin: float) -> tuple[float, float]:
     changes = np.array(list(jackknife.leave_one_out(table, timeline.weights)))
     noise = 1 / math.sqrt(timeline.effective_blocks * _independent_elements(changes))
-    found = jackknife.spread(changes, timeline.weights, timeline.runs).pooled_correlation
-    return found, _CORRECTABLE + _CORRELATION_MARGIN * noise
+    return jackknife.spread(changes, timeline.weights, timeline.runs).pooled_correlation, _CORRECTABLE + margin * noise
 
 
 def drifting_start(table: Array, timeline: Timeline) -> float:

@@ -85,8 +85,10 @@ def field_at(grid: Grid, values: Array, steps: Array, *, bound: bool = False) ->
     With `bound`, `values` are standard errors, and the result is the most that the field's error can be.
     """
     _check_differentiable(grid)
-    field = np.empty(steps.shape)
+    field = _applied_field(grid, steps.shape)
     for axis, step in enumerate(np.eye(3)):
+        if axis in grid.averaged_axes:
+            continue
         before, after = steps - step, steps + step
         if not grid.is_cell:
             before, after = (np.clip(side, 0, np.array(grid.shape) - 1) for side in (before, after))
@@ -99,7 +101,7 @@ def field_at(grid: Grid, values: Array, steps: Array, *, bound: bool = False) ->
 def field_on_grid(grid: Grid, values: Array) -> Array:
     """What `field_at` gives at every grid point, indexed [x, y, z, component]."""
     _check_differentiable(grid)
-    field = np.empty((*grid.shape, 3))
+    field = _applied_field(grid, (*grid.shape, 3))
     for axis in range(3):
         if grid.shape[axis] > 1:
             field[..., axis] = -np.gradient(values, grid.spacing[axis], axis=axis)
@@ -112,6 +114,11 @@ def field_on_grid(grid: Grid, values: Array) -> Array:
     return field
 
 
+def _applied_field(grid: Grid, shape: tuple[int, ...]) -> Array:
+    """All the field that there is within the planes of a plane average."""
+    return np.full(shape, 0.0 if grid.applied_field is None else grid.applied_field)
+
+
 def _check_differentiable(grid: Grid) -> None:
-    if not grid.is_cell and min(grid.shape) < 2:
+    if not grid.is_cell and np.delete(grid.shape, list(grid.averaged_axes)).min() < 2:
         raise ValueError(f"a field needs two grid points along every axis, but the map's shape is {grid.shape}")

@@ -83,13 +83,21 @@ def _of_points(source: MapData, target: float) -> Convergence:
     if not isinstance(blocks, BlockMeans):
         summary = assess(blocks, source.num_samples, target)
         assert summary is not None
-        return summary
+        is_potential = source.quantity is Quantity.POTENTIAL
+        return summary if is_potential else replace(summary, typical_error=_typical_error(source))
     planes = [blocks.transformed(Profile(source.grid, axis, None, source.origin).means) for axis in range(3)]
     largest = tuple(float(_error(item).max()) for item in planes)
     summary = Convergence(
-        source.num_samples, blocks.num_blocks, typical(_error(blocks)), largest, 0.0, target, is_bound=blocks.is_bound
+        source.num_samples, blocks.num_blocks, _typical_error(source), largest, 0.0, target, is_bound=blocks.is_bound
     )
     return diagnosed(summary, [table for item in (blocks, *planes) for table in _tables(item)])
+
+
+def _typical_error(source: MapData) -> float:
+    """A density is judged where it is above its mean: most of a grid may hold none of a group."""
+    found, sizes = errors.point_errors(source), np.abs(source.values)
+    assert found is not None
+    return typical(found if source.quantity is Quantity.POTENTIAL else found[sizes >= sizes.mean()])
 
 
 def _of_profile(source: MapData, profile: Profile, target: float) -> Convergence:

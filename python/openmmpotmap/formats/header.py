@@ -17,6 +17,7 @@ import numpy as np
 
 from openmmpotmap.analysis import sketches
 from openmmpotmap.analysis.data import MapData, Weighting
+from openmmpotmap.settings import FREE_SETTERS
 from openmmpotmap.units import Quantity
 
 SIGNATURE = "openmm-potmap"
@@ -77,7 +78,7 @@ class Header:
         for name in _VECTORS:
             if (vector := getattr(source, name)) is not None:
                 pairs.append((name, " ".join(f"{number:.9g}" for number in vector.flat)))
-        return _encode([*pairs, *source.settings.items()])
+        return _encode([*pairs, *(pair for pair in source.settings.items() if pair[0] not in FREE_SETTERS)])
 
     def _optional(self, num_hashes: int) -> list[str]:
         source = self.source
@@ -87,6 +88,7 @@ class Header:
             pairs.append(("charges", " ".join(f"{number:.9g}" for number in source.charge_signature)))
         if source.frames is not None and not source.history:
             pairs.append(("frames", " ".join(f"{item:x}" for item in np.sort(source.frames)[-num_hashes:] if item)))
+        pairs += [pair for pair in source.settings.items() if pair[0] in FREE_SETTERS]
         pairs += [] if source.mesh_error is None else [("mesh_error", f"{source.mesh_error:.2e}")]
         pairs += [("comment", self.comment)] if self.comment else []
         pairs += [("warning", warning) for warning in self.source.warnings]

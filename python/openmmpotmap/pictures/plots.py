@@ -15,6 +15,7 @@ from openmmpotmap._types import Array, PathLike
 from openmmpotmap.analysis.data import MapData
 from openmmpotmap.analysis.errors import Curve
 from openmmpotmap.analysis.interpolation import interpolate
+from openmmpotmap.analysis.judging import judge
 from openmmpotmap.analysis.profiles import Profile
 from openmmpotmap.grid import axis_index, lattice_planes
 from openmmpotmap.units import ANGSTROMS_PER_NM, Quantity, Unit, to_nanometers
@@ -85,6 +86,8 @@ def plot_profile(source: MapData, profile: Profile, path: PathLike | None, unit:
     ax = new_axes(path, ax, (6.4, 4.2))
     errors = None if curve.errors is None else curve.errors / unit.size
     band = "± 2 standard errors" + " (upper bound)" * curve.is_bound
+    if (verdict := judge(source, None, unit, profile, None, None)) and not verdict.errors_are_reliable:
+        band += "; unreliable, since the run is too short"
     draw_curve(ax, curve.positions * ANGSTROMS_PER_NM, curve.means / unit.size, errors, band_label=band)
     if errors is not None:
         ax.legend(frameon=False)
@@ -120,8 +123,10 @@ def _slice(source: MapData, normal: int, position: Any) -> tuple[float, Array]:
 
 
 def _quantity(source: MapData, unit: Unit) -> str:
-    name = (source.history[-1] if source.holds_errors else source.quantity.words).capitalize()
-    return f"{name}{'' if source.group is None else ' of ' + literal(source.group)} ({unit.typeset})"
+    name = source.quantity.words + ("" if source.group is None else f" of {literal(source.group)}")
+    if source.holds_errors:
+        name = source.history[-1] + f", {name}" * (name != "potential")
+    return f"{name[0].upper()}{name[1:]} ({unit.typeset})"
 
 
 def _samples(source: MapData) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from openmmpotmap._types import Array
 from openmmpotmap.analysis import sketches
 from openmmpotmap.analysis.data import MapData
-from openmmpotmap.settings import AUTOMATIC_BLOCKS, TABLE
+from openmmpotmap.settings import AUTOMATIC_BLOCKS, FREE_SETTERS, TABLE
 from openmmpotmap.units import ANGSTROMS_PER_NM, Quantity
 
 # In steps. Points this close coincide; the margin is for MRC's single-precision header.
@@ -24,8 +24,6 @@ _CELL_TOLERANCE = 0.12
 _STRETCH_TOLERANCE = 0.05
 # In e. Charges that were rounded differently change their sums by less, and one changed residue by more.
 _CHARGE_TOLERANCE = 0.02
-# Groups are compared one by one, and the number of blocks does not change what a map means.
-_FREE_SETTERS = {"addGroup", "setMaxBlocks"}
 _DEFINING_A_DENSITY = ("boundary", "smearing")
 _LIKE = "make the second with 'potmap map --like' and the first map"
 
@@ -48,7 +46,7 @@ class Comparison:
         first, second = self.first, self.second
         if bool(first.settings) != bool(second.settings):
             return "one records its settings and the other, from another program, does not"
-        setters = (first.settings.keys() | second.settings.keys()) - _FREE_SETTERS
+        setters = (first.settings.keys() | second.settings.keys()) - set(FREE_SETTERS)
         unequal = sorted(key for key in setters if first.settings.get(key) != second.settings.get(key))
         differences = [self._stored_difference(setter) for setter in unequal] + [
             f"the particles of the group {name!r}"
@@ -75,7 +73,10 @@ class Comparison:
         one, other = self.first.method, self.second.method
         if not {"setAlignment", "setCentering"} <= one.text.keys() & other.text.keys():
             return ""
-        if one.centering_axes != other.centering_axes:
+        # In another system, such as a mutant, the same group has other indices.
+        own, others = self.first.charge_signature, self.second.charge_signature
+        is_one_system = own is not None and others is not None and own[0] == others[0]
+        if one.centering_axes != other.centering_axes or (is_one_system and one.centering != other.centering):
             return f"they are in different frames: they differ in {self._difference('setCentering')}"
         if one.text["setAlignment"] == other.text["setAlignment"] or self._have_one_reference():
             return ""

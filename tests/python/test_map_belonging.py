@@ -1,0 +1,139 @@
+"""Maps that do not belong together are neither merged nor subtracted without a word, and those that do are."""
+
+import functools
+
+import numpy as np
+import pytest
+from gas import CHARGES, SIDES, Gas, jumping_frames
+from openmmpotmap import CutoffPotentialMap, PotentialMap, PotentialMapWarning
+
+pytestmark = pytest.mark.filterwarnings("error::openmmpotmap.PotentialMapWarning")
+
+FRAMES = jumping_frames(0, 40)
+FORMATS = [".npz", ".dx", ".mrc", ".cube"]
+SHORT = {"setRange": CutoffPotentialMap.ShortRange, "setErrorTolerance": None, "setCutoffDistance": 0.9}
+FIXED = {"setGrid": ((0, 0, 0), 0.4, 3, 4, 5), "setGridSize": None, "setGridCenter": None}
+OPEN = FIXED | {"setBoundary": CutoffPotentialMap.Open}
+
+
+def sample(frames=FRAMES[20:22], charges=CHARGES, **settings):
+    return Gas(charges, **SHORT | {"setSamplesPerBlock": 0} | settings).map(frames[:, : len(charges)])
+
+
+@functools.cache
+def first():
+    return sample(FRAMES[:20])
+
+
+def stored(result, path):
+    result.save(path)
+    return PotentialMap.load(path)
+
+
+@pytest.mark.parametrize("extension", FORMATS)
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"charges": -CHARGES}, "different charges"),
+        ({"charges": CHARGES * 0.75}, "different charges"),
+        ({"charges": CHARGES[[1, 0, *range(2, 24)]]}, "different charges"),
+        ({"charges": CHARGES[:22]}, "24 and 22 particles"),
+        ({"sides": SIDES * (1, 1, 1.1)}, "cells differ"),
+        ({"frames": FRAMES[:16]}, "same frames"),
+        ({"frames": FRAMES[::2]}, "same frames"),
+    ],
+    ids=["opposite", "scaled", "swapped", "fewer", "cell", "partial", "every other frame"],
+)
+def test_a_doubtful_merge_warns_and_the_map_remembers(tmp_path, extension, changes, cause):
+    other = stored(sample(**changes), tmp_path / f"other{extension}")
+    with pytest.warns(PotentialMapWarning, match=f"b may not belong with a: .*{cause}"):
+        merged = PotentialMap.merge([first(), other], ["a", "b"])
+    assert cause in merged.warnings[0]
+
+
+@pytest.mark.parametrize("extension", FORMATS)
+def test_replicas_merge_quietly(tmp_path, extension):
+    other = sample(FRAMES[20:], CHARGES * (1 + 1e-6), sides=SIDES * 1.02)
+    assert not PotentialMap.merge([first(), stored(other, tmp_path / f"other{extension}")]).warnings
+
+
+def test_frames_that_count_twice_are_found_among_many_maps():
+    second = sample(FRAMES[20:])
+    with pytest.warns(PotentialMapWarning, match="map 3 may not belong with the maps before it.*roughly 40"):
+        PotentialMap.merge([first(), second, PotentialMap.merge([first(), second])])
+    with pytest.warns(PotentialMapWarning, match="same frames"):
+        PotentialMap.merge([first(), sample(FRAMES[19:])], consecutive=True)
+
+
+@pytest.mark.parametrize("extension", FORMATS)
+def test_a_copy_of_a_long_run_is_found_in_any_format(tmp_path, extension):
+    long = sample(jumping_frames(1, 600), **FIXED)
+    with pytest.warns(PotentialMapWarning, match="roughly 600"):
+        PotentialMap.merge([long, stored(long, tmp_path / f"copy{extension}")])
+
+
+@pytest.mark.parametrize("extension", [".npz", ".dx"])
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"setRange": CutoffPotentialMap.FullRange}, "setRange"),
+        ({"setSmearing": 0.2}, "setSmearing"),
+        ({"setCutoffDistance": 0.6}, "setCutoffDistance"),
+        ({"setExclusionRadius": 0.1}, "setExclusionRadius"),
+        ({"setScreening": 80}, "setScreening"),
+        (OPEN, "setBoundary"),
+        ({"sides": SIDES * 1.2}, "cells differ"),
+        ({"setCentering": ([0], "z")}, "different frames"),
+        ({"setAlignment": (range(3), FRAMES[20] / 9), "frames": FRAMES[20:21] / 9}, "different frames"),
+    ],
+    ids=lambda item: item if isinstance(item, str) else "",
+)
+def test_a_doubtful_difference_warns(tmp_path, extension, changes, cause):
+    other = stored(sample(**FIXED | changes), tmp_path / f"other{extension}")
+    with pytest.warns(PotentialMapWarning, match=cause):
+        assert cause in (sample(**FIXED) - other).warnings[-1]
+
+
+def test_a_mutant_is_subtracted_quietly_if_it_has_the_same_reference():
+    def aligned(count, reference):
+        return sample(charges=CHARGES[:count], setAlignment=(range(6), reference[:count]), **OPEN)
+
+    wild = aligned(24, FRAMES[0])
+    assert not (aligned(20, FRAMES[0].round(3)) - wild).warnings
+    for moved in FRAMES[0][:, [1, 2, 0]], FRAMES[0] + 0.1:
+        with pytest.warns(PotentialMapWarning, match="not aligned to the same reference"):
+            aligned(24, moved) - wild
+
+
+def test_a_difference_of_maps_centred_on_other_places_or_groups_warns():
+    def centred(particle, z, count=24):
+        return sample(charges=CHARGES[:count], setCentering=([particle], "z"), setCenteringTarget=np.array([0, 0, z]))
+
+    with pytest.warns(PotentialMapWarning, match="offset.*setCenteringTarget"):
+        centred(0, 0) - centred(0, 1)
+    with pytest.warns(PotentialMapWarning, match="different frames.*setCentering"):
+        centred(0, 0) - centred(1, 0)
+    assert not (centred(0, 0) - centred(1, 0, count=22)).warnings
+
+
+def test_densities_do_not_depend_on_the_range():
+    groups = {"all": (range(24), CutoffPotentialMap.NumberDensity)}
+    short, full = (sample(groups=groups, setRange=value).groups["all"].number_density for value in (0, 1))
+    assert np.abs((short - full).values).max() < 0.01 * short.values.max()
+
+
+@pytest.mark.parametrize(
+    ("command", "changes", "option"),
+    [
+        ("merge", {"setSmearing": 0.2}, "--smearing (3.5 Å and 2 Å)"),
+        ("merge", {"setSamplesPerBlock": CutoffPotentialMap.AutomaticBlocks}, "--samples-per-block (0 and auto)"),
+        ("merge", {"setGridSize": (4, 4, 4)}, "--like"),
+        ("merge", FIXED, "--like"),
+        ("diff", {"setGridCenter": np.ones(3)}, "--like' and the first map, or give --resample"),
+    ],
+)
+def test_the_command_line_names_its_options(potmap, command, changes, option):
+    first().save("a.npz")
+    sample(**changes).save("b.npz")
+    refusal = potmap.refusal(command, "a.npz", "b.npz", "-o", "out.npz")
+    assert option in refusal and "setGrid" not in refusal
