@@ -44,7 +44,7 @@ class Series:
     def from_changes(self, changes: Iterator[Array]) -> Series:
         """The series whose `changes` are these: the jackknife's pseudo-values of a quantity, less the quantity."""
         shares = self.timeline.weights / self.timeline.weights.sum()
-        counted = np.flatnonzero(self.timeline.weights)
+        counted = np.flatnonzero(self.timeline.weights).tolist()
         # A block of hardly any weight changes the quantity by rounding alone, which must not be magnified.
         means = {
             index: (change * (-(1 - shares[index]) / max(shares[index], 1e-9))).astype(self.means[0].dtype)
@@ -119,7 +119,7 @@ class BlockMeans:
 
         def join(span: slice) -> Block:
             if len(means[span]) == 1 or not weights[span].any():
-                return means[span.start]
+                return means[span][0]
             return jackknife.weighted_mean(means[span], weights[span]).astype(means[0].dtype)
 
         return BlockMeans((Series(timeline, tuple(map(join, spans))),))

@@ -53,7 +53,7 @@ def weighted_mean(means: Means, weights: Array) -> Array:
     """The mean of the blocks, in double precision."""
     shares = weights / weights.sum()
     total = np.zeros(np.shape(means[0]))
-    for index in np.flatnonzero(shares):
+    for index in np.flatnonzero(shares).tolist():
         total += np.multiply(means[index], shares[index], dtype=np.float64)
     return total
 
@@ -66,7 +66,7 @@ def effective_count(weights: Array) -> float:
 def leave_one_out(means: Means, weights: Array) -> Iterator[Array]:
     """For each block that counts, how the mean changes without it. At least two must count."""
     mean, shares = weighted_mean(means, weights), weights / weights.sum()
-    for index in np.flatnonzero(weights):
+    for index in np.flatnonzero(weights).tolist():
         if shares[index] > 0.5:  # The usual form would cancel.
             yield weighted_mean(means, np.where(np.arange(len(weights)) == index, 0, weights)) - mean
         else:

@@ -29,6 +29,7 @@ def read_archive(path: PathLike) -> tuple[dict[str, Any], Arrays]:
     with open(path, "rb") as file:
         try:
             with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+                assert archive.zip is not None
                 # NumPy alone would skip the checksum of an array whose header is damaged.
                 if (damaged := archive.zip.testzip()) is not None:
                     raise zipfile.BadZipFile(f"{damaged} is corrupt")

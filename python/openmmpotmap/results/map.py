@@ -129,12 +129,16 @@ class PotentialMap(MapWithErrors):
         return arithmetic.add(self, other, -1) if isinstance(other, PotentialMap) else NotImplemented
 
     def __mul__(self, factor: float) -> PotentialMap:
-        return arithmetic.scale(self, float(factor)) if isinstance(factor, numbers.Real) else NotImplemented
+        if not isinstance(factor, numbers.Real):
+            return NotImplemented
+        return arithmetic.scale(self, float(factor))
 
     __rmul__ = __mul__
 
     def __truediv__(self, divisor: float) -> PotentialMap:
-        return arithmetic.scale(self, 1 / float(divisor)) if isinstance(divisor, numbers.Real) else NotImplemented
+        if not isinstance(divisor, numbers.Real):
+            return NotImplemented
+        return arithmetic.scale(self, 1 / float(divisor))
 
     def __neg__(self) -> PotentialMap:
         return arithmetic.scale(self, -1)
