@@ -2,4 +2,4 @@
 add_library(potmap_host STATIC src/HostKernel.cpp src/HostMesh.cpp src/HostSum.cpp src/LineSolver.cpp src/RealFft.cpp)
 target_include_directories(potmap_host PUBLIC include)
 target_link_libraries(potmap_host PUBLIC OpenMMPotMap PRIVATE FFTW::double)
-target_sources(potmap_host PRIVATE src/HostProbeKernel.cpp)
+target_sources(potmap_host PRIVATE src/HostProbeKernel.cpp src/PlaneSum.cpp)

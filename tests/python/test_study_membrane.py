@@ -117,6 +117,20 @@ def test_an_applied_voltage_drops_along_the_pore(potmap, tmp_path):
     assert at(table, "pore share of voltage", [-30, -11, 0, 11, 30]) == pytest.approx([0, 0.25, 0.5, 0.75, 1], abs=0.02)
 
 
+def test_a_large_bilayer_is_followed_by_a_fair_share_of_its_atoms():
+    topology, _ = build([LIPID] * 1000 + [WATER])
+    followed = np.array(CutoffPotentialMap.forMembrane(topology).getCenteringParticles())
+    assert np.bincount(followed % len(DEPTHS)) == pytest.approx([500] * 6, abs=10)
+
+
+def test_volts_from_a_short_range_map_bring_a_warning(potmap, tmp_path):
+    write_pqr(tmp_path / "bilayer.pqr", *bilayer(), (SIDE, SIDE, HEIGHT))
+    assert potmap("map", "bilayer.pqr", "-o", "short.npz", "--cutoff", 7, "--spacing", 2).code == 0
+    assert "short-range" in potmap("profile", "short.npz", "--units", "V").err
+    assert "short-range" in potmap("plot", "short.npz", "--units", "mV", "-o", "short.png").err
+    assert "short-range" not in potmap("profile", "short.npz").err
+
+
 def test_missing_parts_are_named_with_the_option_that_overrides(potmap, tmp_path):
     topology, charges, frames = bilayer()
     for residue in topology.residues():

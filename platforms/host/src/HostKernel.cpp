@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <chrono>
 
-#include "potmap/host/LineSolver.h"
 #include "potmap/internal/ContextState.h"
 
 namespace PotMap {
@@ -14,34 +13,6 @@ using Clock = std::chrono::steady_clock;
 double secondsSince(Clock::time_point start) {
     return std::chrono::duration<double>(Clock::now() - start).count();
 }
-
-/** A plane average. It is so little work that one plain loop serves every platform on the host. */
-class PlaneSum : public HostSum {
-public:
-    PlaneSum(const SumPlan& plan, const SumPlan::Layer& layer)
-        : HostSum(plan, layer), solver(*plan.line), row(plan.line->numNodes + plan.geometry.grid.numPoints()) {}
-
-    std::size_t memory() const override { return solver.memory() + memoryOf(row); }
-
-private:
-    double accumulate(const HostFrame& frame, double* /*values*/) override {
-        const int axis = plan.line->axis;
-        const Line line = plan.line->in(frame.geometry);
-        const double inversePeriod = 1 / line.period;
-        for (const int i : layer.particles)
-            addToLine(&line, (frame.positions[i][axis] + frame.frame.shift[axis]) * inversePeriod, strengthOf(frame, i),
-                      row.data());
-        return 0;
-    }
-
-    void convolve(const SampleGeometry& geometry, double* values) override {
-        solver.solve(geometry, row.data(), values);
-        std::fill(row.begin(), row.end(), 0);
-    }
-
-    LineSolver solver;
-    std::vector<double> row;
-};
 
 double estimateMemory(const SumPlan& plan) {
     double bytesPerLayer = sizeof(double) * static_cast<double>(plan.geometry.grid.numPoints());
@@ -73,10 +44,11 @@ void HostKernel::configure(const SamplePlan& newPlan) {
     requireHostMemory(bytes);
     accumulators.clear();
     plan = newPlan;
+    crowds = Crowds(plan);
     for (const SumPlan& sum : plan.sums)
         for (const SumPlan::Layer& layer : sum.layers)
             if (sum.line)
-                accumulators.push_back(std::make_unique<PlaneSum>(sum, layer));
+                accumulators.push_back(std::make_unique<PlaneSum>(sum, layer, crowds));
             else
                 accumulators.push_back(createSum(sum, layer));
 }
@@ -94,6 +66,7 @@ bool HostKernel::addSample(const SampleGeometry& geometry, double weight, bool /
         accumulator->prepare(frame, sums.values[accumulator->layer.channel].data());
     timings.binning = secondsSince(start);
     timings.evaluatedPairs = 0;
+    crowds.spread(frame);
     for (const auto& accumulator : accumulators)
         timings.evaluatedPairs += accumulator->add(frame, sums.values[accumulator->layer.channel].data());
     tally.numSamples++;
@@ -120,7 +93,7 @@ SampleTimings HostKernel::timeSamples(const SampleGeometry& geometry, int count,
         mean.total += timings.total / count;
         mean.binning += timings.binning / count;
     }
-    std::size_t bytes = memoryOf(charges) + memoryOf(positions);
+    std::size_t bytes = memoryOf(charges) + memoryOf(positions) + crowds.memory();
     const auto start = Clock::now();
     for (const auto& accumulator : accumulators) {
         std::vector<double>& values = sums.values[accumulator->layer.channel];

@@ -6,7 +6,7 @@ import numpy as np
 
 from openmmpotmap._types import Array
 from openmmpotmap.analysis.membranes import find_slabs
-from openmmpotmap.molecules.atoms import Atoms, Mask
+from openmmpotmap.molecules.atoms import Atoms, Indices, Mask
 from openmmpotmap.molecules.composition import LOOKED_FOR, describe, find_composition
 from openmmpotmap.studies.notes import write_notes
 from openmmpotmap.units import to_field, to_nanometers
@@ -15,6 +15,7 @@ from openmmpotmap.units import to_field, to_nanometers
 _PLANE_SMEARING, _PLANE_SPACING = 0.05, 0.025
 _PORE_SMEARING, _PORE_SPACING, _PORE_SPACING_ACROSS = 0.1, 0.1, 0.15
 _BIN = 0.1
+_MOST_FOLLOWED = 3000
 
 
 def set_up_membrane(
@@ -65,7 +66,9 @@ def set_up_membrane(
     for name, mask in parts.items():
         force.addGroup(name, np.flatnonzero(mask), force.Potential | force.ChargeDensity | force.NumberDensity)
     # A fixed centre, target and size make the maps of replicas coincide.
-    force.setCentering(np.flatnonzero(followed), "xyz" if channel.any() else axis)
+    force.setCentering(
+        np.flatnonzero(followed) if channel.any() else _thinned(followed), "xyz" if channel.any() else axis
+    )
     force.setCenteringTarget((0, 0, 0))
     force.setGridCenter((0, 0, 0))
     if channel.any():
@@ -93,6 +96,13 @@ def set_up_membrane(
         pore_radius=radius if channel.any() else None,
         field=None if field is None else to_field(field).tolist(),
     )
+
+
+def _thinned(lipids: Mask) -> Indices:
+    """Enough atoms to place the centroid. Steps of the golden ratio favour no atom's place in its molecule."""
+    indices = np.flatnonzero(lipids)
+    kept: Indices = indices[np.arange(len(indices)) * (np.sqrt(5) - 1) / 2 % 1 < _MOST_FOLLOWED / len(indices)]
+    return kept
 
 
 def _first_bilayer(atoms: Atoms, lipids: Mask, water: Mask, heights: Array, length: float) -> Mask:

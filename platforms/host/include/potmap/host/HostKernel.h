@@ -5,6 +5,7 @@
 
 #include "openmm/internal/ContextImpl.h"
 #include "potmap/host/HostSum.h"
+#include "potmap/host/PlaneSum.h"
 #include "potmap/internal/SampleKernel.h"
 
 namespace PotMap {
@@ -28,6 +29,7 @@ protected:
 private:
     OpenMM::ContextImpl& context;
     SamplePlan plan;
+    Crowds crowds;
     std::vector<std::unique_ptr<HostSum>> accumulators;
     std::vector<double> charges;
     std::vector<Vector3> positions;
