@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from openmm import app
 from openmmpotmap import FieldProbes, ProbeReadings
 from study_support import WATER, K, build, ion, page_text, peptide, read_table, sample, write_pqr
 
@@ -54,7 +55,19 @@ def test_the_report_of_a_run(tmp_path):
     sources |= {"water": range(20, 26), "CL ions": range(26, 28)}
     assert shares == pytest.approx({k: along_the_bond(charges, frames, v).mean() for k, v in sources.items()}, rel=1e-4)
     assert (np.diff(np.abs(table["field (MV/cm)"])) <= 0).all()
-    assert "&lt;i&gt; 3" in page_text(folder) and "(own)" in page_text(folder)
+    assert "&lt;i&gt; 3" in page_text(folder) and "$^$ 2 (own)" in page_text(folder)
+    assert "&lt;i&gt; 3 (bonded)" in page_text(folder) and "ASP 4 (" not in page_text(folder)
+
+
+def test_the_command_takes_the_time_from_the_frames(potmap, tmp_path):
+    topology, charges, frames = jittered(5)
+    write_pqr(tmp_path / "start.pqr", topology, charges, frames[:1])
+    with open(tmp_path / "run.dcd", "wb") as file:
+        writer = app.DCDFile(file, topology, 0.002, interval=250)
+        for positions in frames:
+            writer.writeModel(positions)
+    assert potmap("field", "start.pqr", "run.dcd", "-o", "out", "--bond", "index 7", "index 8", "--step", 2).code == 0
+    assert read_table(tmp_path / "out" / "series.csv")["time (ps)"] == pytest.approx([0, 1, 2])
 
 
 def test_the_command_excludes_and_resumes(potmap, tmp_path):
@@ -69,7 +82,9 @@ def test_the_command_excludes_and_resumes(potmap, tmp_path):
     assert table["frame"] == tuple("012345")
     expected = along_the_bond(charges, frames, [*range(5), *range(10, 28)])
     assert table["ALA 2 C->O (MV/cm)"] == pytest.approx(expected, rel=1e-4)
-    assert "'name O' selects 6" in potmap.refusal("field", "run.pqr", "-o", "new", "--bond", "index 0", "name O")
+    assert "'name O' selects 6: LYS 1 O, ALA 2 O" in potmap.refusal(
+        "field", "run.pqr", "-o", "new", "--bond", "index 0", "name O"
+    )
 
 
 @pytest.mark.parametrize("pairs, words", [([], "no bond"), ((7, 8), "list of pairs"), ([(7, 28)], "particle 28")])

@@ -3,12 +3,14 @@
 import pickle
 import subprocess
 import sys
+from pathlib import Path
 
 import browser
 import numpy as np
 import pytest
-from openmm import app
+from openmm import Vec3, app, unit
 from openmmpotmap import CutoffPotentialMap, PotentialMap
+from scipy.ndimage import laplace
 from scipy.special import erfc
 from study_support import WATER, K, build, ion, page_text, peptide, read_table, sample, write_pqr
 
@@ -110,6 +112,28 @@ def test_a_split_molecule_in_water_gives_the_surface_of_the_whole_dry_one(potmap
         np.linalg.norm(np.diff(peptide()[1][[0, -1]], axis=0)), abs=1e-3
     )
     assert_is_screened(tmp_path / "out", charges[:20])
+
+
+def test_a_deposited_structure_gets_hydrogens_and_charges(potmap, tmp_path):
+    """Leu-Ser-Asp-Glu-Asp without its terminus, with a ligand, a water and a crystal's cell."""
+    pdb = app.PDBFile(str(Path(app.__file__).parent / "data" / "test.pdb"))
+    model = app.Modeller(pdb.topology, pdb.positions)
+    model.delete([atom for atom in pdb.topology.atoms() if atom.residue.index > 4 or atom.element.symbol == "H"])
+    others, _ = build([("LIG", [("C1", "C", 0), ("O1", "O", 0)]), ("HOH", [("O", "O", 0)])])
+    model.add(others, [Vec3(0, 0, 0), Vec3(0.14, 0, 0), Vec3(1, 0, 0)] * unit.nanometer)
+    app.PDBFile.writeFile(model.topology, model.positions, str(tmp_path / "crystal.pdb"))
+    outcome = potmap("surface", "crystal.pdb", "-o", "out", "--salt", 0)
+    assert outcome.code == 0 and "left out 1 LIG" in outcome.err and "5 amino acids (71 atoms)" in outcome.out
+    assert "hydrogens were added for pH 7" in page_text(tmp_path / "out")
+    # The flux of the field out of the grid is that of the net charge, -2 e.
+    result = PotentialMap.load(tmp_path / "out" / "surface.npz")
+    laplacian = laplace(result.values)[1:-1, 1:-1, 1:-1]
+    assert -laplacian.sum() * result.spacing[0] * 78.5 / (4 * np.pi * K) == pytest.approx(-2, abs=0.05)
+
+    model.delete([atom for atom in model.topology.atoms() if atom.name == "OD1"])
+    app.PDBFile.writeFile(model.topology, model.positions, str(tmp_path / "partial.pdb"))
+    outcome = potmap("surface", "partial.pdb", "-o", "out")
+    assert outcome.code == 2 and "PDB2PQR" in outcome.err
 
 
 def test_refusals_name_the_option(potmap, tmp_path):

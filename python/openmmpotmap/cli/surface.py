@@ -2,10 +2,11 @@
 
 Writes report.html, a picture, a table by residue, the map and scripts for viewers. A long run in water gives the
 potential that its water feels; a structure, a short run or a dry one gives the molecule's own, screened by salt water.
+A PDB or mmCIF file gets the charges of Amber14, and hydrogens for pH 7 if it has none.
 """
 
 import argparse
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from openmmpotmap.trajectory.options import MapOptions
 
@@ -15,6 +16,7 @@ from .running import add_input_arguments, options_from
 if TYPE_CHECKING:
     from openmmpotmap.forces.map_force import CutoffPotentialMap
     from openmmpotmap.trajectory.inputs import Input
+    from openmmpotmap.trajectory.job import MapJob, Share
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,20 +31,37 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from openmmpotmap.pictures.plots import check_limit
-    from openmmpotmap.trajectory.job import MapJob
 
     if arguments.limit is not None:
         check_limit(arguments.limit)
-    files = arguments.structure, arguments.trajectories
     run_study(
         arguments,
         ("structure.pdb", "surface.npz"),
-        lambda share: MapJob(*files, options_from(arguments, MapOptions), share, lambda s: _create_force(s, arguments)),
+        lambda share: _create_job(arguments, share),
         lambda _: {"limit": arguments.limit},
     )
 
 
-def _create_force(source: "Input", arguments: argparse.Namespace) -> "CutoffPotentialMap":
+def _create_job(arguments: argparse.Namespace, share: "Share") -> "MapJob":
+    from openmmpotmap.trajectory import deposited
+    from openmmpotmap.trajectory.inputs import open_structure
+    from openmmpotmap.trajectory.job import MapJob
+    from openmmpotmap.trajectory.kinds import structure_format
+
+    structure, frames, origin = arguments.structure, arguments.trajectories, ""
+    charges: dict[str, Any] = {}
+    has_charges = arguments.forcefield is not None or arguments.system is not None
+    if not has_charges and structure_format(structure, arguments.structure_format) in ("PDB", "CIF"):
+        charges, origin = {"forcefield": deposited.USUAL_FORCE_FIELD}, "the Amber14 force field"
+        if not frames and deposited.lacks_hydrogens(stored := open_structure(structure, arguments.structure_format)):
+            structure, positions, system = deposited.complete(stored)
+            frames, charges = [positions], {"system": system}
+            origin += ", after hydrogens were added for pH 7"
+    options = options_from(arguments, MapOptions, **charges)
+    return MapJob(structure, frames, options, share, lambda source: _create_force(source, arguments, origin))
+
+
+def _create_force(source: "Input", arguments: argparse.Namespace, charges_from: str) -> "CutoffPotentialMap":
     from openmmpotmap._types import Array
     from openmmpotmap.forces.map_force import CutoffPotentialMap
     from openmmpotmap.molecules.joining import Joiner
@@ -58,6 +77,7 @@ def _create_force(source: "Input", arguments: argparse.Namespace) -> "CutoffPote
         temperature=arguments.temperature,
         method=arguments.method,
         num_frames=len(source.frames),
+        charges_from=charges_from,
         **selections(source, arguments, "solute", "water"),
     )
     if not source.structure.charges[solute].any():

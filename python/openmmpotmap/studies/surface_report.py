@@ -194,6 +194,8 @@ def _methods(study: SurfaceStudy, convergence: Any) -> str:
         f"{' × '.join(map(str, result.shape))} points {angstroms(result.spacing[0])} apart. Each partial charge was "
         f"spread as a Gaussian with a standard deviation of {angstroms(result.method.smearing)}. "
     )
+    if "Charges" in study.notes["found"]:
+        text += f"The charges were {study.notes['found']['Charges']}. "
     if study.why_screened:
         length = f" (Debye length {angstroms(study.screening_length)})" if study.salt else ""
         text += (

@@ -46,8 +46,12 @@ def set_up_surface(
     temperature: Any = 300,
     method: str = "auto",
     num_frames: int | None = None,
+    charges_from: str = "",
 ) -> Mask:
-    """See `CutoffPotentialMap.forSurface`. `num_frames` is the run's length, if known. Returns the solute."""
+    """See `CutoffPotentialMap.forSurface`. Returns the solute.
+
+    `num_frames` is the run's length, if known, and `charges_from` the source of charges that the user did not choose.
+    """
     if method not in METHODS:
         raise ValueError(f"`method` must be one of {', '.join(METHODS)}, not {method!r}")
     salt = to_molar(salt)
@@ -88,7 +92,7 @@ def set_up_surface(
 
     others = {"Water": parts.water, "Ions": np.any([*ions.values(), np.zeros_like(chosen)], axis=0)}
     others["Other"] = ~chosen & ~others["Water"] & ~others["Ions"]
-    found = {"Molecule": describe(atoms, chosen)}
+    found = {"Molecule": describe(atoms, chosen)} | ({"Charges": f"from {charges_from}"} if charges_from else {})
     left_out = "; left out of the potential" if why_screened else ""
     found |= {name: describe(atoms, mask) + left_out for name, mask in others.items() if mask.any()}
     write_notes(
