@@ -62,6 +62,7 @@ class Gas:
         for name, arguments in dict(groups).items():
             self.force.addGroup(name, *arguments)
         system.addForce(self.force)
+        self.system = system
         platform = openmm.Platform.getPlatform("CPU")
         self.context = openmm.Context(system, openmm.VerletIntegrator(1), platform, {"Threads": "1"})
 

@@ -8,10 +8,12 @@ from xml.etree import ElementTree
 
 import matplotlib
 import numpy as np
+import openmm
 import pytest
 from gas import ANIONS, CATIONS, EVERYTHING, IONS, SIDES, Gas, jumping_frames
 from numpy.testing import assert_allclose, assert_array_equal
-from openmmpotmap import CutoffPotentialMap, PotentialMap, PotentialMapWarning
+from openmm import app
+from openmmpotmap import CutoffPotentialMap, PotentialMap, PotentialMapReporter, PotentialMapWarning
 
 pytestmark = pytest.mark.filterwarnings("error::openmmpotmap.PotentialMapWarning")
 
@@ -141,6 +143,16 @@ def test_a_profile_has_its_label_and_unit(potmap, options, title, size):
     item = getattr(run().groups["cations"], title.split(" of ")[0].replace(" ", "_"))
     assert titles == ["z (A)", title, f"standard error {title.split()[-1]}"]
     assert_allclose([means * size, errors * size], [item.profile()[1], item.profile_error()], rtol=1e-6)
+
+
+def test_the_reporter_writes_the_groups_beside_a_file_that_cannot_hold_them(tmp_path):
+    system = Gas(groups=IONS, setSampleInterval=1).system
+    platform = openmm.Platform.getPlatform("CPU")
+    simulation = app.Simulation(app.Topology(), system, openmm.VerletIntegrator(0.001), platform)
+    simulation.context.setPositions(FRAMES[0])
+    simulation.reporters.append(PotentialMapReporter(tmp_path / "map.dx", 2))
+    simulation.step(2)
+    assert PotentialMap.load(tmp_path / "map.cations.number_density.dx").num_samples == 2
 
 
 def test_names_stay_text(tmp_path):

@@ -48,4 +48,6 @@ class PotentialMapReporter(SamplingReporter[CutoffPotentialMap]):
     def _write_result(self, simulation: Simulation) -> None:
         potential = self._find_force(simulation)
         if potential.getNumSamples(simulation.context) > 0:
-            potential.getMap(simulation.context).save(self._file, self._units, self._temperature)
+            result = potential.getMap(simulation.context)
+            result.save(self._file, self._units, self._temperature)
+            result.save_groups(self._file, self._units, self._temperature)
