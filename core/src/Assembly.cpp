@@ -18,6 +18,9 @@ constexpr double LongestPath = 0.125;
 constexpr int NumStarts = 8;
 /** A centre must be better than all distant ones by this factor, and the stored positions' mean gets it as a bonus. */
 constexpr double ClearLead = 1.2;
+/** A slab that nearly fills the box goes by its gap: this many times any other, and at least this share of the box. */
+constexpr double ClearGap = 1.5;
+constexpr double LeastGap = 0.06;
 
 /** A k-d tree that finds each component's nearest point of another, for Boruvka's algorithm. */
 class Linker {
@@ -142,13 +145,17 @@ Center settle(const Frame& frame, const FitRule& rule, const std::vector<Vector3
             center.position[k] += offset[k] / count;
     }
     // A high power looks at the outermost points without hanging on a single one.
+    std::vector<Vector3> offsets;
     for (const Vector3& point : points) {
-        double power = length(relevantOffset(frame, rule, difference(point, center.position)));
+        double power = length(offsets.emplace_back(relevantOffset(frame, rule, difference(point, center.position))));
         for (int i = 0; i < 4; i++)
             power *= power;
         center.radius += power / count;
     }
     center.radius = std::pow(center.radius, 1.0 / 16);
+    for (std::size_t k = 0; k < 3; k++)
+        if (rule.usesBrick && rule.axes == 1 << k)
+            center.gap = 1 - boundingRegion(offsets, allIndices(offsets.size())).extent()[k] / frame.cell[4 * k];
     return center;
 }
 
@@ -240,10 +247,13 @@ Center findCenter(const Frame& frame, const FitRule& rule, const std::vector<Vec
     }
     const Center closest =
         *std::min_element(centers.begin(), centers.end(), [](auto& a, auto& b) { return a.radius < b.radius; });
-    Center best = centers[0].radius <= ClearLead * closest.radius ? centers[0] : closest;
+    const auto beats = [](const Center& a, const Center& b) {
+        return ClearLead * a.radius < b.radius || (a.radius < b.radius && a.gap > std::max(LeastGap, ClearGap * b.gap));
+    };
+    Center best = beats(closest, centers[0]) ? closest : centers[0];
     best.isAmbiguous = std::any_of(centers.begin(), centers.end(), [&](const Center& other) {
         const double apart = length(relevantOffset(frame, rule, difference(other.position, best.position)));
-        return other.radius < ClearLead * best.radius && apart > best.radius / 2;
+        return !beats(best, other) && apart > best.radius / 2;
     });
     return best;
 }

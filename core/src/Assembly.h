@@ -36,6 +36,8 @@ struct Center {
     bool isAmbiguous;
     /** How far the outermost points are from it, along the axes that count, in nm. */
     double radius;
+    /** If one axis alone counts, the share of the box that lies empty between the points' images; else 0. */
+    double gap = 0;
 };
 
 /** The place around which the points' nearest images lie closest, along the axes and by the rule given. */

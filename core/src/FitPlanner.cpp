@@ -30,6 +30,9 @@ constexpr double LooseSeam = 0.3;
 /** A seam that is off by more, in nm, was made by a box of another size. */
 constexpr double TightSeam = 0.03;
 
+/** Nearest images, along all three axes. */
+constexpr FitRule AnyDirection{0, true, 7, false, false};
+
 /** List the particles of a forest so that a parent comes before its children, and weigh each subtree. */
 template <class OwnWeights>
 void growTrees(FitPlan& plan, const std::vector<int>& roots, const std::vector<Edge>& edges, std::size_t numParticles,
@@ -147,9 +150,8 @@ double mendBonds(const Pieces& pieces, const Frame& frame, std::vector<Vector3>&
 /** Move whole pieces of the reference to their images around one centre. The first stays where it is. */
 void gatherPieces(const std::vector<int>& group, const Pieces& pieces, const Frame& frame,
                   std::vector<Vector3>& reference) {
-    const FitRule anyDirection{0, true, 7, false, false};
     const Vector3 center =
-        findCenter(frame, anyDirection, positionsOf(thinOut(group, MaxSearched), reference)).position;
+        findCenter(frame, AnyDirection, positionsOf(thinOut(group, MaxSearched), reference)).position;
     std::vector<Vector3> translations;
     for (const std::vector<int>& members : pieces.members) {
         const Vector3 offset = difference(centroid(reference, members), center);
@@ -218,7 +220,7 @@ void addGuides(FitPlan& plan, const std::vector<int>& roots, const Pieces& piece
     const bool isSkewed = sample.box[1][0] != 0 || sample.box[2][0] != 0 || sample.box[2][1] != 0;
     rule.usesBrick = !isSkewed;
     if (isSkewed && rule.axes != 7) {
-        const Center center = findCenter(frame, rule, searched(pieces.atoms));
+        const Center center = findCenter(frame, AnyDirection, searched(pieces.atoms));
         rule.usesBrick = center.isAmbiguous || center.radius > shortestPeriod(sample.box) / 2;
     }
     // Whole lipids show which side of their head groups the bilayer is on.
