@@ -273,13 +273,9 @@ private:
                         const std::function<double(double)>& function) const {
         MeshLevel level;
         level.window = shape.window;
-        for (int k = 0; k < 3; k++) {
-            const int size = level.size[k] = static_cast<int>(shape.size[k]);
-            // The Nyquist frequency has no sign, so in a triclinic cell it has no one wave vector either.
-            for (int i = 0; i < size; i++)
-                level.sharpening[k].push_back(
-                    2 * i == size ? 0 : sharpeningFactor(order, static_cast<double>(signedFrequency(i, size)) / size));
-        }
+        for (int k = 0; k < 3; k++)
+            level.size[k] = static_cast<int>(shape.size[k]);
+        level.sharpenFor(order);
         RadialSpectrum& spectrum = level.spectrum;
         spectrum.step = 0.5 * std::pow(request.tolerance, 0.25) / range;
         const int count = static_cast<int>(2 * Pi / shape.step / spectrum.step) + 4;
@@ -343,6 +339,17 @@ private:
 };
 
 }  // namespace
+
+void MeshLevel::sharpenFor(int order) {
+    for (int k = 0; k < 3; k++) {
+        sharpening[k].clear();
+        // The Nyquist frequency has no sign, so in a triclinic cell it has no one wave vector either.
+        for (int i = 0; i < size[k]; i++)
+            sharpening[k].push_back(
+                2 * i == size[k] ? 0
+                                 : sharpeningFactor(order, static_cast<double>(signedFrequency(i, size[k])) / size[k]));
+    }
+}
 
 PairKernel densityKernel(double smearing, double tolerance) {
     return {smearing * std::sqrt(2 * std::log(DensityTail / tolerance)), smearing, 0, true};

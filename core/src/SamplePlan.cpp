@@ -1,8 +1,29 @@
 #include "potmap/core/SamplePlan.h"
 
 #include <algorithm>
+#include <limits>
 
 namespace PotMap {
+
+Vector3 findStretch(const Box& from, const Box& to) {
+    constexpr double rounding = 5e-7;  // of a box stored in single precision, as lengths and angles
+    Vector3 stretch;
+    for (int k = 0; k < 3; k++) {
+        const double factor = to[k][k] / from[k][k];
+        stretch[k] = factor - 1;
+        for (int i = k + 1; i < 3; i++)
+            if (std::abs(to[i][k] - factor * from[i][k]) > rounding * from[k][k])
+                stretch[k] = std::numeric_limits<double>::infinity();
+    }
+    return stretch;
+}
+
+bool isWithin(double slack, const Box& from, const Box& to) {
+    if (slack == 0)
+        return from == to;
+    const Vector3 stretch = findStretch(from, to);
+    return std::all_of(stretch.begin(), stretch.end(), [&](double x) { return std::abs(x) <= slack; });
+}
 
 std::size_t SumPlan::numSources() const {
     std::size_t count = 0;

@@ -112,7 +112,7 @@ std::optional<MapCollector::Prepared> MapCollector::prepareSample() {
     endFullBlock();  // In case the last one could not be ended.
     Prepared prepared{average.layout->geometryIn(box), std::nullopt};
     charges.update(context);
-    if (planner.needsPlan(prepared.geometry)) {
+    if (planner.needsPlan(prepared.geometry, kernel().boxSlack())) {
         std::vector<Vector3> positions;
         if (!readPositions(context, positions))
             return std::nullopt;

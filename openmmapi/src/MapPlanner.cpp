@@ -73,7 +73,7 @@ void MapPlanner::checkGeometry(const SamplePlan& candidate, const SampleGeometry
     }
 }
 
-bool MapPlanner::needsPlan(const SampleGeometry& geometry) {
+bool MapPlanner::needsPlan(const SampleGeometry& geometry, double boxSlack) {
     if (!plan)
         return true;
     numSamples++;
@@ -85,7 +85,9 @@ bool MapPlanner::needsPlan(const SampleGeometry& geometry) {
     if (std::none_of(sums.begin(), sums.end(), [](const SumPlan& sum) { return sum.hasCellMesh(); }))
         return false;
     bool isMisjudged = false;
-    if (++numChanges == changesAtNextLook) {
+    const bool isShared = isWithin(boxSlack, sharedBox, geometry.box);
+    sharedBox = isShared ? sharedBox : geometry.box;
+    if (!isShared && ++numChanges == changesAtNextLook) {
         changesAtNextLook *= 8;
         const double seen = std::min(numSamples / numChanges, SamplesPerRead);
         isMisjudged = hasMesh(*plan) && !plan->fit.rotates() &&
@@ -128,6 +130,9 @@ SamplePlan MapPlanner::makePlan(const Occasion& occasion, const std::vector<doub
             sum.mesh = planMesh({sum.kernel, tolerance, current, periodic ? std::optional(geometry.box) : std::nullopt,
                                  sum.rotates, std::max(1, numSources), static_cast<int>(sum.layers.size()),
                                  samplesPerBox, !sum.countsParticles});
+            // Where a plan had to be tightened, the splines' errors are out of proportion to the values.
+            if (sum.hasCellMesh() && occasion.layout.isCell && !sum.rotates)
+                sum.sharing = {tolerance, shares[pass] < 1 ? sum.mesh->order : std::max(4, sum.mesh->order - 2)};
         }
     }
     checkGeometry(candidate, geometry);
@@ -193,7 +198,7 @@ std::optional<MapPlanner::Trial> MapPlanner::configure(SampleKernel& kernel, con
         passes = packChannels(*channels, static_cast<int>(occasion.positions.size()), !settings->usesMesh());
         tightness.assign(passes.size(), 1);
     }
-    latestBox = occasion.geometry.box;
+    latestBox = sharedBox = occasion.geometry.box;
     SamplePlan best = makePlan(occasion, tightness);
     if (!hasMesh(best)) {
         kernel.configure(best);

@@ -36,8 +36,8 @@ public:
     MapPlanner(const Settings& settings, const std::vector<Channel>& channels)
         : settings(&settings), channels(&channels) {}
 
-    /** Note a sample in this geometry, and return whether it needs a new plan. Throws if no plan can serve it. */
-    bool needsPlan(const SampleGeometry& geometry);
+    /** Note a sample, and return whether it needs a new plan. Throws if no plan can serve it. */
+    bool needsPlan(const SampleGeometry& geometry, double boxSlack);
 
     /**
      * Configure the kernel, charges included, which must hold nothing uncollected. A plan with a mesh is compared with
@@ -60,6 +60,8 @@ private:
     /** What the kernel is configured for. */
     std::optional<SamplePlan> plan;
     Box latestBox{};
+    /** That of the latest sample that could not share a convolution with those before. */
+    Box sharedBox{};
 
     /** How many samples the plan takes to share a box. It is measured anew after ever more changes of the box. */
     double samplesPerBox = SamplesPerRead;

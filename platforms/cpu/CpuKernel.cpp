@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "BoxMoments.h"
 #include "CpuMesh.h"
 #include "CpuProbeKernel.h"
 #include "PairSum.h"
@@ -45,7 +46,7 @@ private:
 class CpuMeshSum : public SpaceSum {
 public:
     CpuMeshSum(const SumPlan& plan, const SumPlan::Layer& layer, const Loops& loops, Workers& workers)
-        : SpaceSum(plan, layer), workers(workers) {
+        : SpaceSum(plan, layer), loops(loops), workers(workers), latestBox(plan.geometry.box) {
         const MeshPlan& mesh = *plan.mesh;
         if (mesh.remainder.radius > 0)
             remainder.emplace(plan.kernel, mesh.remainder, loops, workers);
@@ -66,15 +67,28 @@ public:
         addBatch(values);
     }
 
+    double boxSlack() const override { return moments ? moments->getSlack() : 0; }
+
     std::size_t memory() const override {
         std::size_t bytes = SpaceSum::memory() + memoryOf(batch.images) + memoryOf(batch.inCell) +
-                            (remainder ? remainder->memory() : 0);
+                            (moments ? moments->memory() : 0) + (remainder ? remainder->memory() : 0);
         for (const CpuMesh& mesh : meshes)
             bytes += mesh.memory();
         return bytes;
     }
 
 private:
+    void enterBox(const Box& box, const Vector3& stretch, double* values) override {
+        if (plan.sharing && box != latestBox) {
+            catchUp(values);  // A batch has one box.
+            latestBox = box;
+            if (!moments)
+                moments.emplace(plan, loops, workers);
+        }
+        if (moments)
+            moments->setStretch(stretch);
+    }
+
     void bin() override {
         dropUnadded();
         batch.grid = sample.grid;
@@ -95,7 +109,10 @@ private:
         return 0;
     }
 
-    void convolve(const SampleGeometry& /*geometry*/, double* values) override {
+    void convolve(const SampleGeometry& geometry, double* values) override {
+        if (moments)
+            return moments->convolve(
+                meshes[0], {geometry.grid, fixedFrame(geometry.box, geometry.grid.origin), {}, {}, {}}, values);
         for (CpuMesh& mesh : meshes)
             mesh.convolve(sample, values);
     }
@@ -119,14 +136,20 @@ private:
         if (remainder)
             remainder->add(batch.grid, values);
         for (CpuMesh& mesh : meshes)
-            mesh.spread();
+            mesh.spread(mesh, 1);
+        if (moments)
+            moments->spread(meshes[0]);
         added = {};
         dropUnadded();
     }
 
+    const Loops& loops;
     Workers& workers;
     std::optional<RemainderSum> remainder;
     std::vector<CpuMesh> meshes;
+    /** Made when the box first changes. */
+    std::optional<BoxMoments> moments;
+    Box latestBox;
     /** The sources of the samples that wait, and how many make a full batch. */
     HostSample batch;
     std::size_t batchSources = 0;

@@ -94,28 +94,55 @@ void CpuMesh::bin(const HostSample& sample) {
     sortByKey(keys, numKeys, starts, [&](std::uint32_t i, std::uint32_t rank) { sources[rank] = unsorted[i]; });
 }
 
-void CpuMesh::spread() {
+void CpuMesh::spread(const CpuMesh& binned, double factor) {
     // A thread owns a slab of planes. Wherever the slabs are cut, each plane gets its sources in the same order.
     const int numPlanes = level.size[2];
     workers.forEachSlab(numPlanes, [&](int first, int end) {
         for (int plane = first - layout.order + 1; plane < end; plane++) {
             const std::size_t key = static_cast<std::size_t>(plane < 0 ? plane + numPlanes : plane) * numBands;
-            if (const std::size_t count = starts[key + numBands] - starts[key]; count > 0)
-                loops.spread(layout, &sources[starts[key]], count, plane, first, end, density.data());
+            if (const std::size_t count = binned.starts[key + numBands] - binned.starts[key]; count > 0)
+                loops.spread(layout, &binned.sources[binned.starts[key]], count, factor, plane, first, end,
+                             density.data());
         }
     });
 }
 
 void CpuMesh::convolve(const HostSample& sample, double* potential) {
     const Rows reciprocal = reciprocalRows(level, sample.frame);
-    solve(reciprocal);
-    interpolate(reciprocal, sample.grid, potential);
+    convolve(sample, potential, [&](int y, int z, float* modes) { applyKernel(reciprocal, y, z, modes); });
 }
 
-void CpuMesh::solve(const Rows& reciprocal) {
+void CpuMesh::convolve(const HostSample& sample, double* potential, const Filter& filter) {
+    solve(filter);
+    interpolate(reciprocalRows(level, sample.frame), sample.grid, potential);
+}
+
+void CpuMesh::applyKernel(const Rows& reciprocal, int y, int z, float* modes) const {
     const Index3& size = level.size;
-    const double inverseVolume = determinant(reciprocal.data());
     const double stepsPerCycle = 2 * std::acos(-1.0) / level.spectrum.step;
+    const double scale = determinant(reciprocal.data()) * level.sharpening[1][y] * level.sharpening[2][z];
+    ModeRow row{size[0] / 2 + 1,
+                {},
+                {},
+                static_cast<float>(scale),
+                sharpeningX.data(),
+                table.data(),
+                static_cast<int>(table.size() / 4),
+                level.spectrum.isCoulombic,
+                static_cast<float>(level.spectrum.screening2 / std::pow(level.spectrum.step, 2))};
+    for (int k = 0; k < 3; k++) {
+        row.step[k] = static_cast<float>(stepsPerCycle * reciprocal[k]);
+        row.first[k] = static_cast<float>(stepsPerCycle * (signedFrequency(y, size[1]) * reciprocal[3 + k] +
+                                                           signedFrequency(z, size[2]) * reciprocal[6 + k]));
+    }
+    const double netCharge = modes[0];
+    loops.scaleModes(row, modes);
+    if (y == 0 && z == 0)
+        modes[0] = static_cast<float>(netCharge * scale * level.sharpening[0][0] * level.spectrum.zeroMode);
+}
+
+void CpuMesh::solve(const Filter& filter) {
+    const Index3& size = level.size;
     PlaneFft::Steps steps;
     steps.load = [&](int z, float* plane) {
         double* charge = &density[z * layout.planeLength()];
@@ -124,27 +151,7 @@ void CpuMesh::solve(const Rows& reciprocal) {
                 row[x] += row[size[0] + x];
         loops.drain(charge, plane, layout.planeLength());
     };
-    steps.scale = [&](int y, int z, float* modes) {
-        const double scale = inverseVolume * level.sharpening[1][y] * level.sharpening[2][z];
-        ModeRow row{size[0] / 2 + 1,
-                    {},
-                    {},
-                    static_cast<float>(scale),
-                    sharpeningX.data(),
-                    table.data(),
-                    static_cast<int>(table.size() / 4),
-                    level.spectrum.isCoulombic,
-                    static_cast<float>(level.spectrum.screening2 / std::pow(level.spectrum.step, 2))};
-        for (int k = 0; k < 3; k++) {
-            row.step[k] = static_cast<float>(stepsPerCycle * reciprocal[k]);
-            row.first[k] = static_cast<float>(stepsPerCycle * (signedFrequency(y, size[1]) * reciprocal[3 + k] +
-                                                               signedFrequency(z, size[2]) * reciprocal[6 + k]));
-        }
-        const double netCharge = modes[0];
-        loops.scaleModes(row, modes);
-        if (y == 0 && z == 0)
-            modes[0] = static_cast<float>(netCharge * scale * level.sharpening[0][0] * level.spectrum.zeroMode);
-    };
+    steps.scale = filter;
     steps.finish = [&](float* plane) {
         for (float* row = plane; row != plane + layout.planeLength(); row += layout.rowLength)
             std::copy_n(row, MAX_SPLINE_ORDER, row + size[0]);

@@ -16,19 +16,28 @@ namespace PotMap {
  */
 class CpuMesh {
 public:
+    using Rows = std::array<double, 9>;
+    /** Changes one row of modes, as PlaneFft::Steps::scale does. */
+    using Filter = std::function<void(int y, int z, float* modes)>;
+
     CpuMesh(const MeshLevel& level, int order, const Loops& loops, Workers& workers);
 
     void bin(const HostSample& sample);
-    void spread();
+    /** Spread the sources that a mesh of the same size has binned, with their strengths times `factor`. */
+    void spread(const CpuMesh& binned, double factor);
     /** Add the potential of the charge spread so far, and start again with none. */
     void convolve(const HostSample& sample, double* potential);
+    /** The same with another filter than applyKernel(). */
+    void convolve(const HostSample& sample, double* potential, const Filter& filter);
+
+    /** Multiply a row of modes by the level's spectrum in the cell with these reciprocal vectors. */
+    void applyKernel(const Rows& reciprocal, int y, int z, float* modes) const;
+    std::size_t floatsPerModeRow() const { return 2 * (static_cast<std::size_t>(level.size[0]) / 2 + 1); }
 
     std::size_t memory() const;
 
 private:
-    using Rows = std::array<double, 9>;
-
-    void solve(const Rows& reciprocal);
+    void solve(const Filter& filter);
     void interpolate(const Rows& reciprocal, const Grid& grid, double* potential);
 
     const MeshLevel& level;

@@ -125,8 +125,8 @@ struct Loops {
     void (*addRemainders)(const PairFunction& function, double radius, const Source* sources, std::size_t count,
                           const Slab& slab);
     /** Spread sources whose first plane, not wrapped, is `plane`. Only planes from `first` up to `end` are written. */
-    void (*spread)(const MeshLayout& layout, const MeshSource* sources, std::size_t count, int plane, int first,
-                   int end, double* density);
+    void (*spread)(const MeshLayout& layout, const MeshSource* sources, std::size_t count, double factor, int plane,
+                   int first, int end, double* density);
     /** Move `count` values, a multiple of MaxLanes, and leave zeros. */
     void (*drain)(double* from, float* to, std::size_t count);
     /** `modes` holds real and imaginary parts in turn, and is padded. */

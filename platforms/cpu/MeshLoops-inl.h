@@ -62,8 +62,8 @@ template <int Order>
     return offsets;
 }
 
-inline void spread(const MeshLayout& layout, const MeshSource* sources, std::size_t count, int plane, int first,
-                   int end, double* density) {
+inline void spread(const MeshLayout& layout, const MeshSource* sources, std::size_t count, double factor, int plane,
+                   int first, int end, double* density) {
     withOrder(layout.order, [&](auto order) {
         constexpr int Order = decltype(order)::value;
         using Weigher = Spline<double, Order>;
@@ -87,7 +87,7 @@ inline void spread(const MeshLayout& layout, const MeshSource* sources, std::siz
                 spline.weigh(source->fraction[axis], weights[axis]);
             const auto rows = wrappedOffsets<Order>(source->node[1], layout.size[1], layout.rowLength);
             for (std::size_t x = 0; x < Order; x += hn::Lanes(d)) {
-                const auto alongX = hn::Mul(hn::Load(d, &weights[0][x]), hn::Set(d, source->charge));
+                const auto alongX = hn::Mul(hn::Load(d, &weights[0][x]), hn::Set(d, factor * source->charge));
                 for (int z = firstZ; z < endZ; z++) {
                     const auto inPlane = hn::Mul(alongX, hn::Set(d, weights[2][z]));
                     double* nodes = density + (plane + z) * planeLength + source->node[0] + x;

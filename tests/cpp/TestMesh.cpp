@@ -294,6 +294,33 @@ TEST_P(MeshSum, FlexibleBarostat) {
     });
 }
 
+TEST_P(MeshSum, BoxesOnOneSideOfTheFirst) {
+    // The worst case for samples that share a convolution: nothing cancels, and a crystal has all its power at one
+    // length.
+    Frame salt{{}, {}, rectangularBox(1.128, 1.128, 1.128)};
+    for (const Vec3& site : gridPoints({{}, {1, 1, 1}, {4, 4, 4}})) {
+        salt.positions.push_back(site * 0.282);
+        salt.charges.push_back(std::lround(site[0] + site[1] + site[2]) % 2 == 0 ? 1 : -1);
+    }
+    for (const Frame& frame : {liquidWater(), salt}) {
+        Simulation simulation(GetParam(), frame);
+        simulation.addMesh(Force::ShortRange, 0.1).setGridSize(7, 6, 5);
+        simulation.addMesh(Force::FullRange, 0.15).setGridSize(7, 6, 5);
+        simulation.addMesh(Force::FullRange, 0.04).setGridSize(7, 6, 5);
+        const auto sample = [&](const Vec3& stretch, double weight) {
+            simulation.sample(inBox(frame, stretched(frame.box.value(), Vec3(1, 1, 1) + stretch)), weight);
+        };
+        for (const Vec3& stretch :
+             {Vec3(4, 4, 4), Vec3(-7, -7, -7), Vec3(5, 5, -5), Vec3(2, -6, 0), Vec3(14, 14, 14)}) {
+            simulation.reset();
+            for (const double first : {0.0, 1e-4, 0.0})
+                sample(Vec3(first, first, first), 1);
+            sample(1e-3 * stretch, 100);
+            EXPECT_TRUE(simulation.allMatchOracle()) << frame.charges.size() << " charges, stretch " << stretch;
+        }
+    }
+}
+
 TEST_P(MeshSum, BoxVectorJumpsToItsReducedForm) {
     // A flexible barostat subtracts a from b when b.x passes a.x/2. The lattice hardly changes; the vectors do.
     const auto box = [](double bx) { return BoxVectors{Vec3(1.6, 0, 0), Vec3(bx, 1.5, 0), Vec3(0.2, 0.1, 1.7)}; };

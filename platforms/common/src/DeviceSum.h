@@ -82,7 +82,7 @@ protected:
     /** LIST_PARAMETERS. */
     auto listArguments() const { return std::tie(numLayers, counters, images, inCell, strays, listedLayers); }
 
-    /** Turn the charge spread so far into values, in the geometry of the latest sample, and clear the backlog. */
+    /** Turn the charge spread so far into values, in the backlog's geometry, and clear the backlog. */
     virtual void convolve(Sums& result) = 0;
 
     const int numLayers;

@@ -81,6 +81,14 @@ bool HostKernel::addSample(const SampleGeometry& geometry, double weight, bool /
     return true;
 }
 
+double HostKernel::boxSlack() const {
+    double slack = 1;
+    for (const auto& accumulator : accumulators)
+        if (accumulator->plan.sharing)
+            slack = std::min(slack, accumulator->boxSlack());
+    return slack < 1 ? slack : 0;
+}
+
 void HostKernel::collect(Sums& sums) {
     for (const auto& accumulator : accumulators)
         accumulator->finish(sums.values[accumulator->layer.channel].data());

@@ -5,8 +5,10 @@
 namespace PotMap {
 
 void HostSum::prepare(const HostFrame& frame, double* values) {
-    if (backlog.isDueBefore(frame.geometry))
+    if (backlog.isDueBefore(frame.geometry, boxSlack()))
         finish(values);
+    const Box& box = frame.geometry.box;
+    enterBox(box, backlog.size() > 0 ? findStretch(backlog.geometry().box, box) : Vector3(), values);
     place(frame);
 }
 

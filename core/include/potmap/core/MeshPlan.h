@@ -68,6 +68,9 @@ struct MeshLevel {
     /** Per axis and Fourier index, the factor that undoes the smoothing of spreading and interpolation. */
     std::array<std::vector<double>, 3> sharpening;
 
+    /** Fill `sharpening` for splines of this order. */
+    void sharpenFor(int order);
+
     std::size_t numNodes() const { return static_cast<std::size_t>(size[0]) * size[1] * size[2]; }
     /** The number of values in the transform of a real array. */
     std::size_t numModes() const { return static_cast<std::size_t>(size[0]) * size[1] * (size[2] / 2 + 1); }

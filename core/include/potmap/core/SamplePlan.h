@@ -10,6 +10,18 @@
 
 namespace PotMap {
 
+/** How a kernel may let samples in slightly different boxes share a convolution. */
+struct BoxSharing {
+    double tolerance = 0;
+    /** Of the splines that carry the corrections. These are small, so it may be below the mesh's. */
+    int momentOrder = 4;
+};
+
+/** The relative change along x, y and z that turns one box into another. Infinite if the box is also sheared. */
+Vector3 findStretch(const Box& from, const Box& to);
+/** Whether the boxes differ by no more than this stretch. */
+bool isWithin(double slack, const Box& from, const Box& to);
+
 /** One pass over the sources: one kernel and one method, for channels that have no particle in common. */
 struct SumPlan {
     struct Layer {
@@ -25,6 +37,8 @@ struct SumPlan {
     /** Without either, the sum is direct. */
     std::optional<MeshPlan> mesh;
     std::optional<LinePlan> line;
+    /** Only for a cell mesh on which the grid's points keep their places as the box stretches. */
+    std::optional<BoxSharing> sharing;
 
     /** The geometry when the plan was made. The number of grid points never changes. */
     SampleGeometry geometry;
@@ -63,18 +77,21 @@ public:
     explicit Backlog(const SumPlan& plan)
         : followsBox(plan.hasCellMesh()), limit(plan.convolvesEachSample() ? 1 : MaxSamples) {}
 
-    /** A barostat's smallest moves already change the potential by about the tolerance, so any change counts. */
-    bool isDueBefore(const SampleGeometry& next) const { return count > 0 && followsBox && next.box != latest.box; }
+    /** A barostat's smallest moves change the potential by about the tolerance. Only a correction gives slack. */
+    bool isDueBefore(const SampleGeometry& next, double slack = 0) const {
+        return count > 0 && followsBox && !isWithin(slack, first.box, next.box);
+    }
     /** Returns whether the convolution is due now. */
     bool add(const SampleGeometry& geometry) {
-        latest = geometry;
+        if (count == 0)
+            first = geometry;
         return ++count == limit;
     }
     void clear() { count = 0; }
 
     int size() const { return count; }
-    /** That of the latest sample. */
-    const SampleGeometry& geometry() const { return latest; }
+    /** That of the first sample. */
+    const SampleGeometry& geometry() const { return first; }
 
 private:
     /** Up to here, what single precision cuts off a summed density is small beside one sample. */
@@ -83,7 +100,7 @@ private:
     bool followsBox;
     int limit;
     int count = 0;
-    SampleGeometry latest;
+    SampleGeometry first;
 };
 
 }  // namespace PotMap

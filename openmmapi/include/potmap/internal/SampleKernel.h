@@ -39,6 +39,9 @@ public:
      */
     virtual bool addSample(const SampleGeometry& geometry, double weight, bool report, Sums& sums) = 0;
 
+    /** The stretch of the box within which all cell meshes now share their convolutions. */
+    virtual double boxSlack() const { return 0; }
+
     /** Bring the tally in `sums` up to date. */
     virtual void count(Sums& sums) = 0;
 

@@ -19,6 +19,7 @@ public:
     void configure(const SamplePlan& newPlan) final;
     void setCharges(const std::vector<double>& newCharges) final { charges = newCharges; }
     bool addSample(const SampleGeometry& geometry, double weight, bool report, Sums& sums) final;
+    double boxSlack() const final;
     void count(Sums& /*sums*/) final {}
     void collect(Sums& sums) final;
     SampleTimings timeSamples(const SampleGeometry& geometry, int count, double weight, Sums& sums) final;

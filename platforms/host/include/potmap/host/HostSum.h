@@ -34,15 +34,19 @@ public:
     /** Add everything that is still held. */
     void finish(double* values);
 
+    /** How far a box may be stretched against the backlog's, and still share its convolution. */
+    virtual double boxSlack() const { return 0; }
     virtual std::size_t memory() const = 0;
 
     const SumPlan& plan;
     const SumPlan::Layer& layer;
 
 protected:
+    /** The next sample has this box, which is stretched so against the backlog's. */
+    virtual void enterBox(const Box& /*box*/, const Vector3& /*stretch*/, double* /*values*/) {}
     virtual void place(const HostFrame& /*frame*/) {}
     virtual double accumulate(const HostFrame& frame, double* values) = 0;
-    /** Turn the charge spread so far into values, in the geometry of the latest sample. */
+    /** Turn the charge spread so far into values, in the backlog's geometry. */
     virtual void convolve(const SampleGeometry& geometry, double* values) = 0;
 
     double strengthOf(const HostFrame& frame, int particle) const {
