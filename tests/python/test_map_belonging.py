@@ -57,6 +57,12 @@ def test_replicas_merge_quietly(tmp_path, extension):
     assert not PotentialMap.merge([first(), stored(other, tmp_path / f"other{extension}")]).warnings
 
 
+def test_a_reweighted_map_does_not_vanish_beside_a_plain_one_without_a_word():
+    reweighted = Gas(**SHORT, setSamplesPerBlock=0).map(FRAMES[20:22], [1e-30, 3e-30])
+    with pytest.warns(PotentialMapWarning, match="only one has weighted samples.*20 and 4e-30"):
+        PotentialMap.merge([first(), reweighted])
+
+
 def test_frames_that_count_twice_are_found_among_many_maps():
     second = sample(FRAMES[20:])
     with pytest.warns(PotentialMapWarning, match="map 3 may not belong with the maps before it.*roughly 40"):

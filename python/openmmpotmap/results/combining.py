@@ -48,7 +48,7 @@ def merge(
         obstacle = pair.quantities() or pair.settings() or "; also, ".join(filter(None, [pair.grids(), pair.targets()]))
         if obstacle:
             raise ValueError(f"cannot merge {name(0)} and {name(index)}: {obstacle}")
-        reasons = [] if trusted else [pair.charges(), pair.cells(), pair.shared_frames()]
+        reasons = [] if trusted else [pair.charges(), pair.cells(), pair.weights(), pair.shared_frames()]
         earlier = name(0) if index == 1 else "the maps before it"
         doubts += [f"{name(index)} may not belong with {earlier}: {reason}" for reason in reasons if reason]
         if lost := _channel_names(total) ^ _channel_names(item):

@@ -114,6 +114,13 @@ class Comparison:
         )
         return f"they come from different charges{totals}"
 
+    def weights(self) -> str:
+        """Whether their weights are unlikely to be on one scale."""
+        if (self.first.weighting is None) == (self.second.weighting is None):
+            return ""
+        sums = f"{self.first.weight:.3g} and {self.second.weight:.3g}"
+        return f"only one has weighted samples, and they count by the sums of their weights, {sums}"
+
     def shared_frames(self) -> str:
         """Whether some samples are in both."""
         first, second = self.first, self.second
