@@ -4,6 +4,7 @@ import argparse
 import collections
 import contextlib
 import functools
+import itertools
 import multiprocessing
 import os
 import statistics
@@ -149,7 +150,7 @@ def numpy_bond(coordinates: Array, molecules: Molecules, residues: Array, bond: 
 
 
 def against_numpy(molecules: Molecules, rounds: int) -> None:
-    """One core. The box changes before each sample, as in a trajectory at constant pressure."""
+    """One core. A trajectory at constant pressure has a new box in each frame."""
     probes = on_bonds(molecules, 1)
     probes.setCharges(molecules.charges)
     probes.setBoundary(probes.Periodic)
@@ -160,14 +161,16 @@ def against_numpy(molecules: Molecules, rounds: int) -> None:
     context.setPositions(molecules.positions)
     first, second = probes.getProbeParameters(0).particles
     coordinates, residues = np.ascontiguousarray(molecules.positions.T), np.array(molecules.residues)
-    random = np.random.default_rng(1)
+    scales = np.random.default_rng(1).uniform(0.999, 1.001, (50, 3))
+    boxes = itertools.cycle([np.diag(molecules.box * scale).tolist() for scale in scales])
 
     def sample() -> None:
-        context.setPeriodicBoxVectors(*np.diag(molecules.box * random.uniform(0.999, 1.001, 3)).tolist())
+        context.setPeriodicBoxVectors(*next(boxes))
         probes.addSample(context)
 
     actions: dict[str, Callable[[], object]] = {
-        "FieldProbes, Ewald sum": sample,
+        "FieldProbes, a new box": sample,
+        "FieldProbes, the same box": lambda: probes.addSample(context),
         "NumPy, nearest images": lambda: numpy_bond(coordinates, molecules, residues, (first, second)),
     }
     seconds: dict[str, list[float]] = {label: [] for label in actions}
@@ -177,11 +180,11 @@ def against_numpy(molecules: Molecules, rounds: int) -> None:
             for _ in range(50):
                 action()
             seconds[label].append((time.process_time() - start) / 50)
-    ours, theirs = (statistics.median(times[1:]) for times in seconds.values())
     print(f"{molecules.name}, one bond split by residue, one core")
-    for label, value in zip(actions, (ours, theirs), strict=True):
-        print(f"  {label:30} {1e3 * value:9.2f} ms")
-    print(f"  NumPy takes {theirs / ours:.2f} times as long")
+    theirs = np.array(seconds["NumPy, nearest images"][1:])
+    for label, times in seconds.items():
+        ratio = np.median(times[1:] / theirs)
+        print(f"  {label:30} {1e3 * statistics.median(times[1:]):9.2f} ms {ratio:6.2f} of NumPy's time")
 
 
 def main() -> None:
@@ -201,7 +204,7 @@ def main() -> None:
         in_simulation(names, platform.getName(), steps, rounds, arguments.copies, arguments.costs)
     else:
         for name in arguments.systems or ["DHFR"]:
-            against_numpy(systems.load(name), rounds)
+            against_numpy(systems.load(name), 5 * rounds)
 
 
 if __name__ == "__main__":

@@ -153,30 +153,109 @@ HWY_INLINE Vector markNear(Vector r2, Vector potential) {
     return hn::IfThenElse(hn::Lt(r2, hn::Set(Floats(), NearSquared)), hn::NaN(Floats()), potential);
 }
 
-/** `RowLength` is the number of waves along the third box vector, or 0 if the compiler is not to know it. */
-template <int RowLength>
-HWY_NOINLINE void addSite(const Cell& cell, Truncation cut, const float* waves, const Columns& apart, Columns& sums) {
-    if constexpr (RowLength > 0)
-        cut.waves[2] = RowLength;
+/**
+ * Horner's rule for a polynomial in the t of axis `Axis` and those after it. Sets its value, and its derivatives by
+ * those t, and advances `coefficient`. Loops this short are mispredicted, so the compiler writes them out.
+ */
+template <int Axis, int Degree>
+HWY_INLINE void evaluate(const float*& coefficient, const Lanes* t, Lanes* value, Lanes* slopes) {
+    if constexpr (Axis == 3 || Degree == 0) {
+        *value = *coefficient++;
+    } else {
+        evaluate<Axis, Degree - 1>(coefficient, t, value, slopes);
+        Lanes last;
+        Lanes lastSlopes[3];
+        evaluate<Axis + 1, Degree>(coefficient, t, &last, lastSlopes);
+        slopes[Axis] = Degree == 1 ? *value : slopes[Axis] * t[Axis] + *value;
+        for (int k = Axis + 1; k < 3; k++)
+            slopes[k] = Degree == 1 ? lastSlopes[k] : slopes[k] * t[Axis] + lastSlopes[k];
+        *value = *value * t[Axis] + last;
+    }
+}
+
+template <int Degree>
+HWY_INLINE void addPolynomial(const Cell& cell, const float* coefficients, const Lanes* u, Reading* sum) {
+    const Lanes scales[3] = {signOf(u[0]) * 4.0F, signOf(u[1]) * 4.0F, signOf(u[2]) * 4.0F};
+    const Lanes t[3] = {u[0] * scales[0] - 1.0F, u[1] * scales[1] - 1.0F, u[2] * scales[2] - 1.0F};
+    Lanes value;
+    Lanes slopes[3];
+    evaluate<0, Degree>(coefficients, t, &value, slopes);
+    sum->potential += value;
+    sum->x -= slopes[0] * scales[0] * cell.reciprocal[0];
+    sum->y -= slopes[1] * scales[1] * cell.reciprocal[4];
+    sum->z -= slopes[2] * scales[2] * cell.reciprocal[8];
+}
+
+/** The eight images around the site in a rectangular box, from corner `First` on. Corner 0 is the nearest. */
+template <int First>
+HWY_INLINE void addCorners(const Cell& cell, const Lanes* d, Reading* sum) {
+    // Four corners share each displacement along an axis, so their factors add up first.
+    Lanes along[3][2];
+    Lanes factors[3][2] = {{0.0F, 0.0F}, {0.0F, 0.0F}, {0.0F, 0.0F}};
+    for (int k = 0, diagonal = 0; k < 3; k++, diagonal += 4) {
+        along[k][0] = d[k];
+        along[k][1] = d[k] - signOf(d[k]) * cell.box[diagonal];
+    }
+    HWY_UNROLL(8) for (int corner = First; corner < 8; corner++) {
+        const int i = corner / 4, j = corner / 2 % 2, k = corner % 2;
+        const Lanes image[3] = {along[0][i], along[1][j], along[2][k]};
+        const Lanes inverse = inverseRoot(squaredLength(image));
+        const Lanes factor = inverse * inverse * inverse;
+        sum->potential += inverse;
+        factors[0][i] += factor;
+        factors[1][j] += factor;
+        factors[2][k] += factor;
+    }
+    for (int side = 0; side < 2; side++) {
+        sum->x += factors[0][side] * along[0][side];
+        sum->y += factors[1][side] * along[1][side];
+        sum->z += factors[2][side] * along[2][side];
+    }
+}
+
+/** `addTerms(u, d, sum)` adds a unit charge whose displacement is `u` in box vectors and `d` in nm. */
+template <class AddTerms>
+HWY_INLINE void addSite(const Cell& cell, const Columns& apart, Columns& sums, AddTerms addTerms) {
     for (int i = 0; i < HostProbeKernel::StripLength; i += 2 * Width) {
         const Lanes u[3] = {load(&apart[0][i]), load(&apart[1][i]), load(&apart[2][i])};
         Lanes d[3];
         toCartesian(&cell, u, d);
         const Lanes r2 = squaredLength(d);
         Reading sum{0.0F, 0.0F, 0.0F, 0.0F};
-        if (cut.images[0] == 0) {
-            const Lanes inverse = inverseRoot(r2);
-            addCentral(inverse, inverse * inverse * inverse, d, &sum);
-        } else {
-            addScreened(cell.alpha, d, &sum);
-            addOuterImages(&cell, cut.images, u, &sum);
-            addWaves(&cell, &cut, waves, u, &sum);
-        }
+        addTerms(u, d, &sum);
         addTo(&sums[0][i], {markNear(r2.a, sum.potential.a), markNear(r2.b, sum.potential.b)});
         addTo(&sums[1][i], sum.x);
         addTo(&sums[2][i], sum.y);
         addTo(&sums[3][i], sum.z);
     }
+}
+
+/** The nearest image, and the others unless `Degree` is 0. */
+template <int Degree>
+HWY_NOINLINE void addBareSite(const Cell& cell, const float* coefficients, const Columns& apart, Columns& sums) {
+    addSite(cell, apart, sums, [&]([[maybe_unused]] const Lanes* u, const Lanes* d, Reading* sum) HWY_ATTR {
+        if constexpr (Degree > 0) {
+            addPolynomial<Degree>(cell, coefficients, u, sum);
+            addCorners<0>(cell, d, sum);
+        } else {
+            const Lanes inverse = inverseRoot(squaredLength(d));
+            addCentral(inverse, inverse * inverse * inverse, d, sum);
+        }
+    });
+}
+
+HWY_NOINLINE void addEwaldSite(const Cell& cell, Truncation cut, const GreenTables& tables, const Columns& apart,
+                               Columns& sums) {
+    addSite(cell, apart, sums, [&](const Lanes* u, const Lanes* d, Reading* sum) HWY_ATTR {
+        if (tables.omitsNearImages) {
+            addCorners<1>(cell, d, sum);
+            *sum = {0.0F - sum->potential, 0.0F, 0.0F, 0.0F};
+        } else {
+            addScreened(cell.alpha, d, sum);
+        }
+        addOuterImages(&cell, cut.images, u, sum);
+        addWaves(&cell, &cut, tables.waves.data(), u, sum);
+    });
 }
 
 /** Returns whether a potential is NaN. */
@@ -194,7 +273,7 @@ bool applyCharges(const Columns& sums, const float* charges, HostProbeKernel::St
     return !hn::AllFalse(floats, hn::IsNaN(all));
 }
 
-bool estimatePairs(const ProbeSample& sample, const LocatedProbe& probe, int first, const float* waves,
+bool estimatePairs(const ProbeSample& sample, const LocatedProbe& probe, int first, const GreenTables& tables,
                    const float* charges, HostProbeKernel::Strip& terms) {
     Cell cell{};
     std::copy_n(sample.cell.box, 9, cell.box);
@@ -204,17 +283,22 @@ bool estimatePairs(const ProbeSample& sample, const LocatedProbe& probe, int fir
     std::copy_n(sample.truncation.images, 3, cut.images);
     std::copy_n(sample.truncation.waves, 3, cut.waves);
     cut.isSkewed = sample.truncation.isSkewed;
-    // Most boxes have one of these lengths at the usual tolerances.
-    const auto add = cut.waves[2] == 4 ? addSite<4> : cut.waves[2] == 5 ? addSite<5> : addSite<0>;
+    constexpr std::array byDegree{addBareSite<4>, addBareSite<5>, addBareSite<6>, addBareSite<7>, addBareSite<8>};
     alignas(64) Columns apart;
     alignas(64) Columns sums{};
     for (int site = 0; site < probe.numSites; site++) {
         for (int k = 0; k < 3; k++)
             separateStrip(probe.sites[site].at[k], sample.coordinates[k].data() + first, cell.alpha > 0,
                           apart[k].data());
-        add(cell, cut, waves, apart, sums);
+        if (const auto& polynomial = tables.polynomial)
+            byDegree.at(polynomial->degree - ImagePolynomial::LeastDegree)(cell, polynomial->coefficients.data(), apart,
+                                                                           sums);
+        else if (cut.images[0] == 0)
+            addBareSite<0>(cell, nullptr, apart, sums);
+        else
+            addEwaldSite(cell, cut, tables, apart, sums);
     }
-    return applyCharges(sums, charges + first, terms);
+    return applyCharges(sums, charges, terms);
 }
 
 }  // namespace

@@ -214,6 +214,31 @@ TEST_P(Probes, WaterSplitByMolecule) {
     EXPECT_EQ(checkFrames(simulation, force, {frame}, 1e-4), "pairs");
 }
 
+TEST_P(Probes, FarChargesInRectangularBoxes) {
+    // With this many pairs the CPU fits a polynomial to the images, unless the box is too long for one. The images
+    // matter most for a far charge, so only those are there.
+    if (GetParam().platform != "CPU")
+        GTEST_SKIP();
+    for (const BoxVectors& box : {rectangularBox(3, 3, 3), rectangularBox(7, 6, 5), rectangularBox(2, 2, 3),
+                                  rectangularBox(2, 6, 2), rectangularBox(5, 5, 2)}) {
+        Frame frame = randomFrame(box, 12, 40);
+        frame.positions[0] = Vec3();
+        for (int i = 1; i < 40; i++)
+            frame.positions[i][i % 3] = box[i % 3][i % 3] * (0.35 + 0.0075 * i);
+        for (const double tolerance : {1e-2, 1e-3, 1e-4, 1e-5}) {
+            Simulation simulation(GetParam(), frame);
+            FieldProbes& force = addProbes(simulation, frame);
+            for (int i = 0; i < 250; i++)
+                force.addParticleProbe(0);
+            force.setGroups(labelsOf(40, 5, 8));
+            force.setSeries(FieldProbes::GroupSeries);
+            force.setErrorTolerance(tolerance);
+            const Frame later = inBox(frame, stretched(box, {1.004, 0.998, 1.002}));
+            EXPECT_EQ(checkFrames(simulation, force, {frame, later}, tolerance, 250), "pairs");
+        }
+    }
+}
+
 TEST_P(Probes, EveryAtomOnAMesh) {
     const Frame frame = skewedWater();
     const Frame later = inBox(frame, stretched(*frame.box, {0.995, 1.01, 1}), 3);

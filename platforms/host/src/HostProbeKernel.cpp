@@ -30,6 +30,11 @@ void HostProbeKernel::forEach(std::size_t count, const std::function<void(std::s
         task(index);
 }
 
+const std::vector<OpenMM::Vec3>& HostProbeKernel::readPositions() {
+    context.getPositions(copiedPositions);
+    return copiedPositions;
+}
+
 int HostProbeKernel::allocate(const ProbeLayout& newLayout, bool /*periodic*/, double tolerance) {
     layout = &newLayout;
     estimates = canEstimate(tolerance);
@@ -64,36 +69,39 @@ bool HostProbeKernel::placeSources(const Box& box) {
     Exact::initializeCell(&frame, plan.alpha(box), &current.cell);
     for (int index = 0; index < plan.numWaves(); index++)
         Exact::tabulateWave(&current.cell, plan.truncation.waves, index, current.waves.data());
-    context.getPositions(positions);
-    const std::size_t numParticles = layout->numParticles;
+    const std::vector<OpenMM::Vec3>& positions = readPositions();
     double* const x = current.coordinates[0].data();
     double* const y = current.coordinates[1].data();
     double* const z = current.coordinates[2].data();
-    const auto positionOf = [&](std::size_t rank) {
-        return rank < numParticles ? toVector3(positions[layout->particleOfRank[rank]])
-                                   : layout->points[rank - numParticles];
+    const auto forEachSource = [&](auto place) {
+        std::size_t rank = 0;
+        for (const int particle : layout->particleOfRank)
+            place(rank++, Vector3{positions[particle][0], positions[particle][1], positions[particle][2]});
+        for (const Vector3& point : layout->points)
+            place(rank++, point);
     };
-    const std::size_t count = numParticles + layout->points.size();
-    const double* r = frame.reciprocal;
-    double extent = 0;
-    for (std::size_t rank = 0; rank < count; rank++) {
-        const Vector3 p = positionOf(rank);
-        const Vector3 at{r[0] * p[0] + r[1] * p[1] + r[2] * p[2], r[4] * p[1] + r[5] * p[2], r[8] * p[2]};
-        std::tie(x[rank], y[rank], z[rank]) = std::tie(at[0], at[1], at[2]);
-        extent += std::abs(at[0]) + std::abs(at[1]) + std::abs(at[2]);
+    // The pairs wrap their own displacements, so their usual sample needs no more than this.
+    if (!plan.mesh) {
+        double extent = 0;
+        std::array<double, 9> r{};
+        std::copy_n(frame.reciprocal, 9, r.begin());
+        forEachSource([&](std::size_t rank, const Vector3& p) {
+            const Vector3 at{r[0] * p[0] + r[1] * p[1] + r[2] * p[2], r[4] * p[1] + r[5] * p[2], r[8] * p[2]};
+            std::tie(x[rank], y[rank], z[rank]) = std::tie(at[0], at[1], at[2]);
+            extent += std::abs(at[0]) + std::abs(at[1]) + std::abs(at[2]);
+        });
+        if (std::isfinite(extent))
+            return true;
     }
-    // The pairs wrap their own displacements, so the usual sample of theirs is done.
-    if (!plan.mesh && std::isfinite(extent))
-        return true;
-    for (std::size_t rank = 0; rank < count; rank++) {
-        Vector3 at = positionOf(rank);
-        if (!isFinite(at))
-            return false;
+    bool allFinite = true;
+    forEachSource([&](std::size_t rank, const Vector3& position) {
+        allFinite &= isFinite(position);
+        Vector3 at = position;
         if (current.cell.alpha > 0)
-            toCellCoordinates(&frame, positionOf(rank).data(), at.data());
+            toCellCoordinates(&frame, position.data(), at.data());
         std::tie(x[rank], y[rank], z[rank]) = std::tie(at[0], at[1], at[2]);
-    }
-    return true;
+    });
+    return allFinite;
 }
 
 void HostProbeKernel::addSample(const Sample& sample) {
@@ -111,7 +119,8 @@ void HostProbeKernel::addSample(const Sample& sample) {
                 if (layout->groupStarts[group] < layout->groupStarts[group + 1])
                     sumOnMesh(*plan.mesh, group);
         } else {
-            prepareEstimates(current);
+            if (estimates)
+                prepareEstimates(current);
             forEach(layout->probes.size(), [&](std::size_t probe) { estimates ? sumStrips(probe) : sumPairs(probe); });
         }
         for (std::size_t i = 0; i < sums.size(); i++)

@@ -54,6 +54,9 @@ public:
     void setBlock(int block, std::vector<double> sums) override { blocks[block] = std::move(sums); }
 
 protected:
+    /** They stay valid throughout the sample. */
+    virtual const std::vector<OpenMM::Vec3>& readPositions();
+
     /** Call task(index) for each index below `count`, perhaps in several threads. Tasks do not throw. */
     virtual void forEach(std::size_t count, const std::function<void(std::size_t)>& task);
 
@@ -92,7 +95,7 @@ private:
     std::array<std::vector<double>, NumBlocks> blocks;
     Batch batch, ended;
 
-    std::vector<OpenMM::Vec3> positions;
+    std::vector<OpenMM::Vec3> copiedPositions;
     ProbeSample current;
     std::vector<double> readings;
 
