@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -22,6 +23,7 @@ _LABELS = {
     "potential": "Potential (V)",
     **{axis: f"Field along {axis} (MV/cm)" for axis in "xyz"},
 }
+_MINUS = "\N{MINUS SIGN}"
 _POSITIVE, _NEGATIVE, _OTHERS = "#2166ac", "#b2182b", "0.6"
 
 
@@ -55,11 +57,14 @@ class Trace:
     @property
     def title(self) -> str:
         mean, error = (self.of(reading)[self.probe] for reading in (self.readings.mean, self.readings.standard_error))
-        spread = f" ± {error:.2g}" if np.isfinite(error) else ""
+        value = f"{mean:.4g}"
+        if 1e-6 * abs(mean) < error < np.inf:
+            digits = max(0, 1 - math.floor(math.log10(error)))
+            value = f"{mean:.{digits}f} ± {error:.{digits}f}"
         unit = "V" if self.quantity == "potential" else "MV/cm"
         count = self.readings.num_samples
         samples = f"{count} sample{'s' * (count != 1)}"
-        return f"{literal(self.readings.name_probe(self.probe))}: {mean:.4g}{spread} {unit}, {samples}"
+        return f"{literal(self.readings.name_probe(self.probe))}: mean {value.replace('-', _MINUS)} {unit}, {samples}"
 
 
 def plot_series(trace: Trace, path: PathLike | None, ax: Axes | None) -> Axes:
@@ -73,8 +78,7 @@ def plot_series(trace: Trace, path: PathLike | None, ax: Axes | None) -> Axes:
     has_steps = (np.diff(readings.steps) > 0).all()
     positions = readings.steps if has_steps else np.arange(len(values))
     ax.plot(positions, values, linewidth=0.6, marker="." if len(values) < 100 else None)
-    ax.axhline(trace.of(readings.mean)[trace.probe], color="black", linewidth=1, label="mean")
-    ax.legend(frameon=False, loc="upper right")
+    ax.axhline(trace.of(readings.mean)[trace.probe], color="black", linewidth=1)
     ax.grid(alpha=0.3)
     ax.set(xlabel="Step" if has_steps else "Sample", ylabel=_LABELS[trace.quantity], title=trace.title)
     return finish(ax, path)
