@@ -1,6 +1,7 @@
 #include "ProbeCollector.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "potmap/internal/Errors.h"
@@ -74,6 +75,7 @@ void ProbeCollector::prepareSample(const Box& box) {
     if (chargeVersion == charges.getVersion())
         return;
     std::vector<double> byRank;
+    byRank.reserve(layout.particleOfRank.size());
     for (const int particle : layout.particleOfRank)
         byRank.push_back(charges.values()[particle]);
     kernel().setCharges(byRank);
@@ -223,6 +225,8 @@ Record ProbeCollector::read() {
         for (std::size_t i = 0; block < blockWeights.size() && i < mean.size(); i++)
             blockMeans.push_back(blockWeights[block] > 0 ? static_cast<float>(sums[i] / blockWeights[block]) : 0);
     }
+    const auto undefined = std::find_if(mean.begin(), mean.end(), [](double value) { return std::isnan(value); });
+    const std::size_t undefinedProbe = (undefined - mean.begin()) / (mean.size() / layout.probes.size());
     record.set("mean", std::move(mean));
     record.set("block_means", std::move(blockMeans));
 
@@ -230,6 +234,9 @@ Record ProbeCollector::read() {
     if (periodic && std::abs(largestNetCharge) > NegligibleCharge)
         warnings.push_back(text("the sources have a net charge of ", largestNetCharge,
                                 " e; the periodic potential includes a uniform background that cancels it"));
+    if (undefinedProbe < layout.probes.size())
+        warnings.push_back(text("the mean of probe ", undefinedProbe,
+                                " holds NaN; a bond has no direction in a sample where its two particles coincide"));
     record.set("warnings", std::move(warnings));
     record.set("metadata", settings.metadata);
     for (const auto& [setter, value] : describe())

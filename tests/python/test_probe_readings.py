@@ -15,7 +15,7 @@ from probe_support import BOX, CHARGES, LABELS, bond_by_source, gas, random_fram
 
 DATA = Path(__file__).parents[1] / "data" / "probes"
 PARTS = "mean", "standard_error", "series", "group_mean", "group_standard_error", "group_series"
-GAS = gas()
+GAS = gas()  # The System owns the Force, and so must outlive it.
 NAMES = ["=SUM(A1)", "a,b\nc", "$\\bad$", "é"]
 
 
@@ -145,6 +145,12 @@ class TestTrajectories:
         _, probes = gas(interval=9)
         assert_same(from_memory(frames, probes=probes, charges=None, start=1, step=2), expected, PARTS[:-1], 1e-4)
         assert probes.getSampleInterval() == 9
+
+    def test_weights(self):
+        frames, weights = random_frames(4), [1, 0, 2, 0.5]
+        result = from_memory(frames, probes=GAS[1], weights=weights)
+        assert (result.steps.tolist(), result.weights.tolist()) == ([0, 2, 3], [1, 2, 0.5])
+        assert_allclose(result.mean.field, read_frames(frames, weights).mean.field, rtol=1e-4)
 
     def test_only_selected_charges_count(self):
         frames = random_frames(1)

@@ -79,7 +79,7 @@ def test_pycpets_point_field_example(frame):
         bonds=[bond],
         midpoint=True,
         exclude=np.flatnonzero((residues == 378) | ~np.isin(residues, near)),
-        platform="CPU",
+        platform="Reference",
     )
     published = re.findall(r"\[(.*)]", (example / "outdir" / "point_field.dat").read_text())[frame - 1].split()
     print(found := result.mean.field[0] / 964.8533212, published)
@@ -244,6 +244,19 @@ def test_without_a_series_or_groups(platform):
         bond_by_source(positions, BOX, CHARGES, 0, 1, [2])[:, 4].sum(), 1e-4
     )
     assert np.isnan([result.mean.projection[1], *result.standard_error.potential]).all()
+
+
+@ON_REFERENCE
+def test_a_bond_without_length_has_no_projection(platform):
+    system, probes = gas()
+    probes.addBondProbe(7, 8)
+    context = platform.context(system)
+    context.setPositions(random_frames(1)[0][[*range(8), 7, 9, 10, 11]])
+    probes.addSample(context)
+    with pytest.warns(PotentialMapWarning, match="probe 2 .* coincide"):
+        mean = probes.getReadings(context).mean
+    assert np.isfinite(mean.field).all()
+    assert np.isnan(mean.projection).tolist() == [False, True, True]
 
 
 def configured():

@@ -72,7 +72,7 @@ class FieldProbes(ProbePresets, SamplingForce[core.FieldProbes]):
         """Split every reading: a group's share is the reading with all other charges set to 0.
 
         Args:
-            labels: One integer from 0 up for each particle, such as its residue's index. None at all means no groups.
+            labels: One integer from 0 up for each particle, such as its residue's index. An empty list means no groups.
         """
         self._cpp.setGroups(_to_labels(labels))
 
