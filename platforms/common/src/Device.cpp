@@ -1,6 +1,7 @@
 #include "potmap/common/Device.h"
 
 #include <chrono>
+#include <cmath>
 
 #include "openmm/OpenMMException.h"
 #include "potmap/core/Text.h"
@@ -70,6 +71,24 @@ void Device::clear(const DeviceArray& array) {
     if (clearing == nullptr)
         clearing = &compile(clearingSource());
     clearing->launch("clearWords", words, layout.groupSize(), array, static_cast<std::int64_t>(words));
+}
+
+void Device::checkFFT(const OpenMM::FFT3D& fft, const DeviceArray& mesh, const DeviceArray& modes) const {
+    if (!context.getUseDoublePrecision())
+        return;
+    const auto pattern = [](std::size_t node) { return static_cast<double>(node * node % 1009) / 1009; };
+    std::vector<double> values(mesh->getSize());
+    for (std::size_t node = 0; node < values.size(); node++)
+        values[node] = pattern(node);
+    mesh->upload(values);
+    fft->execFFT(*mesh, *modes, true);
+    fft->execFFT(*modes, *mesh, false);
+    mesh->download(values);
+    for (std::size_t node = 0; node < values.size(); node++)
+        if (!(std::abs(values[node] / static_cast<double>(values.size()) - pattern(node)) < 1e-6))
+            throw OpenMM::OpenMMException(
+                text("this device's Fourier transform of ", values.size(),
+                     " nodes is wrong in double precision; use mixed precision or the CPU platform"));
 }
 
 }  // namespace PotMap

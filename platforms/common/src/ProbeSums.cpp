@@ -80,6 +80,7 @@ public:
         modes = device.allocate(static_cast<double>(plan.numModes()), 2 * device.realSize(), "modes");
         sharpening = device.uploadReals(plan.sharpening(), "sharpening");
         fft = device.getContext().createFFT(plan.size[2], plan.size[1], plan.size[0], true);
+        device.checkFFT(fft, mesh, modes);
     }
 
     void add(const Input& input, const Output& output, const DeviceArray& /*waves*/) override {

@@ -52,6 +52,12 @@ public:
     DeviceArray uploadReals(std::vector<double> values, const std::string& name);
     void clear(const DeviceArray& array);
 
+    /**
+     * Throw if a real transform in double precision fails to return what it was given, as it does for some sizes on
+     * PoCL. This overwrites both arrays.
+     */
+    void checkFFT(const OpenMM::FFT3D& fft, const DeviceArray& mesh, const DeviceArray& modes) const;
+
 private:
     OpenMM::ComputeContext& context;
     ThreadLayout layout;
