@@ -1,12 +1,10 @@
 """What FieldProbes costs: on a GPU against the MD step, and on one CPU core against a NumPy sum."""
 
 import argparse
-import collections
 import contextlib
 import functools
 import itertools
 import multiprocessing
-import os
 import statistics
 import time
 from collections.abc import Callable
@@ -45,44 +43,48 @@ def on_every_atom(molecules: Molecules, series: int) -> FieldProbes:
     return probes
 
 
-CASES: dict[str, Callable[[Molecules], FieldProbes | None]] = {
-    "no probes": lambda molecules: None,
-    "four bonds split by residue": lambda molecules: on_bonds(molecules, 4),
-    "every atom, means only": lambda molecules: on_every_atom(molecules, FieldProbes.NoSeries),
-    "every atom, with the series": lambda molecules: on_every_atom(molecules, FieldProbes.TotalSeries),
+# For each case its probes, the steps in a slice, and the pairs of slices in a round. A slice holds whole periods of the
+# barostat. A short one lets a median pass over OpenMM's sorting of the atoms; a long one holds a whole period of that.
+CASES: dict[str, tuple[Callable[[Molecules], FieldProbes], int, int]] = {
+    "four bonds split by residue": (lambda molecules: on_bonds(molecules, 4), 50, 15),
+    "every atom, means only": (lambda molecules: on_every_atom(molecules, FieldProbes.NoSeries), 250, 1),
+    "every atom, with the series": (lambda molecules: on_every_atom(molecules, FieldProbes.TotalSeries), 250, 1),
 }
-# OpenMM sorts the atoms this often, so that every multiple of it takes equally long.
-REORDER_INTERVAL = 250
 
 
 class Run:
-    """A simulation at constant pressure, with the probes, if any, read at every step."""
+    """A simulation at constant pressure that samples at every step or at none.
+
+    Identical Contexts differ in speed by several per cent, so one Context does both. A sample is due only if the step
+    count has risen by one, and holding the count still therefore pauses the probes.
+    """
 
     def __init__(self, name: str, case: str, platform_name: str) -> None:
         molecules = systems.load(name)
-        barostat = openmm.MonteCarloBarostat(1, 300)
-        integrator = openmm.LangevinMiddleIntegrator(300, 1, 0.004)
-        for random in barostat, integrator:
-            random.setRandomNumberSeed(1)
-        molecules.system.addForce(barostat)
-        self.probes = CASES[case](molecules)
-        if self.probes is not None:
-            self.probes.setSampleInterval(1)
-            molecules.system.addForce(self.probes)
+        molecules.system.addForce(openmm.MonteCarloBarostat(1, 300))
+        self.probes = CASES[case][0](molecules)
+        self.probes.setSampleInterval(1)
+        molecules.system.addForce(self.probes)
+        self.integrator = openmm.LangevinMiddleIntegrator(300, 1, 0.004)
         platform = openmm.Platform.getPlatformByName(platform_name)
-        self.context = openmm.Context(molecules.system, integrator, platform, {"Precision": "mixed"})
+        self.context = openmm.Context(molecules.system, self.integrator, platform, {"Precision": "mixed"})
         self.context.setPositions(molecules.positions)
         self.context.setVelocitiesToTemperature(300, 1)
 
-    def time_steps(self, steps: int) -> float:
+    def time_steps(self, steps: int, samples: bool) -> float:
         """Seconds a step, until the last sample has reached the host."""
+        before = self.probes.getNumSamples(self.context)
+        first = self.context.getStepCount()
+        counts = range(first + 1, first + steps + 1) if samples else [first] * steps
         start = time.perf_counter()
-        self.context.getIntegrator().step(steps)
+        for count in counts:
+            self.integrator.step(1)
+            self.context.setStepCount(count)
+        taken = self.probes.getNumSamples(self.context) - before
         self.context.getState(energy=True)
-        if self.probes is None:
-            return (time.perf_counter() - start) / steps
-        self.probes.getNumSamples(self.context)
         seconds = time.perf_counter() - start
+        if taken != (steps if samples else 0):
+            raise RuntimeError(f"{steps} steps took {taken} samples")
         self.probes.discardSeries(self.context)
         return seconds / steps
 
@@ -90,48 +92,29 @@ class Run:
 _run_of = functools.cache(Run)
 
 
-def time_steps(name: str, case: str, platform: str, steps: int) -> float:
-    """In a process that keeps its Run."""
-    return _run_of(name, case, platform).time_steps(steps)
-
-
-def time_costs(name: str, case: str, platform: str, costs: str) -> str:
+def time_pairs(name: str, case: str, platform: str, steps: int, pairs: int) -> Array:
+    """Seconds a step without and with samples, for each pair of slices, in a process that keeps its Run."""
     run = _run_of(name, case, platform)
-    assert run.probes is not None
-    os.environ["POTMAP_PROBE_COSTS"] = costs
-    run.probes.resetReadings(run.context)
-    run.time_steps(2)
-    seconds = run.time_steps(REORDER_INTERVAL)
-    return f"  {name} {costs}: {1e6 * seconds:.1f} µs, {run.probes._cpp.getReadings(run.context).get('mesh')}"
+    return np.array([[run.time_steps(steps, samples) for samples in (False, True)] for _ in range(pairs)])
 
 
-def in_simulation(names: list[str], platform: str, steps: int, rounds: int, copies: int, costs: list[str]) -> None:
-    """Each Context has a process, so that all are set up at once; then they take turns.
-
-    Identical Contexts differ in speed by 1% or more, so the two cases that differ little have several.
-    """
-    cases = [(name, case) for name in names for i, case in enumerate(CASES) for _ in range(copies if i < 2 else 1)]
-    seconds = collections.defaultdict(list)
+def in_simulation(names: list[str], platform: str, rounds: int) -> None:
+    """Each Context has a process, so that all are set up at once; then they take turns."""
     with contextlib.ExitStack() as stack:
-        workers = [stack.enter_context(ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))) for _ in cases]
-        runs = list(zip(workers, cases, strict=True))
+        workers = {
+            key: stack.enter_context(ProcessPoolExecutor(1, multiprocessing.get_context("spawn")))
+            for key in itertools.product(names, CASES)
+        }
         # These steps compile the kernels, the barostat's too.
-        for future in [worker.submit(time_steps, *case, platform, min(steps, 30)) for worker, case in runs]:
+        for future in [worker.submit(time_pairs, *key, platform, 25, 1) for key, worker in workers.items()]:
             future.result()
-        for _ in range(rounds):
-            for worker, case in runs:
-                seconds[case].append(worker.submit(time_steps, *case, platform, steps).result())
-        for name in names:
-            print(f"{name} on {platform}, with a barostat and a sample at every step")
-            plain = statistics.median(seconds[name, "no probes"])
-            for label in CASES:
-                times = 1e6 * np.array(seconds[name, label])
-                step = np.median(times)
-                scatter = f"({times.min():.1f} to {times.max():.1f})"
-                print(f"  {label:30} {step:9.1f} µs a step {1e-6 * step / plain - 1:+8.1%}  {scatter}", flush=True)
-        for worker, case in runs:
-            for trial in costs if case[1] == "every atom, means only" else ():
-                print(worker.submit(time_costs, *case, platform, trial).result(), flush=True)
+        print(f"{platform}, with a barostat: µs a step; what a sample at every step adds; its quartiles")
+        for (name, case), worker in workers.items():
+            _, steps, pairs = CASES[case]
+            plain, sampled = 1e6 * worker.submit(time_pairs, name, case, platform, steps, rounds * pairs).result().T
+            step, (low, added, high) = np.median(plain), np.percentile(sampled - plain, [25, 50, 75])
+            figures = f"{step:7.1f} {added:+7.1f} {added / step:+7.1%}  ({low / step:+.1%} to {high / step:+.1%})"
+            print(f"  {name:6} {case:28} {figures}", flush=True)
 
 
 def numpy_bond(coordinates: Array, molecules: Molecules, residues: Array, bond: tuple[int, int]) -> Array:
@@ -191,20 +174,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--systems", nargs="+", choices=systems.FILES, help="default: DHFR, and on a GPU also ApoA1")
     parser.add_argument("--platform", help="CPU compares with NumPy, a GPU with the MD step (default: the fastest)")
-    parser.add_argument("--steps", type=int, default=4 * REORDER_INTERVAL, help="in a round (default: %(default)s)")
-    parser.add_argument("--rounds", type=int, default=5, help="default: %(default)s")
-    parser.add_argument("--copies", type=int, default=2, help="Contexts of the two like cases (default: %(default)s)")
-    parser.add_argument("--short", action="store_true", help=f"two rounds of {REORDER_INTERVAL} steps")
-    parser.add_argument("--costs", nargs="*", default=[], help="other costs of a neighbour, a stencil and a node")
+    parser.add_argument("--rounds", type=int, default=10, help="default: %(default)s")
+    parser.add_argument("--short", dest="rounds", action="store_const", const=2, help="two rounds")
     arguments = parser.parse_args()
-    steps, rounds = (REORDER_INTERVAL, 2) if arguments.short else (arguments.steps, arguments.rounds)
     platform = openmm.Platform.getPlatformByName(arguments.platform) if arguments.platform else fastest_platform()
     if "Precision" in platform.getPropertyNames():
-        names = arguments.systems or list(systems.FILES)
-        in_simulation(names, platform.getName(), steps, rounds, arguments.copies, arguments.costs)
+        in_simulation(arguments.systems or list(systems.FILES), platform.getName(), arguments.rounds)
     else:
         for name in arguments.systems or ["DHFR"]:
-            against_numpy(systems.load(name), 5 * rounds)
+            against_numpy(systems.load(name), 3 * arguments.rounds)
 
 
 if __name__ == "__main__":

@@ -243,11 +243,6 @@ Record ProbeCollector::read() {
         record.set("text/" + setter, value);
     if (plan)
         record.set("algorithm", std::string(plan->mesh ? "mesh" : "pairs"));
-    if (plan && plan->mesh) {
-        const ProbeMesh& mesh = *plan->mesh;
-        record.set("mesh", text(mesh.size[0], " x ", mesh.size[1], " x ", mesh.size[2], " nodes, order ", mesh.order,
-                                ", cutoff ", mesh.cutoff, " nm"));
-    }
     return record;
 }
 

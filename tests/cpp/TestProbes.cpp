@@ -189,8 +189,9 @@ TEST_P(Probes, ShapesAndTolerances) {
     if (isSlowToCompile(GetParam()))
         GTEST_SKIP();
     // One Context meets every shape in turn, and so has to plan anew.
+    // A GPU's Context allows triclinic boxes only if its first is one.
     std::vector<Frame> frames;
-    for (const BoxVectors& box : {rectangularBox(2, 2, 2), dodecahedralBox(2.5), rectangularBox(1.5, 2, 9),
+    for (const BoxVectors& box : {dodecahedralBox(2.5), rectangularBox(2, 2, 2), rectangularBox(1.5, 2, 9),
                                   stretched(triclinicBox(3), {1, 1, 0.3})})
         frames.push_back(randomFrame(box, 6));
     checkEachKind(GetParam(), frames, GetParam().isDouble() ? 1e-8 : 1e-5);

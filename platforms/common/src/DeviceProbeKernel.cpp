@@ -1,8 +1,6 @@
 #include "potmap/common/DeviceProbeKernel.h"
 
 #include <algorithm>
-#include <cstdlib>
-#include <sstream>
 
 #include "ProbeBatches.h"
 #include "ProbeSums.h"
@@ -61,10 +59,8 @@ DeviceProbeKernel::~DeviceProbeKernel() {
 }
 
 ProbeCosts DeviceProbeKernel::getCosts(double /*tolerance*/) const {
-    ProbeCosts costs{260, 50, 800, 2e8};
-    if (const char* tuning = std::getenv("POTMAP_PROBE_COSTS"))
-        std::istringstream(tuning) >> costs.neighbour >> costs.stencil >> costs.node;
-    return costs;
+    // From a sweep on an H200, where the optimum is flat and splines of order 8 do not pay at the usual tolerance.
+    return {200, 100, 600, 2e8};
 }
 
 int DeviceProbeKernel::allocate(const ProbeLayout& layout, bool periodic, double /*tolerance*/) {
@@ -73,7 +69,7 @@ int DeviceProbeKernel::allocate(const ProbeLayout& layout, bool periodic, double
     const auto rowBytes = static_cast<double>(layout.rowLength() * device->realSize());
     const int capacity = static_cast<int>(std::clamp(MaxBatchBytes / std::max(rowBytes, 1.0), 1.0, MaxBatchSamples));
     requireProbeMemory(
-        NumBlocks * sizeof(double) * static_cast<double>(layout.numReadings()) + (capacity + 1) * rowBytes,
+        NumBlocks * sizeof(double) * static_cast<double>(layout.numReadings()) + (2 * capacity + 1) * rowBytes,
         device->freeMemory(), "the device");
     state = std::make_unique<State>(*device, layout, periodic, capacity);
     return capacity;

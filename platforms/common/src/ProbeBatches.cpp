@@ -30,38 +30,63 @@ std::vector<T> copyOf(const std::shared_ptr<void>& memory, std::size_t count) {
 ProbeBatches::ProbeBatches(Device& device, int capacity, std::size_t rowLength)
     : device(device),
       rowLength(rowLength),
-      many(allocateBuffer(device, capacity, rowLength)),
+      many{allocateBuffer(device, capacity, rowLength), allocateBuffer(device, capacity, rowLength)},
       single(allocateBuffer(device, 1, rowLength)),
-      hostSkipped(device.allocateOnHost(static_cast<std::size_t>(memoryOf(many.skipped)))),
-      hostRows(device.allocateOnHost(static_cast<std::size_t>(memoryOf(many.rows)))),
+      hostSkipped(device.allocateOnHost(static_cast<std::size_t>(memoryOf(many[0].skipped)))),
+      hostRows(device.allocateOnHost(static_cast<std::size_t>(memoryOf(many[0].rows)))),
+      queue(device.getContext().createQueue()),
+      filled(device.getContext().createEvent()),
       arrived(device.getContext().createEvent()) {
+    filled->enqueue();
     arrived->enqueue();
 }
 
 ProbeBatches::~ProbeBatches() {
     receiving = {};
     try {
-        arrived->wait();               // The device may still be writing to the host's memory.
+        awaitArrival();                // The device may still be writing to the host's memory.
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a device that has failed writes no more.
     }
 }
 
 const ProbeBatches::Buffer& ProbeBatches::open(bool endsBatch) {
     if (numRows == 0)
-        current = endsBatch ? &single : &many;
+        current = endsBatch ? &single : many.data();
     return *current;
 }
 
 void ProbeBatches::end() {
+    OpenMM::ComputeContext& context = device.getContext();
+    filled->enqueue();
+    filled->queueWait(queue);
+    context.setCurrentQueue(queue);
+    try {
+        download();
+    } catch (...) {
+        context.restoreDefaultQueue();
+        throw;
+    }
+    context.restoreDefaultQueue();
+    numSent = std::exchange(numRows, 0);
+    if (current == &single)
+        return;
+    std::swap(many[0], many[1]);
+    // With both policies, take() does the work if no thread can be started.
+    if (static_cast<double>(numSent * rowLength) * device.realSize() >= LargeBatchBytes)
+        receiving = std::async(std::launch::async | std::launch::deferred, [this] { return receive(); });
+}
+
+void ProbeBatches::download() {
     current->skipped->download(hostSkipped.get(), false);
     current->rows->download(hostRows.get(), false);
-    arrived->enqueue();
     device.clear(current->skipped);
     device.clear(current->rows);
-    numSent = std::exchange(numRows, 0);
-    // With both policies, take() does the work if no thread can be started.
-    if (current == &many && static_cast<double>(numSent * rowLength) * device.realSize() >= LargeBatchBytes)
-        receiving = std::async(std::launch::async | std::launch::deferred, [this] { return receive(); });
+    arrived->enqueue();
+}
+
+void ProbeBatches::awaitArrival() {
+    filled->wait();  // OpenCL may hold back the simulation's queue until something waits for it.
+    arrived->wait();
 }
 
 ProbeKernel::Batch ProbeBatches::take() {
@@ -70,7 +95,7 @@ ProbeKernel::Batch ProbeBatches::take() {
 
 ProbeKernel::Batch ProbeBatches::receive() {
     const OpenMM::ContextSelector selector(device.getContext());
-    arrived->wait();
+    awaitArrival();
     const std::size_t count = numSent * rowLength;
     return {copyOf<int>(hostSkipped, numSent), device.realSize() == sizeof(double)
                                                    ? SeriesRows(copyOf<double>(hostRows, count))

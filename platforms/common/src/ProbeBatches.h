@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <future>
 #include <memory>
 
@@ -32,18 +33,24 @@ public:
     ProbeKernel::Batch take();
 
 private:
+    void download();
+    void awaitArrival();
     ProbeKernel::Batch receive();
 
     Device& device;
     std::size_t rowLength;
+    /** The device fills one while the other is on its way. */
+    std::array<Buffer, 2> many;
     /** An array is downloaded whole, so a batch of one sample has a buffer of its own. */
-    Buffer many, single;
-    const Buffer* current = &many;
+    Buffer single;
+    const Buffer* current = &single;
     int numRows = 0;
     int numSent = 0;
 
     std::shared_ptr<void> hostSkipped, hostRows;
-    OpenMM::ComputeEvent arrived;
+    /** Downloads and clears the buffers beside the simulation's own queue. */
+    OpenMM::ComputeQueue queue;
+    OpenMM::ComputeEvent filled, arrived;
     std::future<ProbeKernel::Batch> receiving;
 };
 
