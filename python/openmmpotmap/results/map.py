@@ -14,7 +14,7 @@ from openmmpotmap._types import Array, PathLike
 from openmmpotmap._warnings import PotentialMapWarning
 from openmmpotmap.analysis import interpolation
 from openmmpotmap.analysis.profiles import Profile
-from openmmpotmap.formats.csv import write_profile
+from openmmpotmap.formats.csv import write_curve
 from openmmpotmap.pictures import plots, viewers
 from openmmpotmap.pictures.page import Page
 from openmmpotmap.results import arithmetic, combining, transforms
@@ -222,7 +222,7 @@ class PotentialMap(MapWithErrors):
         temperature: Any = 300,
     ) -> None:
         """Write `profile` and its errors as CSV, in Å and `units`, to a path or an open text file."""
-        write_profile(self, Profile.of(self.grid, axis, radius, center), path, self._shown_unit(units, temperature))
+        write_curve(self, Profile.of(self.grid, axis, radius, center), path, self._shown_unit(units, temperature))
 
     # Studies
 

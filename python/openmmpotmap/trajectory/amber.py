@@ -10,9 +10,9 @@ import numpy as np
 from openmmpotmap._optional import require
 from openmmpotmap._types import Array
 from openmmpotmap.trajectory._libraries import PlainFile, attempt, open_text
+from openmmpotmap.trajectory.atoms import Structure
 from openmmpotmap.trajectory.frames import FrameFile
 from openmmpotmap.trajectory.labels import Labels
-from openmmpotmap.trajectory.structure import Structure
 from openmmpotmap.units import ANGSTROMS_PER_NM
 
 # A file holds each charge times the root of its program's Coulomb constant, in kcal Å/mol.

@@ -15,6 +15,7 @@ from openmmpotmap._types import Array
 from openmmpotmap.trajectory import xtc
 from openmmpotmap.trajectory._libraries import PlainFile, mdanalysis, open_bytes, read_coordinates, warn
 from openmmpotmap.trajectory.frames import Frame, FrameFile
+from openmmpotmap.trajectory.kinds import coordinate_format
 from openmmpotmap.units import ANGSTROMS_PER_NM
 
 _MAPPED_ATOMS = 1_000_000
@@ -41,7 +42,8 @@ def from_timestep(step: Any) -> Frame:
 class GromacsFrames(FrameFile):
     """XTC and TRR, through MDAnalysis's file classes. Its readers fail on a cut second frame, and leave index files."""
 
-    def __init__(self, path: str, is_xtc: bool) -> None:
+    def __init__(self, path: str, form: str | None = None) -> None:
+        is_xtc = (form or coordinate_format(path)) == "XTC"
         self.path, self._plain = path, PlainFile(path)
         self._is_xtc = self.reads_in_parallel = is_xtc
         formats = mdanalysis().lib.formats

@@ -90,4 +90,4 @@ def _without_repeats(trajectory: Trajectory) -> Indices:
 
 
 def _are_same(first: Frame, second: Frame) -> bool:
-    return all(np.array_equal(mine, other) for mine, other in zip(first, second, strict=True))  # type: ignore[arg-type]
+    return all(np.array_equal(*pair) for pair in zip(first.arrays(), second.arrays(), strict=True))  # type: ignore[arg-type]

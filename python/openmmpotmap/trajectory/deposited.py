@@ -10,7 +10,7 @@ from openmmpotmap._types import Array
 from openmmpotmap.molecules.atoms import Atoms
 from openmmpotmap.molecules.composition import describe, find_composition, polymer_residues
 from openmmpotmap.trajectory._libraries import attempt, warn
-from openmmpotmap.trajectory.structure import Structure
+from openmmpotmap.trajectory.atoms import Structure
 
 USUAL_FORCE_FIELD = ("amber14-all.xml", "amber14/tip3p.xml")
 _CYX_ATOMS = 10

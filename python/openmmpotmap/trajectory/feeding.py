@@ -100,8 +100,11 @@ class Job(Generic[Result]):
                 "in those with the first box vector along x and the second in the xy plane"
             )
         # A frame without weight may still define the grid, so that maps of other weights have the same one.
-        self.all_frames = source.frames if source.weights is None else np.flatnonzero(source.weights)
-        self._frames = share.frames_of(self.all_frames, block)
+        frames = source.frames if source.weights is None else np.flatnonzero(source.weights)
+        even = range(frames[0], frames[-1] + 1, frames[1] - frames[0] if len(frames) > 1 else options.step)
+        self.all_frames: Sequence[int] = even if np.array_equal(frames, even) else frames.tolist()
+        """Those of all processes."""
+        self._frames = share.frames_of(frames, block)
 
         device = working_device(options.platform, options.device, share.local_rank)
         force.setBoundary(force.Periodic if source.is_periodic else force.Open)
@@ -113,8 +116,8 @@ class Job(Generic[Result]):
 
         self._charges_checksum = zlib.crc32(source.structure.charges.tobytes())
         self._first_checksum = zlib.crc32(source.first.positions.tobytes())
-        self._history = _checksum(np.array(bonds, dtype=np.int64), *source.first)
-        self.identity = (_checksum(self.all_frames, source.weights), self._charges_checksum, self._history)
+        self._history = _checksum(np.array(bonds, dtype=np.int64), *source.first.arrays())
+        self.identity = (_checksum(frames, source.weights), self._charges_checksum, self._history)
         """Equal for processes that read the same input."""
         self._files = self._identify_files()
         self.num_done = self._num_skipped = 0
@@ -196,7 +199,8 @@ class Job(Generic[Result]):
         threads = min(_MOST_READERS, self._options.threads or self._share.threads or len(os.sched_getaffinity(0)))
 
         def finish(frame: Frame) -> _Read:
-            return frame, 0 if self._checkpoint is None else _checksum(*frame), bool(np.isfinite(frame.positions).all())
+            checksum = 0 if self._checkpoint is None else _checksum(*frame.arrays())
+            return frame, checksum, bool(np.isfinite(frame.positions).all())
 
         with (
             contextlib.closing(self.source.trajectory.read_ahead(indices, finish, threads)) as frames,

@@ -6,7 +6,7 @@ import contextlib
 import itertools
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 import numpy.typing as npt
@@ -22,15 +22,32 @@ _ATOMS_IN_A_TASK = 200_000  # Enough to outweigh handing a task to a thread.
 _ROUNDING = 1e-6  # Of a box vector's component in single precision, relative to the box.
 
 
-class Frame(NamedTuple):
-    """Positions, and box vectors in reduced form, in nm. A frame that stores no positions has NaN."""
-
+class _Geometry(NamedTuple):
     positions: Array
     box: Array | None
+
+
+class Frame(_Geometry):
+    """Positions, and box vectors in reduced form, in nm; it unpacks as those two. Without positions it has NaN."""
+
     turn: Array | None = None
     """If the file's cell is not in OpenMM's orientation, both were rotated: its own positions are positions @ turn."""
     charges: Array | None = None
     """Where the frame has its own."""
+
+    def __new__(
+        cls, positions: Array, box: Array | None, turn: Array | None = None, charges: Array | None = None
+    ) -> Self:
+        frame = super().__new__(cls, positions, box)
+        frame.turn, frame.charges = turn, charges
+        return frame
+
+    def _replace(self, **changes: Any) -> Self:
+        return type(self)(**(self._asdict() | vars(self) | changes))
+
+    def arrays(self) -> tuple[Array | None, ...]:
+        """All that it holds."""
+        return *self, self.turn, self.charges
 
     @classmethod
     def in_cell(cls, positions: Array, vectors: npt.ArrayLike) -> Self:
@@ -112,11 +129,11 @@ class Trajectory:
             yield from file.read(inside)
 
     def read_ahead(
-        self, indices: Sequence[int] | Indices, finish: Callable[[Frame], _Item], threads: int = 1
-    ) -> Generator[_Item, None, None]:
+        self, indices: Sequence[int] | Indices, finish: Callable[[Frame], Any] = lambda frame: frame, threads: int = 1
+    ) -> Generator[Any, None, None]:
         """Like `read`, but other threads read and `finish` the next frames while the caller works on this one."""
         for file, inside in self.pieces(indices):
-            if file.reads_in_parallel:
+            if getattr(file, "reads_in_parallel", False):  # Any object that can `read` may serve as a file.
                 size = max(1, _ATOMS_IN_A_TASK // file.num_atoms)
                 parts = (file.read(inside[begin : begin + size]) for begin in range(0, len(inside), size))
                 yield from _in_order(parts, finish, threads)

@@ -10,6 +10,7 @@ import numpy as np
 from openmmpotmap._types import Array
 from openmmpotmap.trajectory import memory
 from openmmpotmap.trajectory._libraries import is_path, warn
+from openmmpotmap.trajectory.atoms import Structure
 from openmmpotmap.trajectory.choice import choose_frames, read_times
 from openmmpotmap.trajectory.frames import Frame, FrameFile, Indices, Trajectory
 from openmmpotmap.trajectory.kinds import extension_of
@@ -17,7 +18,6 @@ from openmmpotmap.trajectory.molecules import Molecule, find_molecules, make_who
 from openmmpotmap.trajectory.options import InputOptions
 from openmmpotmap.trajectory.overlap import count_clashes
 from openmmpotmap.trajectory.readers import open_frames
-from openmmpotmap.trajectory.structure import Structure
 from openmmpotmap.trajectory.systems import assign_charges
 from openmmpotmap.trajectory.text_readers import PqrFrames
 from openmmpotmap.trajectory.topologies import read_structure
@@ -49,10 +49,9 @@ class Input:
 
         # A trajectory that was fitted to its first frame is turned in the others only.
         ends = dict.fromkeys(self.frames[[0, len(self.frames) // 2, -1]].tolist())
-        self._probed = {index: self.trajectory[index] for index in ends}
-        self._stored_first = self._probed[self.frames[0]]
-        if not np.isfinite(self._stored_first.positions).all():
-            raise ValueError(f"{self.trajectory.describe(self.frames[0])}: positions are missing or not finite")
+        first, *later = ends
+        self._stored_first = read_defining_frame(self.trajectory, first)
+        self._probed = {first: self._stored_first} | {index: self.trajectory[index] for index in later}
         if self._has_own_charges and self._stored_first.charges is not None:
             atoms.charges = self._stored_first.charges
         atoms.check_charges()
@@ -125,8 +124,7 @@ class Input:
 
     def _check_file(self, file: FrameFile) -> None:
         atoms = self.structure
-        if file.num_atoms != atoms.num_atoms:
-            raise ValueError(f"{file.path} has {file.num_atoms} atoms, but {atoms.path} has {atoms.num_atoms}")
+        check_atoms(file, atoms)
         has_charges = self._has_own_charges and len(atoms.charges) > 0
         if has_charges and isinstance(file, PqrFrames) and abs(file.atoms.charges() - atoms.charges).max() > 0.01:
             warn(f"{file.path}: its charges differ from those of {atoms.path}, which are the ones used")
@@ -147,7 +145,7 @@ class Input:
 
     def _check_cell(self) -> None:
         for index in dict.fromkeys(self.frames[[-1, 0]].tolist()):
-            positions, box, *_ = self._probed[index]
+            positions, box = self._probed[index]
             if box is not None and np.isfinite(positions).all() and (clashes := count_clashes(positions, box)):
                 warn(
                     f"{self.trajectory.describe(index)}: about {clashes} atoms overlap periodic images. Unless the "
@@ -155,6 +153,19 @@ class Input:
                     "were fitted, use the original ones, with `align` for a map; else give the true vectors as `boxes`"
                 )
                 return
+
+
+def check_atoms(file: FrameFile, structure: Structure) -> FrameFile:
+    if file.num_atoms != structure.num_atoms:
+        raise ValueError(f"{file.path} has {file.num_atoms} atoms, but {structure.path} has {structure.num_atoms}")
+    return file
+
+
+def read_defining_frame(trajectory: Trajectory, index: int) -> Frame:
+    frame = trajectory[index]
+    if not np.isfinite(frame.positions).all():
+        raise ValueError(f"{trajectory.describe(index)}: positions are missing or not finite")
+    return frame
 
 
 def open_structure(item: Any, form: str | None = None, needs_charges: bool = False) -> Structure:

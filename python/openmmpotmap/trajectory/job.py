@@ -14,7 +14,7 @@ from openmmpotmap.trajectory.feeding import blaming_input as blaming_input
 from openmmpotmap.trajectory.frames import Frame
 from openmmpotmap.trajectory.inputs import Input
 from openmmpotmap.trajectory.options import MapOptions
-from openmmpotmap.trajectory.preparation import configure, copy_grid
+from openmmpotmap.trajectory.preparation import apply_selections, copy_grid
 
 
 def map_trajectory(structure: Any, *trajectories: Any, **options: Any) -> PotentialMap:
@@ -56,8 +56,8 @@ class MapJob(Job[PotentialMap]):
             source = Input(structure, trajectories, options)
             if create_force is not None:
                 options.apply_to(force := create_force(source))
-            self._inherited_settings = copy_grid(force, options, source)
-            self._layout = configure(force, options, source)
+            self._inherited_settings = copy_grid(force, options, source.first.box)
+            self._layout = apply_selections(force, options, source)
         self.keeps_axes = self._layout.keeps_axes
         super().__init__(source, force, share, max(1, force.getSamplesPerBlock()), self._layout.bonds)
 
@@ -78,5 +78,6 @@ class MapJob(Job[PotentialMap]):
     def merge(parts: Iterable[PotentialMap]) -> PotentialMap:
         return combining.merge(parts, None, consecutive=True, trusted=True)
 
-    def conclude(self, result: PotentialMap, num_done: int) -> None:
+    @staticmethod
+    def conclude(result: PotentialMap, num_done: int) -> None:
         report_skipped(result, num_done)

@@ -10,11 +10,11 @@ import numpy as np
 from openmmpotmap._cell import reduced_box
 from openmmpotmap._types import Array
 from openmmpotmap.trajectory._libraries import mdanalysis, warn
+from openmmpotmap.trajectory.atoms import Structure, from_topology, from_universe
 from openmmpotmap.trajectory.binary_readers import read_step
 from openmmpotmap.trajectory.frames import Frame, FrameFile
 from openmmpotmap.trajectory.labels import Labels
 from openmmpotmap.trajectory.readers import open_frames, to_cell
-from openmmpotmap.trajectory.structure import Structure, from_topology, from_universe
 from openmmpotmap.units import ANGSTROMS_PER_NM, strip_units
 
 # Bonds are 0.9 to 1.6 Å long. Atoms that all lie so many nm from the next were given in Å.
@@ -36,6 +36,8 @@ def has_frames(item: Any) -> bool:
 
 
 def to_structure(item: Any) -> Structure:
+    if isinstance(item, Structure):
+        return item
     if _is_mdanalysis(item):
         # Selections load a frame, which must not replace the user's trajectory.
         copy = mdanalysis().Universe(item.universe._topology.copy(), to_guess=())

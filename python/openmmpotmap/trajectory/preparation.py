@@ -1,5 +1,6 @@
 """From the input and the options to a map's settings and its first frame."""
 
+import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -8,10 +9,14 @@ from openmm.unit import nanometer
 from openmmpotmap._types import Array
 from openmmpotmap.forces.map_force import CutoffPotentialMap
 from openmmpotmap.results.map import PotentialMap
+from openmmpotmap.trajectory.atoms import Structure
 from openmmpotmap.trajectory.frames import Frame
 from openmmpotmap.trajectory.inputs import Input
+from openmmpotmap.trajectory.inputs import check_atoms as check_atoms
+from openmmpotmap.trajectory.inputs import read_defining_frame as read_defining_frame
 from openmmpotmap.trajectory.molecules import make_whole
-from openmmpotmap.trajectory.options import MapOptions
+from openmmpotmap.trajectory.options import InputOptions, MapOptions
+from openmmpotmap.trajectory.readers import FrameList
 from openmmpotmap.trajectory.reference import find_reference
 
 # OpenMM's boxes have one orientation, so a frame with another is turned. Fitting four uncharged particles that turn
@@ -38,8 +43,8 @@ class Layout(NamedTuple):
         return Frame(np.concatenate([frame.positions, markers]), frame.box, None, charges)
 
 
-def configure(force: CutoffPotentialMap, options: MapOptions, source: Input) -> Layout:
-    """Apply the selections."""
+def apply_selections(force: CutoffPotentialMap, options: MapOptions, source: Input) -> Layout:
+    """Set what the options select among the atoms."""
     sources = source.group
     if options.select is not None:
         selected = source.select(options.select)
@@ -96,7 +101,7 @@ def _keep_axes(force: CutoffPotentialMap, first: Frame, solute: list[int]) -> La
     return Layout(first, [[count, count + i] for i in range(1, len(markers))], True, markers)
 
 
-def copy_grid(force: CutoffPotentialMap, options: MapOptions, source: Input) -> dict[str, str]:
+def copy_grid(force: CutoffPotentialMap, options: MapOptions, box: Array | None) -> dict[str, str]:
     """Apply `like`, and return the entries of that map's settings that this map then shares."""
     if options.like is None:
         return {}
@@ -106,9 +111,9 @@ def copy_grid(force: CutoffPotentialMap, options: MapOptions, source: Input) -> 
         force.setPlaneAverage(like.method.plane_axis)
     stretch = np.ones(3)
     is_fitted = options.align is not None or bool(force.getAlignmentParticles())
-    if like.is_cell and source.first.box is not None and not is_fitted:
+    if like.is_cell and box is not None and not is_fitted:
         # Bricks match in steps, so each length is carried from the other map's mean box to this first one.
-        stretch = np.diag(source.first.box) / size / like.spacing
+        stretch = np.diag(box) / size / like.spacing
         force.setGridSize(nx, ny, nz)
         force.setGridCenter((like.origin + like.spacing * size / 2) * stretch)
     else:
@@ -118,3 +123,19 @@ def copy_grid(force: CutoffPotentialMap, options: MapOptions, source: Input) -> 
         force.setCenteringTarget(like.centering_target * stretch)
         return {key: text for key, text in like.settings.items() if key == "setCenteringTarget"}
     return {}
+
+
+def configure(
+    force: CutoffPotentialMap, options: MapOptions, structure: Structure, first: Frame
+) -> tuple[Frame, list[list[int]]]:
+    """Release 0.1's form of `apply_selections`, with a frame in place of an Input. It sets the boundary too.
+
+    Returns the frame that defines the grid, and the molecules that the Force depends on.
+    """
+    force.setBoundary(force.Open if first.box is None else force.Periodic)
+    alone = copy.copy(structure)
+    alone.open_frames, alone.is_periodic = lambda: FrameList(structure.path, [first]), first.box is not None
+    source = Input(alone, (), InputOptions())
+    layout = apply_selections(force, options, source)
+    bonded = {atom for bond in layout.bonds for atom in bond}
+    return layout.defining, [molecule.atoms for molecule in source.molecules if molecule.atoms[0] in bonded]

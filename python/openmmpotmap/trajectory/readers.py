@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import openmm
@@ -25,6 +25,7 @@ from openmmpotmap.trajectory.kinds import coordinate_format, read_head
 from openmmpotmap.trajectory.text_readers import GroFrames, MdcrdFrames, Mol2Frames, PdbFrames, PqrFrames
 from openmmpotmap.units import ANGSTROMS_PER_NM
 
+PDB_EXTENSIONS = (".pdb", ".ent")  # Public since release 0.1; `kinds` decides the formats.
 _TOPOLOGY_ONLY = "a topology has no coordinates; name it first, and a trajectory after it"
 _UNREADABLE = {
     "CHARMM_RESTART": "a CHARMM restart file cannot be read; have CHARMM write the coordinates as .crd or .dcd",
@@ -47,24 +48,28 @@ def to_cell(box_vectors: Any) -> Array | None:
     return np.round([*np.multiply(cell[:3], ANGSTROMS_PER_NM), *np.degrees(cell[3:])], 9)
 
 
-class StoredFrames(FrameFile):
+class FrameList(FrameFile):
     """Frames that have already been read."""
 
     def __init__(self, path: str, frames: Sequence[Frame]) -> None:
         self.path, self._frames = path, frames
         self.num_atoms, self.num_frames = len(frames[0].positions), len(frames)
 
-    @classmethod
-    def from_openmm(cls, path: str, positions: Sequence[Any], box_vectors: Any) -> Self:
-        """The arguments are Quantities, as OpenMM's readers give them."""
-        box = None if (cell := to_cell(box_vectors)) is None else reduced_box(cell)
-        return cls(path, [Frame(np.array(frame.value_in_unit(nanometer), dtype=float), box) for frame in positions])
-
     def read(self, indices: range) -> Iterator[Frame]:
         return (self._frames[index] for index in indices)
 
 
-class LibraryFrames(FrameFile):
+class StoredFrames(FrameList):
+    """From Quantities, as OpenMM's readers give them."""
+
+    def __init__(self, path: str, positions: Sequence[Any], box_vectors: Any) -> None:
+        box = None if (cell := to_cell(box_vectors)) is None else reduced_box(cell)
+        super().__init__(
+            path, [Frame(np.array(frame.value_in_unit(nanometer), dtype=float), box) for frame in positions]
+        )
+
+
+class _OtherFrames(FrameFile):
     """Any other format that MDAnalysis reads."""
 
     def __init__(self, path: str, form: str, num_atoms: int) -> None:
@@ -113,19 +118,30 @@ def open_frames(
         "PDB": lambda: PdbFrames(path, num_atoms),
         "GRO": lambda: GroFrames(path),
         "MOL2": lambda: Mol2Frames(path),
-        "XTC": lambda: GromacsFrames(path, is_xtc=True),
-        "TRR": lambda: GromacsFrames(path, is_xtc=False),
-        "TPR": lambda: StoredFrames(path, [read_tpr_frame(path)]),
+        "XTC": lambda: GromacsFrames(path, "XTC"),
+        "TRR": lambda: GromacsFrames(path, "TRR"),
+        "TPR": lambda: FrameList(path, [read_tpr_frame(path)]),
         "DCD": lambda: DcdFrames(path),
         "NCDF": lambda: NetCdfFrames(path),
         "MDCRD": lambda: MdcrdFrames(path, num_atoms, find_cell()),
         "DUMP": lambda: lammps.DumpFrames(path),
-        "DATA": lambda: StoredFrames(path, [lammps.DataFile(path).read_frame()]),
+        "DATA": lambda: FrameList(path, [lammps.DataFile(path).read_frame()]),
         "RESTART": lambda: read_coordinates(path, lambda: _read_restart(path)),
         "CIF": lambda: read_coordinates(path, lambda: _read_cif(path)),
         "XML": lambda: read_coordinates(path, lambda: _read_state(path)),
     }
-    return readers.get(form, lambda: LibraryFrames(path, form, num_atoms))()
+    return readers.get(form, lambda: _OtherFrames(path, form, num_atoms))()
+
+
+class LibraryFrames(FrameFile):
+    """Release 0.1's name for the readers that use MDAnalysis. It reads what `open_frames` does."""
+
+    def __init__(self, path: str, num_atoms: int) -> None:
+        self._file = file = open_frames(path, num_atoms)
+        self.path, self.num_atoms, self.num_frames = path, file.num_atoms, file.num_frames
+
+    def read(self, indices: range) -> Iterator[Frame]:
+        return self._file.read(indices)
 
 
 def _read_restart(path: str) -> StoredFrames:
@@ -134,7 +150,7 @@ def _read_restart(path: str) -> StoredFrames:
 
     plain = PlainFile(path)
     restart = AmberInpcrdFile(plain.name)
-    return StoredFrames.from_openmm(path, [restart.positions], restart.boxVectors)
+    return StoredFrames(path, [restart.positions], restart.boxVectors)
 
 
 def _read_cif(path: str) -> StoredFrames:
@@ -143,7 +159,7 @@ def _read_cif(path: str) -> StoredFrames:
     with open_text(path) as text:
         file = PDBxFile(text)
     positions = [file.getPositions(frame=index) for index in range(file.getNumFrames())]
-    return StoredFrames.from_openmm(path, positions, file.topology.getPeriodicBoxVectors())
+    return StoredFrames(path, positions, file.topology.getPeriodicBoxVectors())
 
 
 def _read_state(path: str) -> StoredFrames:
@@ -154,4 +170,4 @@ def _read_state(path: str) -> StoredFrames:
     box = state.getPeriodicBoxVectors()
     # A System without a box reports OpenMM's default cube.
     is_default = np.array_equal(box.value_in_unit(nanometer), 2 * np.eye(3))
-    return StoredFrames.from_openmm(path, [state.getPositions()], None if is_default else box)
+    return StoredFrames(path, [state.getPositions()], None if is_default else box)

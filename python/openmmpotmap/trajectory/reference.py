@@ -7,12 +7,12 @@ import numpy as np
 
 from openmmpotmap._types import Array
 from openmmpotmap.trajectory._libraries import is_path, warn
-from openmmpotmap.trajectory.frames import Frame, FrameFile, Indices
-from openmmpotmap.trajectory.inputs import Input, open_coordinates, open_structure
+from openmmpotmap.trajectory.atoms import Structure
+from openmmpotmap.trajectory.frames import Frame, FrameFile, Indices, Trajectory
+from openmmpotmap.trajectory.inputs import Input, open_coordinates, open_structure, read_defining_frame
 from openmmpotmap.trajectory.kinds import coordinate_format, names_atoms
 from openmmpotmap.trajectory.labels import Labels
 from openmmpotmap.trajectory.molecules import Molecule, bring_together, find_molecules, make_whole
-from openmmpotmap.trajectory.structure import Structure
 
 # In nm. One protein's conformations differ by less; atoms that were paired wrongly differ by more.
 _POOR_FIT = 0.8
@@ -31,9 +31,7 @@ def find_reference(source: Input, selection: Any, reference: Any) -> tuple[list[
 
     has_names = names_atoms(os.fspath(reference)) if is_path(reference) else hasattr(reference, "atoms")
     file = _open(reference, atoms, has_names)
-    (frame,) = file.read(range(1))
-    if not np.isfinite(frame.positions).all():
-        raise ValueError(f"{file.path}: positions are missing or not finite")
+    frame = read_defining_frame(Trajectory([file]), 0)
     if not source.is_periodic:
         frame = Frame(frame.as_stored(), None)
     other = open_structure(reference) if has_names and file.num_atoms != atoms.num_atoms else None

@@ -1,5 +1,6 @@
 """A Context that exists only to hold a sampling Force."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -20,9 +21,9 @@ class Sampler:
         charges: Array,
         device: Device,
         threads: int | None = None,
-        bonds: Iterable[Sequence[int]] = (),
+        molecules: Iterable[Sequence[int]] = (),
     ) -> None:
-        """The automatic grid, centring and alignment depend on `bonds`."""
+        """The automatic grid, centring and alignment depend on `molecules`: chains of bonded atoms, or just pairs."""
         force.setCharges(charges)
         force.setSampleInterval(0)
         system = openmm.System()
@@ -31,7 +32,7 @@ class Sampler:
         # GPU platforms allow triclinic frames only after a triclinic default.
         system.setDefaultPeriodicBoxVectors((4, 0, 0), (1, 4, 0), (1, 1, 4))
         springs = openmm.HarmonicBondForce()
-        for first, second in bonds:
+        for first, second in itertools.chain.from_iterable(map(itertools.pairwise, molecules)):
             springs.addBond(first, second, 0.0, 0.0)
         if springs.getNumBonds() > 0:
             system.addForce(springs)

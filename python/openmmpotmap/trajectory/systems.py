@@ -9,9 +9,9 @@ import openmm
 from openmmpotmap.forces.arguments import to_charges
 from openmmpotmap.forces.sampling import core
 from openmmpotmap.trajectory._libraries import attempt, check_readable, is_path, open_text, warn
+from openmmpotmap.trajectory.atoms import Structure, to_pairs
 from openmmpotmap.trajectory.frames import Indices
 from openmmpotmap.trajectory.options import InputOptions
-from openmmpotmap.trajectory.structure import Structure, to_pairs
 
 
 def assign_charges(structure: Structure, options: InputOptions) -> None:

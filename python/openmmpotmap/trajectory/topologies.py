@@ -13,12 +13,12 @@ from openmmpotmap._types import Array
 from openmmpotmap.trajectory import lammps
 from openmmpotmap.trajectory._libraries import PlainFile, as_stream, attempt, check_readable, mdanalysis, open_text
 from openmmpotmap.trajectory.amber import read_prmtop
+from openmmpotmap.trajectory.atoms import Structure, from_topology, from_universe
 from openmmpotmap.trajectory.binary_readers import read_tpr_box
 from openmmpotmap.trajectory.frames import FrameFile
 from openmmpotmap.trajectory.kinds import read_head, structure_format
 from openmmpotmap.trajectory.labels import Labels, to_numbers
-from openmmpotmap.trajectory.readers import StoredFrames, open_frames, to_cell
-from openmmpotmap.trajectory.structure import Structure, from_topology, from_universe
+from openmmpotmap.trajectory.readers import FrameList, StoredFrames, open_frames, to_cell
 from openmmpotmap.trajectory.text_readers import Mol2Frames, PqrFrames
 
 _MISNAMED = "if its name misleads, give `structure_format`"
@@ -50,7 +50,7 @@ def read_structure(path: str, named: str | None = None, needs_charges: bool = Fa
         return _parse(path, lambda: _parse_gromacs(path), no_frames, remedy)
     if form == "DATA":
         data = lammps.DataFile(path)
-        return _with_cell(_parse(path, data.parse, lambda: StoredFrames(path, [data.read_frame()])))
+        return _with_cell(_parse(path, data.parse, lambda: FrameList(path, [data.read_frame()])))
     if form == "DUMP":
         dump = lammps.DumpFrames(path)
         return _with_cell(_parse(path, dump.parse, lambda: dump))
@@ -128,7 +128,7 @@ def _read_with_openmm(path: str, form: str) -> Structure:
             return open_frames(path, topology.getNumAtoms(), form)
         positions = [file.getPositions(frame=index) for index in range(file.getNumFrames())]
         box = topology.getPeriodicBoxVectors()
-        return attempt(path, "read the box", lambda: StoredFrames.from_openmm(path, positions, box))
+        return attempt(path, "read the box", lambda: StoredFrames(path, positions, box))
 
     structure = from_topology(path, topology, own_frames)
     if is_pdb:
