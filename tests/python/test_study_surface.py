@@ -9,7 +9,7 @@ import browser
 import numpy as np
 import pytest
 from openmm import Vec3, app, unit
-from openmmpotmap import CutoffPotentialMap, PotentialMap
+from openmmpotmap import CutoffPotentialMap, PotentialMap, PotentialMapWarning
 from scipy.ndimage import laplace
 from scipy.special import erfc
 from study_support import WATER, K, build, ion, page_text, peptide, read_table, sample, write_pqr
@@ -78,7 +78,8 @@ def test_a_short_run_shows_the_screened_potential_and_says_why(run, tmp_path):
 
 def test_the_water_weighted_report(run, tmp_path):
     result, _ = run
-    report = result.report(tmp_path, method="water")
+    with pytest.warns(PotentialMapWarning, match="largely noise"):
+        report = result.report(tmp_path, method="water")
     assert {path.name for path in tmp_path.iterdir()} == FILES | {"density-NA.dx", "density-CL.dx"}
     assert "water-weighted" in report.introduction and not report.verdict.is_good
     table = read_table(tmp_path / "residues.csv")

@@ -44,6 +44,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _create_job(arguments: argparse.Namespace, share: "Share") -> "MapJob":
     from openmmpotmap.trajectory import deposited
+    from openmmpotmap.trajectory._libraries import warn
     from openmmpotmap.trajectory.inputs import open_structure
     from openmmpotmap.trajectory.job import MapJob
     from openmmpotmap.trajectory.kinds import structure_format
@@ -53,7 +54,11 @@ def _create_job(arguments: argparse.Namespace, share: "Share") -> "MapJob":
     has_charges = arguments.forcefield is not None or arguments.system is not None
     if not has_charges and structure_format(structure, arguments.structure_format) in ("PDB", "CIF"):
         charges, origin = {"forcefield": deposited.USUAL_FORCE_FIELD}, "the Amber14 force field"
-        if not frames and deposited.lacks_hydrogens(stored := open_structure(structure, arguments.structure_format)):
+        if frames:
+            warn(
+                f"{structure}: the charges are taken from Amber14 with TIP3P; if the run had others, give `forcefield`"
+            )
+        elif deposited.lacks_hydrogens(stored := open_structure(structure, arguments.structure_format)):
             structure, positions, system = deposited.complete(stored)
             frames, charges = [positions], {"system": system}
             origin += ", after hydrogens were added for pH 7"

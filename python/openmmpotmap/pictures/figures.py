@@ -61,8 +61,8 @@ def to_png(figure: Any) -> bytes:
     return buffer.getvalue()
 
 
-def set_title(ax: Any, place: int, title: str) -> None:
-    ax.set_title(f"({string.ascii_lowercase[place]}) {title}")
+def set_title(ax: Any, place: int | None, title: str) -> None:
+    ax.set_title(title if place is None else f"({string.ascii_lowercase[place]}) {title}")
 
 
 def draw_profiles(
@@ -90,5 +90,5 @@ def draw_profiles(
                 spacing = {"borderaxespad": 0, "handlelength": 1, "handletextpad": 0.4, "columnspacing": 0.9}
                 ax.legend(lines, labels, loc="upper center", ncols=across, **spacing)
             ax.set(xlabel=coordinate, ylabel=panel.quantity, xlim=(positions[0], positions[-1]))
-            set_title(ax, place, panel.title)
+            set_title(ax, place if len(panels) > 1 else None, panel.title)
         return to_png(figure)

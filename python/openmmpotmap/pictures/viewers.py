@@ -28,11 +28,17 @@ if cmd.count_atoms("solute") == 0: cmd.select("solute", "not solvent")
 remove not solute
 delete solute
 hide everything, molecule
-ramp_new scale, potential, [-$limit, 0, $limit], [red, white, blue]
+set_color negative, [0.78, 0.09, 0.11]
+set_color positive, [0.08, 0.28, 0.75]
+ramp_new scale, potential, [-$limit, 0, $limit], [negative, white, positive]
 set surface_ramp_above_mode, 1
 set surface_color, scale, molecule
 show surface, molecule
 bg_color white
+set ambient, 0.3
+set specular, 0.15
+set ray_shadows, 0
+set depth_cue, 0
 orient molecule
 zoom molecule, 2, complete=1
 """

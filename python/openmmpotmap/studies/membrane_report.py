@@ -49,13 +49,16 @@ def report_membrane(
     (dipole, voltage), (dipole_error, voltage_error) = mean_and_error(result, study.numbers)
     volt = unit_size("V")
     convergence = convergence_of(
-        result, "the least certain plane", _TARGET_ERROR, of=lambda item: study.potential(item) * volt, units="V"
+        result,
+        "the total potential's worst plane",
+        _TARGET_ERROR,
+        of=lambda item: study.potential(item) * volt,
+        units="V",
     )
 
-    answers = {
-        "Dipole potential: centre minus water": with_error(dipole, dipole_error, "V", 3),
-        "Voltage: upper side minus lower": with_error(1000 * voltage, 1000 * voltage_error, "mV", 0),
-    }
+    answers = {"Dipole potential: centre minus water": with_error(dipole, dipole_error, "V", 3)}
+    if not symmetrize:
+        answers["Voltage: upper side minus lower"] = with_error(1000 * voltage, 1000 * voltage_error, "mV", 0)
     if study.applied:
         answers["Applied voltage"] = f"{signed(-1000 * study.applied * study.length, 0)} mV"
     columns, panels = _columns(study, values, errors), _panels(study, values, errors)
@@ -159,7 +162,10 @@ def _table(study: MembraneStudy, values: Array, errors: Array) -> Table:
     if study.applied:
         rows.append(("applied field", "", signed(study.ramp[middle], 2)))
     rows.append(("total", signed(study.net_charges.sum(), 1), with_error(values[0, 0, middle], errors[0, 0, middle])))
-    note = "The parts largely cancel, and move together, so the total's error is smaller than theirs."
+    note = (
+        "The parts largely cancel, and move together, so the total's error is smaller than theirs. The verdict is on "
+        "the total: ions can take tens of nanoseconds to settle, and until then their errors are too small."
+    )
     return Table("Parts", ("Part", "Net charge (e)", "Potential at the centre (V)"), rows, note)
 
 
@@ -169,6 +175,8 @@ def _introduce(study: MembraneStudy) -> str:
         return text + "There are two compartments of water, and the zero is in the one below the bilayer."
     if study.applied:
         return text + "It includes the applied field, and its zero is in the water below the bilayer."
+    if study.is_symmetrized:
+        return text + "The two leaflets are averaged."
     return text + (
         "The water above and below is one periodic bath, and no field was given, so the voltage between the sides "
         "should be 0 within its error."

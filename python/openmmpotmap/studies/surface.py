@@ -29,7 +29,7 @@ from openmmpotmap.studies.surface_setup import FEWEST_ARRANGEMENTS, METHODS, PAD
 from openmmpotmap.units import to_kelvins, to_nanometers, unit_size
 
 WIDTH = 0.25  # nm
-_LIMITS = (0.5, 1, 2, 3, 4, 5, 10, 20, 50)  # kT/e
+_LIMITS = (0.5, 1, 1.5, 2, 3, 4, 5, 10, 20, 50)  # kT/e
 _EXPOSED = 0.15  # nm²
 _SHELL = 0.05  # nm
 _OWN_CHARGES = 0.7  # nm from the reference's atoms; charge beyond belongs to the molecule's periodic images.
@@ -221,11 +221,16 @@ class SurfaceStudy:
         return np.asarray((np.flatnonzero(kept) + 0.5) * _SHELL, np.float64), curves
 
     def doubts(self) -> list[str]:
-        """Where the water shows that the reference does not stand for the run."""
+        """Where the water shows that the run is too short, or that the reference does not stand for it."""
         if self.bulk is None:
             return []
         water = self.result.groups["water"].number_density
         doubts = []
+        if not self.why_screened and self.arrangements < FEWEST_ARRANGEMENTS:
+            doubts.append(
+                f"with about {self.arrangements} arrangements of the water the pattern is largely noise, and the ions "
+                f"have hardly moved, which the errors cannot show; it takes at least {FEWEST_ARRANGEMENTS}"
+            )
         flooded = np.mean(water.values_at(self.positions[self.atoms.radii > 0]) > 0.7 * self.bulk.density)
         if flooded > 0.25:
             doubts.append(

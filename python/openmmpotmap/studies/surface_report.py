@@ -35,8 +35,8 @@ from openmmpotmap.studies.surface import WIDTH, SurfaceStudy
 from openmmpotmap.studies.surface_setup import FEWEST_ARRANGEMENTS
 from openmmpotmap.units import ANGSTROMS_PER_NM
 
-# In kT/e. The screened potential has about half the amplitude.
-_TARGET_ERROR, _SCREENED_TARGET_ERROR = 1.0, 0.5
+# In kT/e. The screened potential has a smaller amplitude.
+_TARGET_ERROR, _SCREENED_TARGET_ERROR = 0.5, 0.2
 
 
 def report_surface(
@@ -72,11 +72,12 @@ def report_surface(
         f"+{surface.limit:g} kT/e (blue). It is read {angstroms(PROBE_RADIUS)} outside the surface."
     )
     bars = "" if convergence is None else f" Lines span {BANDS}."
+    exposed = np.where(values.is_exposed, np.array([values.potentials, values.errors]), np.nan)
     pictures = [
         Picture(draw_surface(surface), caption),
         Picture(
-            draw_residues(study.labels, values.potentials, values.errors, "kT/e"),
-            f"The mean potential on each residue's solvent-accessible surface.{bars}",
+            draw_residues(study.labels, exposed[0], exposed[1], "kT/e"),
+            f"The mean potential on the solvent-accessible surface of each exposed residue.{bars}",
         ),
     ]
     # Ions are slower than water, so a run too short for the one says nothing of the other.
@@ -146,7 +147,7 @@ def _introduce(study: SurfaceStudy) -> str:
         return (
             f"This is the screened potential: the molecule's own charges in a uniform solution of {_salt(study)}, "
             f"from {count_samples(study.result)}. It is shown because {study.why_screened}. Its pattern is close to a "
-            "Poisson–Boltzmann solver's, at about half the amplitude, and less in deep pockets."
+            "Poisson–Boltzmann solver's, at about half the amplitude. In a deep pocket it can be ten times too weak."
         )
     why = (
         "it was asked for"
@@ -155,7 +156,7 @@ def _introduce(study: SurfaceStudy) -> str:
     )
     return (
         "This is the water-weighted potential: that of every charge in the simulation, water and ions included, as the "
-        f"water around the molecule feels it, from {count_samples(study.result)}. It is shown because {why}: the "
+        f"water around the molecule feels it, from {count_samples(study.result)}. It is shown because {why}. The "
         f"samples hold about {study.arrangements:,} independent arrangements of the water."
     )
 
