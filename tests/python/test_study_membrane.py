@@ -120,7 +120,7 @@ def test_an_applied_voltage_drops_along_the_pore(potmap, tmp_path):
 def test_a_large_bilayer_is_followed_by_a_fair_share_of_its_atoms():
     topology, _ = build([LIPID] * 1000 + [WATER])
     followed = np.array(CutoffPotentialMap.forMembrane(topology).getCenteringParticles())
-    assert np.bincount(followed % len(DEPTHS)) == pytest.approx([500] * 6, abs=10)
+    assert np.bincount(followed % len(DEPTHS)) == pytest.approx([250] * 6, abs=10)
 
 
 def test_volts_from_a_short_range_map_bring_a_warning(potmap, tmp_path):

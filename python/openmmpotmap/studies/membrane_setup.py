@@ -15,7 +15,7 @@ from openmmpotmap.units import to_field, to_nanometers
 _PLANE_SMEARING, _PLANE_SPACING = 0.05, 0.025
 _PORE_SMEARING, _PORE_SPACING, _PORE_SPACING_ACROSS = 0.1, 0.1, 0.15
 _BIN = 0.1
-_MOST_FOLLOWED = 3000
+_MOST_FOLLOWED = 1500
 
 
 def set_up_membrane(

@@ -53,6 +53,9 @@ class Frame(_Geometry):
     def in_cell(cls, positions: Array, vectors: npt.ArrayLike) -> Self:
         """From box vectors as rows, in any orientation. All zeros mean no box."""
         box = np.array(vectors, dtype=np.float64)
+        # A rectangular box needs none of what follows, which takes as long as decoding thousands of atoms.
+        if np.count_nonzero(box) == 3 and all(0 < side < np.inf for side in box.diagonal().tolist()):
+            return cls(positions, box)
         if not box.any():
             return cls(positions, None)
         if not (np.isfinite(box).all() and abs(np.linalg.det(box)) > 0):
