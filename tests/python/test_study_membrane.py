@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 from openmmpotmap import CutoffPotentialMap, PotentialMap, PotentialMapWarning
+from openmmpotmap.pictures.figures import draw_profiles
 from study_support import VOLT, WATER, K, build, ion, page_text, read_table, sample, write_pqr
 
+DRAWN = set()
 SIDE, HEIGHT = 1.5, 8.0
 LIPID = ("POPC", [("N", "N", -0.1), ("C1", "C", 0.1), ("C2", "C", 0), ("C3", "C", 0), ("C4", "C", 0), ("C5", "C", 0)])
 DEPTHS = np.array([1.8, 1.5, 1.2, 0.8, 0.5, 0.2])
@@ -28,6 +30,19 @@ def bilayer(count=1, extra=(), centers=(7.0,), height=HEIGHT, noise=0.0, seed=0)
 def study(topology, charges, frames, **options):
     force, context = sample(CutoffPotentialMap.forMembrane(topology, **options), topology, charges, frames)
     return force.getMap(context)
+
+
+@pytest.fixture(autouse=True)
+def draw_once(monkeypatch):
+    """The figure takes most of a report's time, so each set of panels is drawn only when it first comes."""
+
+    def draw(positions, coordinate, panels, *more):
+        titles = tuple(panel.title for panel in panels)
+        is_new = titles not in DRAWN
+        DRAWN.add(titles)
+        return draw_profiles(positions, coordinate, panels, *more) if is_new else b""
+
+    monkeypatch.setattr("openmmpotmap.studies.membrane_report.draw_profiles", draw)
 
 
 def at(table, title, z):

@@ -115,6 +115,13 @@ def test_a_split_molecule_in_water_gives_the_surface_of_the_whole_dry_one(potmap
     assert_is_screened(tmp_path / "out", charges[:20])
 
 
+def test_with_a_checkpoint_even_a_few_frames_keep_their_water(potmap, tmp_path):
+    """The trajectory may grow until the water-weighted potential is the one to show."""
+    write_pqr(tmp_path / "wet.pqr", *solvated(3), (3.2,) * 3)
+    assert potmap("surface", "wet.pqr", "-o", "out", "--checkpoint", "state").code == 0
+    assert "water" in PotentialMap.load(tmp_path / "out" / "surface.npz").groups
+
+
 def test_a_deposited_structure_gets_hydrogens_and_charges(potmap, tmp_path):
     """Leu-Ser-Asp-Glu-Asp without its terminus, with a ligand, a water and a crystal's cell."""
     pdb = app.PDBFile(str(Path(app.__file__).parent / "data" / "test.pdb"))

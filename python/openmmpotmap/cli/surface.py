@@ -81,7 +81,8 @@ def _create_force(source: "Input", arguments: argparse.Namespace, charges_from: 
         salt=arguments.salt,
         temperature=arguments.temperature,
         method=arguments.method,
-        num_frames=len(source.frames),
+        # A checkpoint must serve for more frames too.
+        num_frames=None if arguments.checkpoint else len(source.frames),
         charges_from=charges_from,
         **selections(source, arguments, "solute", "water"),
     )

@@ -74,7 +74,7 @@ class MembraneStudy:
         return means
 
     def _locate(self, heights: Array, lipids: Array, water: Array) -> float:
-        """The bilayer's centre, which centring has held at its target unless it followed something else."""
+        """The bilayer's centre, which centring has held near its target unless it followed a pore."""
         target = float(self.result.centering_target[self._normal])
         slabs = find_slabs(lipids, water, self._step)
         if not slabs or lipids.min() > 0.3 * lipids.max():
@@ -85,8 +85,9 @@ class MembraneStudy:
                 f"there are {len(slabs)} bilayers, and the centroid of them all can jump from one compartment to the "
                 "other; give forMembrane the positions, so that it follows one"
             )
-        elif self.notes["follows"] != "pore":
-            return target
+        elif self.notes["follows"] == "lipids":
+            # Centring follows only some of the atoms, whose centroid is a little off.
+            return target + float(np.average(wrapped(heights - target, self.length), weights=lipids))
         centers = np.array([slab_center(slab, lipids, heights, self._step) for slab in slabs])
         offsets = wrapped(centers - target, self.length)
         return target + float(offsets[np.abs(offsets).argmin()])
