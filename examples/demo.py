@@ -1,4 +1,4 @@
-"""Simulate the villin headpiece in water, and write its average potential as a DX map and a picture."""
+"""Simulate the villin headpiece in water, and colour its surface by the potential. A cutoff map runs alongside."""
 
 import argparse
 import sys
@@ -17,7 +17,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--output-dir", type=Path, default=Path("demo-output"), help="default: %(default)s")
     parser.add_argument("--steps", type=int, default=50_000, help="steps of 4 fs (default: %(default)s)")
-    parser.add_argument("--seconds", type=float, default=45, help="stop sooner after this long (default: %(default)s)")
+    parser.add_argument("--seconds", type=float, default=30, help="stop sooner after this long (default: %(default)s)")
     arguments = parser.parse_args()
     if arguments.steps < 10:
         parser.error("--steps must be at least 10, the interval between samples")
@@ -28,13 +28,17 @@ def main() -> None:
         pdb.topology, app.PME, 0.9 * unit.nanometer, app.HBonds, hydrogenMass=1.5 * unit.amu
     )
 
-    potential = CutoffPotentialMap()
-    potential.setRange(CutoffPotentialMap.FullRange)
-    potential.setSmearing(0.1 * unit.nanometer)
-    potential.setGridSpacing(0.1 * unit.nanometer)
-    potential.setSampleInterval(10)
-    potential.setCentering([atom.index for atom in pdb.topology.atoms() if atom.name == "CA"])
-    system.addForce(potential)
+    surface = CutoffPotentialMap.forSurface(pdb.topology, pdb.positions)
+    surface.setSampleInterval(10)
+    system.addForce(surface)
+
+    # A map set up by hand: what the charges within 1.2 nm contribute at each point of the cell.
+    cutoff = CutoffPotentialMap()
+    cutoff.setSmearing(0.1 * unit.nanometer)
+    cutoff.setGridSpacing(0.1 * unit.nanometer)
+    cutoff.setSampleInterval(10)
+    cutoff.setCentering([atom.index for atom in pdb.topology.atoms() if atom.name == "CA"])
+    system.addForce(cutoff)
 
     integrator = openmm.LangevinMiddleIntegrator(300 * unit.kelvin, 1 / unit.picosecond, 4 * unit.femtoseconds)
     simulation = app.Simulation(pdb.topology, system, integrator, fastest_platform())
@@ -43,13 +47,12 @@ def main() -> None:
     print(f"Villin in water: {system.getNumParticles():,} atoms on {simulation.context.getPlatform().getName()}")
     run_with_progress(simulation, arguments.steps, arguments.seconds)
 
-    result = potential.getMap(simulation.context)
-    result.save(arguments.output_dir / "potential.dx")
-    result.plot(arguments.output_dir / "potential.png")
-    with open(arguments.output_dir / "villin.pdb", "w") as file:
-        app.PDBFile.writeFile(pdb.topology, pdb.positions, file)
-    print(f"Averaged {result.num_samples:,} samples on {'×'.join(map(str, result.shape))} points.")
-    print(f"In {arguments.output_dir}: potential.dx (kT/e), potential.png (a slice), villin.pdb (the structure)")
+    folder = arguments.output_dir
+    result = cutoff.getMap(simulation.context)
+    result.save(folder / "potential.dx")
+    result.plot(folder / "potential.png")
+    print(f"The cutoff map, {result.num_samples:,} samples: {folder / 'potential.dx'}, and a slice in potential.png")
+    print(surface.getMap(simulation.context).report(folder / "surface"))
 
 
 def run_with_progress(simulation: app.Simulation, steps: int, seconds: float) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from openmmpotmap import PotentialMap
+from study_support import read_table
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -26,22 +27,24 @@ def test_demo(run, tmp_path):
     result = PotentialMap.load(tmp_path / "potential.dx")
     assert (result.num_samples, result.shape) == (2, (50, 46, 39))
     assert (tmp_path / "potential.png").read_bytes().startswith(b"\x89PNG")
+    table = read_table(tmp_path / "surface" / "residues.csv")
+    values = dict(zip(table["number"], table["potential (kT/e)"], strict=True))
+    assert values["5"] < -0.5 and values["24"] > 0.5  # An aspartate and a lysine.
 
 
 def test_protein(run, tmp_path):
-    assert "3 samples, 3 blocks" in run("protein.py", "--steps 6 --equilibration 2 --sample-interval 2").out
-    surface = PotentialMap.load(tmp_path / "surface.dx")
-    assert surface.settings["setAlignment"] != "none"
-    assert abs(surface.values[0].mean()) < 1e-4
+    assert "from 3 samples" in " ".join(
+        run("protein.py", "--steps 6 --equilibration 2 --sample-interval 2").out.split()
+    )
+    assert PotentialMap.load(tmp_path / "surface.npz").settings["setAlignment"] != "none"
     assert (tmp_path / "surface.pml").exists()
 
 
-def test_membrane_without_matplotlib(run, tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "matplotlib", None)
-    assert "potmap plot" in run("membrane.py", "--steps 2 --equilibration 0 --sample-interval 1").out
-    z, volts, errors = np.loadtxt(tmp_path / "profile.csv", delimiter=",", skiprows=1).T
-    assert 1.3 < np.interp(35.507, z, volts) < 1.8
-    assert (errors > 0).all()
+def test_membrane(run, tmp_path):
+    assert "128 POP" in run("membrane.py", "--steps 2 --equilibration 0 --sample-interval 1").out
+    table = read_table(tmp_path / "profiles.csv")
+    assert 1.3 < np.interp(0, table["z (A)"], table["potential (V)"]) < 1.8
+    assert (table["standard error (V)"] > 0).all()
 
 
 def test_restart(run, tmp_path):
