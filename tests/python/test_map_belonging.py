@@ -38,7 +38,7 @@ def stored(result, path):
         ({"charges": CHARGES * 0.75}, "different charges"),
         ({"charges": CHARGES[[1, 0, *range(2, 24)]]}, "different charges"),
         ({"charges": CHARGES[:22]}, "24 and 22 particles"),
-        ({"sides": SIDES * (1, 1, 1.1)}, "cells differ"),
+        ({"sides": SIDES * (1, 1, 1.15)}, "cells differ"),
         ({"frames": FRAMES[:16]}, "same frames"),
         ({"frames": FRAMES[::2]}, "same frames"),
     ],

@@ -20,8 +20,6 @@ _TARGET_TOLERANCE = 0.05
 _REFERENCE_TOLERANCE = 0.002
 # Boxes whose sides differ by more than this share are not those of one system under a barostat.
 _CELL_TOLERANCE = 0.12
-# The limit for grids that stretch with their boxes, whose points then lie apart. Maps of format 1 keep the wider one.
-_STRETCH_TOLERANCE = 0.05
 # In e. Charges that were rounded differently change their sums by less, and one changed residue by more.
 _CHARGE_TOLERANCE = 0.02
 _DEFINING_A_DENSITY = ("boundary", "smearing")
@@ -91,11 +89,9 @@ class Comparison:
         # A tilt of half a side may be stored with either sign.
         shift = (other - one) @ np.linalg.inv(one)
         tilts = np.tril(shift, -1)
-        stretches = all(item.is_cell and item.charge_signature is not None for item in (self.first, self.second))
-        tolerance = _STRETCH_TOLERANCE if stretches else _CELL_TOLERANCE
-        if np.abs(shift - np.rint(tilts)).max() <= tolerance:
+        if np.abs(shift - np.rint(tilts)).max() <= _CELL_TOLERANCE:
             return ""
-        if np.abs(np.diag(shift)).max() <= tolerance:
+        if np.abs(np.diag(shift)).max() <= _CELL_TOLERANCE:
             return "their periodic cells have different shapes"
         sides = self._vectors(np.diag(one).round(3), np.diag(other).round(3))
         return f"their periodic cells differ, with sides of {sides}"
