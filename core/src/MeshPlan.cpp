@@ -258,7 +258,9 @@ private:
         const double interpolation = order * order * (request.rotates ? order * Cost::TurnedTerm : Cost::AlignedTerm);
         const double convolution = Cost::Transforms * nodes + numLevels * points * (Cost::Storing + interpolation);
         const double sharing = !usesCell() ? SamplesPerRead : request.rotates ? 1 : request.samplesPerBox;
-        const double total = scatter + request.numLayers * (Cost::Upkeep * nodes + convolution / sharing);
+        // While convolutions are rare, the mesh that is best for one layer is best for each of several.
+        const double numMeshes = sharing < SamplesPerRead ? request.numLayers : 1;
+        const double total = scatter + numMeshes * (Cost::Upkeep * nodes + convolution / sharing);
         const bool isLean = nodes <= std::max(LeanNodesPerPoint * points, LeanNodes);
         return total * (isLean ? 1 : Cost::NotLean) * (nodes > MaxGridPoints ? Cost::TooLarge : 1);
     }

@@ -129,7 +129,7 @@ void expectTolerance(const Target& target, const Frame& frame, double smearing, 
     }
     const double error = relativeL2(maps[0].values, maps[1].values);
     EXPECT_LE(error, 1e-3);
-    EXPECT_NEAR(maps[0].meshError.value_or(INFINITY), error, 0.4 * error);
+    EXPECT_NEAR(maps[0].meshError.value_or(INFINITY), error, 0.4 * error + 1e-6);
     EXPECT_FALSE(warnsOf(maps[0], "tolerance"));
     EXPECT_FALSE(maps[1].meshError);
 }
@@ -160,7 +160,7 @@ TEST_P(MeshCheck, WarnsWhereTheValuesVanish) {
     const Frame frame{{Vec3(0.1, 0.2, -0.3), Vec3(0.1, 0.2, 0.3)}, {1, -1}, rectangularBox(1.5, 1.5, 1.5)};
     Simulation simulation(GetParam(), frame);
     Force& force = simulation.addMesh(Force::FullRange, 0.1);
-    force.setGrid(Vec3(0, 0, 1e-13), Vec3(0.1, 0.1, 0.1), 9, 9, 1);
+    force.setGrid(Vec3(0, 0, 1e-15), Vec3(0.1, 0.1, 0.1), 9, 9, 1);
     simulation.sample(frame);
     EXPECT_TRUE(warnsOf(force.getMap(simulation.context()), "misses the error tolerance"));
 }

@@ -4,12 +4,12 @@
  * `listed` holds the images within reach, and `inCell` each source of a cell mesh once. With several layers,
  * `listedLayers` is parallel to both, and from `numParticles` on also to the strays, which never come with images.
  */
-#define LIST_PARAMETERS                                                                                         \
-    int numLayers, GLOBAL int *RESTRICT counters, GLOBAL real4 *RESTRICT listed, GLOBAL real4 *RESTRICT inCell, \
+#define LIST_PARAMETERS                                                                          \
+    GLOBAL int *RESTRICT counters, GLOBAL real4 *RESTRICT listed, GLOBAL real4 *RESTRICT inCell, \
         GLOBAL real4 *RESTRICT strays, GLOBAL int *RESTRICT listedLayers
 
 /** Where the array of an entry's layer starts, if each layer's has `length` values. */
-#define LAYER_START(entry, length) (numLayers > 1 ? listedLayers[entry] * (mm_long)(length) : 0)
+#define LAYER_START(entry, length) (LAYERED ? listedLayers[entry] * (mm_long)(length) : 0)
 
 /** A source's first image within reach keeps its slot, or leaves a strength of zero there. Further ones follow. */
 KERNEL void listSources(SOURCE_PARAMETERS, LIST_PARAMETERS, GLOBAL const int* RESTRICT layers) {
@@ -22,8 +22,8 @@ KERNEL void listSources(SOURCE_PARAMETERS, LIST_PARAMETERS, GLOBAL const int* RE
     FOR_EACH(slot, numParticles) {
         struct Images images;
         const real strength = loadSource(SOURCES, &geometry, slot, &images);
-        const int layer = numLayers > 1 ? layers[particleInSlot[slot]] : 0;
-        if (numLayers > 1)
+        const int layer = LAYERED ? layers[particleInSlot[slot]] : 0;
+        if (LAYERED)
             listedLayers[slot] = layer;
         real4 first = make_real4(0, 0, 0, 0);
 #if CELL_MESH
@@ -46,7 +46,7 @@ KERNEL void listSources(SOURCE_PARAMETERS, LIST_PARAMETERS, GLOBAL const int* RE
                     listed[numParticles + extra] = source;
                 else
                     strays[extra] = source;
-                if (numLayers > 1)
+                if (LAYERED)
                     listedLayers[numParticles + extra] = layer;
             }
         }

@@ -4,8 +4,8 @@
  * `rows` is indexed [copy][layer][node or point]. The copies keep threads from all adding to the same few nodes.
  * `lengths` and `sizes` hold a Line; then come the axis and the number of copies.
  */
-KERNEL void spreadOnLines(SAMPLE_PARAMETERS, LIST_PARAMETERS, int numParticles, double4 lengths, int4 sizes,
-                          GLOBAL double* RESTRICT rows) {
+KERNEL void spreadOnLines(SAMPLE_PARAMETERS, LIST_PARAMETERS, int numParticles, int numLayers, double4 lengths,
+                          int4 sizes, GLOBAL double* RESTRICT rows) {
     if (!admitSample(SAMPLE))
         return;
     const struct Line line = {lengths.x, lengths.y, lengths.z, lengths.w, sizes.x, sizes.y};

@@ -11,17 +11,14 @@ DEVICE inline int firstPointFrom(real coordinate, real inverseSpacing, int count
     return (int)min(max(ceil(coordinate * inverseSpacing), (real)0), (real)count);
 }
 
-#define LAYER_PARAMETERS int numLayers, GLOBAL const int *RESTRICT listedLayers
-#define LAYERS numLayers, listedLayers
-
 /**
  * A thread takes one source, one plane of z, and its even or its odd rows; `size.w` planes cover a source. The partial
  * sums are indexed [x][y / 2][z][y % 2], so the threads of a source add to neighbouring addresses together, and the
  * cache gets one request for two rows. `pair` holds the taper, beta, the remainder's radius and the screening.
  */
-DEVICE inline void addRemainders(LAYER_PARAMETERS, GLOBAL const real4* RESTRICT listed, int numListed, int4 size,
-                                 real4 spacing, real4 pair, GLOBAL const real* RESTRICT polynomial,
-                                 GLOBAL real* RESTRICT partialSums) {
+DEVICE inline void addRemainders(GLOBAL const int* RESTRICT listedLayers, GLOBAL const real4* RESTRICT listed,
+                                 int numListed, int4 size, real4 spacing, real4 pair,
+                                 GLOBAL const real* RESTRICT polynomial, GLOBAL real* RESTRICT partialSums) {
     real coefficients[ORDER + 1];
     for (int j = 0; j <= ORDER; j++)
         coefficients[j] = polynomial[j];
@@ -58,7 +55,8 @@ DEVICE inline void addRemainders(LAYER_PARAMETERS, GLOBAL const real4* RESTRICT 
                 for (int j = ORDER - 1; j >= 0; j--)
                     smooth = smooth * u + coefficients[j];
                 const real value =
-                    source.w * (nearKernel(IS_DENSITY, r2, pair.x, SMEARED ? pair.y : 0, pair.w) - smooth);
+                    source.w *
+                    (nearKernel(IS_DENSITY, r2, pair.x, SMEARED ? pair.y : 0, IS_SCREENED ? pair.w : 0) - smooth);
                 if (u > 0)
                     atomicAddReal(point, value);
             }
@@ -72,8 +70,8 @@ DEVICE inline void addRemainders(LAYER_PARAMETERS, GLOBAL const real4* RESTRICT 
 #define LEVEL(name) name##Density, name##Size, name##Scale, name##Low, name##High
 
 /** A thread takes one source in one plane of z. */
-DEVICE inline void spreadCharges(LAYER_PARAMETERS, GLOBAL const real4* RESTRICT sources, int numSources,
-                                 LEVEL_PARAMETERS(mesh)) {
+DEVICE inline void spreadCharges(GLOBAL const int* RESTRICT listedLayers, GLOBAL const real4* RESTRICT sources,
+                                 int numSources, LEVEL_PARAMETERS(mesh)) {
     const int numTaken = (int)GLOBAL_SIZE / ORDER;
     const int plane = (int)GLOBAL_ID % ORDER;
     for (int i = (int)GLOBAL_ID / ORDER < numTaken ? (int)GLOBAL_ID / ORDER : numSources; i < numSources;
@@ -103,8 +101,8 @@ DEVICE inline void spreadCharges(LAYER_PARAMETERS, GLOBAL const real4* RESTRICT 
     }
 }
 
-DEVICE inline void addStrays(LAYER_PARAMETERS, GLOBAL const real4* RESTRICT strays, int numStrays, int4 size,
-                             real4 spacing, real4 pair, GLOBAL double* RESTRICT sums) {
+DEVICE inline void addStrays(GLOBAL const int* RESTRICT listedLayers, GLOBAL const real4* RESTRICT strays,
+                             int numStrays, int4 size, real4 spacing, real4 pair, GLOBAL double* RESTRICT sums) {
     const int numPoints = size.x * size.y * size.z;
     const real beta = SMEARED ? pair.y : 0;
     FOR_EACH(point, numStrays > 0 ? numPoints : 0) {
@@ -117,7 +115,7 @@ DEVICE inline void addStrays(LAYER_PARAMETERS, GLOBAL const real4* RESTRICT stra
             const real r2 =
                 (stray.x - x) * (stray.x - x) + (stray.y - y) * (stray.y - y) + (stray.z - z) * (stray.z - z);
             sum += stray.w * (IS_SCREENED ? screenedKernel(r2, beta, pair.w) : pairKernel(r2, 0, beta));
-            if (numLayers > 1 || i + 1 == numStrays) {
+            if (LAYERED || i + 1 == numStrays) {
                 sums[LAYER_START(i, numPoints) + point] += sum;
                 sum = 0;
             }
@@ -131,19 +129,19 @@ KERNEL void scatterSources(SAMPLE_PARAMETERS, LIST_PARAMETERS, int numParticles,
     if (!admitSample(SAMPLE))
         return;
     const int numListed = numParticles + counters[NUM_EXTRA_IMAGES + sample % 2];
-    if (pair.z > 0)
-        addRemainders(LAYERS, listed, numListed, size, spacing, pair, polynomial, partialSums);
+    if (HAS_REMAINDER)
+        addRemainders(listedLayers, listed, numListed, size, spacing, pair, polynomial, partialSums);
 #if CELL_MESH
-    spreadCharges(LAYERS, inCell, numParticles, LEVEL(first));
+    spreadCharges(listedLayers, inCell, numParticles, LEVEL(first));
 #elif NUM_LEVELS > 0
-    spreadCharges(LAYERS, listed, numListed, LEVEL(first));
+    spreadCharges(listedLayers, listed, numListed, LEVEL(first));
 #endif
 #if NUM_LEVELS > 1
-    spreadCharges(LAYERS, listed, numListed, LEVEL(second));
+    spreadCharges(listedLayers, listed, numListed, LEVEL(second));
 #endif
 #if HAS_STRAYS
-    addStrays(numLayers, listedLayers + (numLayers > 1 ? numParticles : 0), strays, counters[NUM_STRAYS + sample % 2],
-              size, spacing, pair, sums);
+    addStrays(listedLayers + (LAYERED ? numParticles : 0), strays, counters[NUM_STRAYS + sample % 2], size, spacing,
+              pair, sums);
 #endif
 }
 

@@ -80,7 +80,7 @@ public:
 
 protected:
     /** LIST_PARAMETERS. */
-    auto listArguments() const { return std::tie(numLayers, counters, images, inCell, strays, listedLayers); }
+    auto listArguments() const { return std::tie(counters, images, inCell, strays, listedLayers); }
 
     /** Turn the charge spread so far into values, in the backlog's geometry, and clear the backlog. */
     virtual void convolve(Sums& result) = 0;

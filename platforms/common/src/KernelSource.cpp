@@ -35,6 +35,7 @@ std::string sumSource(const SumPlan& plan, const ThreadLayout& layout) {
     const bool hasStrays = plan.mesh && plan.mesh->hasStrays;
     define("CELL_MESH", plan.hasCellMesh());
     define("HAS_STRAYS", hasStrays);
+    define("LAYERED", plan.layers.size() > 1);
     if (plan.line)
         return text(source, KernelText::mesh, KernelText::line, KernelText::listing, KernelText::planes);
     define("SMEARED", plan.kernel.smearing > 0);
@@ -42,10 +43,12 @@ std::string sumSource(const SumPlan& plan, const ThreadLayout& layout) {
         return text(source, KernelText::binning, KernelText::direct);
     define("ORDER", plan.mesh->order);
     define("NUM_LEVELS", plan.mesh->levels.size());
+    define("HAS_REMAINDER", plan.mesh->remainder.radius > 0);
     define("CELL_TURNS", plan.convolvesEachSample());
+    // What is left out spares registers: up to 40 let all the groups that OpenMM launches run at once.
     // Each of these is set only where it changes the code, so that more plans share a program.
     define("IS_DENSITY", plan.kernel.isDensity && plan.mesh->remainder.radius > 0);
-    define("IS_SCREENED", hasStrays && plan.kernel.screening > 0);
+    define("IS_SCREENED", (hasStrays || plan.kernel.smearing == 0) && plan.kernel.screening > 0);
     return text(source, KernelText::mesh, KernelText::listing, KernelText::scatter, KernelText::convolution);
 }
 

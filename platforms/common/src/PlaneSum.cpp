@@ -28,7 +28,7 @@ public:
     void accumulate(const SampleGeometry& geometry) override {
         const Line line = plan.line->in(geometry);
         program.launch("spreadOnLines", numParticles, device.getLayout().groupSize(), sampleArguments(),
-                       listArguments(), numParticles,
+                       listArguments(), numParticles, numLayers,
                        toDouble4({line.period, line.spacing, line.smearing}, line.meshSmearing),
                        toInt4({line.numNodes, line.numPoints, plan.line->axis}, countCopies(plan)), sums);
         backlog.add(geometry);  // Rows of double precision need no limit.

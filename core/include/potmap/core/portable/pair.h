@@ -24,7 +24,8 @@ PORTABLE_REAL real pairKernel(real r2, real inverseCutoff2, real beta) {
 PORTABLE_REAL real nearKernel(int isDensity, real r2, real taper, real beta, real screening) {
     if (isDensity)
         return exp(-beta * beta * r2);
-    return beta == 0 && r2 < (real)COINCIDENT_DISTANCE_SQUARED ? screening : pairKernel(r2, taper, beta);
+    return screening > 0 && beta == 0 && r2 < (real)COINCIDENT_DISTANCE_SQUARED ? screening
+                                                                                : pairKernel(r2, taper, beta);
 }
 
 /** K(r) of a point or Gaussian charge in a salt solution. `kappa` is one over the Debye length. */
