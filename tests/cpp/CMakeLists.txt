@@ -33,9 +33,9 @@ inline constexpr auto checkpointVersion1 = "@escaped@"sv;
 ]] @ONLY)
 target_include_directories(potmap-tests SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
-# add_common_tests(<name> <GoogleTest filter>)
+# add_common_tests(<name> <GoogleTest filter> [<more of add_test>...])
 function(add_common_tests name filter)
-    add_test(NAME ${name} COMMAND potmap-tests --gtest_brief=1 --gtest_filter=${filter})
+    add_test(NAME ${name} COMMAND potmap-tests --gtest_brief=1 --gtest_filter=${filter} ${ARGN})
     set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "PASSED  . 0 tests.*SKIPPED . [0-9]+ tests?\\.\n$")
 endfunction()
 
@@ -49,7 +49,7 @@ foreach(name AVX2 SSE4 SSE2)
         ENVIRONMENT POTMAP_CPU_INSTRUCTIONS=${name} SKIP_REGULAR_EXPRESSION "is ${name}, but this processor runs")
 endforeach()
 add_common_tests(CUDA "*/CUDA_*")
-# PoCL takes seconds to compile each kernel, so two processes share the cases, in one precision.
-add_common_tests(OpenCL_Mesh "Mesh*/OpenCL_mixed:Smoke*/OpenCL_mixed")
-add_common_tests(OpenCL_Rest "*/OpenCL_mixed-Mesh*:Smoke*")
-set_tests_properties(OpenCL_Mesh OpenCL_Rest PROPERTIES COST 100)  # starts them first
+# PoCL takes seconds to compile each kernel. These few cases reach each kernel of the map; `ctest -C long` runs all.
+add_common_tests(OpenCL "Smoke*/OpenCL_mixed:Channels.GroupsInChanging*/OpenCL_mixed:Channels.Sheets*/OpenCL_mixed:Probes.SeriesSpans*/OpenCL_mixed:Probes.EveryAtom*/OpenCL_mixed")
+add_common_tests(OpenCL_Mesh "Mesh*/OpenCL_mixed:Channels*/OpenCL_mixed" CONFIGURATIONS long)
+add_common_tests(OpenCL_Rest "*/OpenCL_mixed-Mesh*:Channels*" CONFIGURATIONS long)

@@ -17,12 +17,14 @@
 #define IN_GLOBAL
 #define IN_LOCAL
 /** The threads of a work-group share out a loop, and then add up their sums. The host is a group of one. */
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `i` is a name to declare.
 #define FOR_EACH_IN_GROUP(i, count) for (int i = 0; (i) < (count); (i)++)
 #define SUM_OVER_GROUP(sums, scratch) (void)(scratch)
 
 namespace PotMap {
 
-using std::ceil, std::erf, std::erfc, std::exp, std::fabs, std::floor, std::fmax, std::fmin, std::sqrt;
+using std::ceil, std::cos, std::sin, std::erf, std::erfc, std::exp, std::fabs, std::floor, std::fmax, std::fmin,
+    std::sqrt;
 
 using Word = std::uint64_t;
 
