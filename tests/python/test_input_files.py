@@ -237,9 +237,11 @@ def test_lone_pairs_near_hydrogens_and_copies_of_atoms_are_no_overlap():
     """In unwrapped TIP5P water, most such neighbours are periodic images."""
     sites = 0.4 * np.indices((6, 6, 6)).reshape(3, -1).T
     box = 2.4 * np.eye(3)
-    assert count_clashes(np.concatenate([sites, sites + box[0] + [0.11, 0, 0]]), box) == 0
+    with_pairs = np.stack([sites - [0.07, 0, 0], sites], axis=1).reshape(-1, 3)
+    hydrogens = sites + box[0] + [0.11, 0, 0]
+    assert count_clashes(np.concatenate([with_pairs, hydrogens]), box) == 0
+    assert count_clashes(np.concatenate([sites, hydrogens]), box) > 200
     assert count_clashes(np.concatenate([sites, sites[:30]]), box) == 0
-    assert count_clashes(np.concatenate([sites, sites + box[0] + [0.05, 0, 0]]), box) > 200
 
 
 def test_a_periodic_topology_with_boxless_frames_is_warned_of(potmap):
