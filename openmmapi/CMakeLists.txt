@@ -7,13 +7,18 @@ add_library(OpenMMPotMap SHARED
     src/ContextState.cpp
     src/CutoffPotentialMap.cpp
     src/Errors.cpp
+    src/FieldProbes.cpp
     src/Handover.cpp
     src/MapCollector.cpp
     src/MapPlanner.cpp
     src/MapRecord.cpp
     src/Memory.cpp
     src/PotentialMap.cpp
+    src/ProbeCollector.cpp
+    src/ProbeHistory.cpp
+    src/ProbeReadings.cpp
     src/SampleKernel.cpp
+    src/SampleLog.cpp
     src/SamplingForce.cpp
     src/SamplingImpl.cpp
     src/SystemSurvey.cpp
@@ -23,6 +28,5 @@ target_include_directories(OpenMMPotMap PUBLIC
     $<BUILD_INTERFACE:$<TARGET_PROPERTY:potmap_core,INTERFACE_INCLUDE_DIRECTORIES>>)
 target_link_libraries(OpenMMPotMap PUBLIC OpenMM::OpenMM PRIVATE ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(OpenMMPotMap PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
-target_sources(OpenMMPotMap PRIVATE src/FieldProbes.cpp src/ProbeCollector.cpp src/ProbeHistory.cpp src/ProbeReadings.cpp src/SampleLog.cpp)
 install_binary(OpenMMPotMap lib)
 install(DIRECTORY include/ DESTINATION include)

@@ -14,7 +14,7 @@ namespace PotMap {
 class MapCollector : public Collector {
 public:
     /** The settings must be valid for the System. */
-    MapCollector(OpenMM::ContextImpl& context, Settings settings);
+    MapCollector(OpenMM::ContextImpl& context, Settings given);
 
     std::string getBackend() override { return kernel().getBackend(); }
     Description describe() const override;

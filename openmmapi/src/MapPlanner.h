@@ -46,8 +46,8 @@ public:
     std::optional<Trial> configure(SampleKernel& kernel, const Occasion& occasion);
 
 private:
-    /** `tightness` has, for each pass, the share of the tolerance to plan for. */
-    SamplePlan makePlan(const Occasion& occasion, const std::vector<double>& tightness) const;
+    /** `shares` has, for each pass, the share of the tolerance to plan for. */
+    SamplePlan makePlan(const Occasion& occasion, const std::vector<double>& shares) const;
     /** Also fills `errors` with each pass's largest relative error; 0 where tightening cannot help. */
     Trial tryPlan(SampleKernel& kernel, const SamplePlan& candidate, const Occasion& occasion,
                   std::vector<double>& errors) const;

@@ -4,20 +4,18 @@ add_subdirectory(ep)
 add_subdirectory(io)
 
 # The oracle is a library of its own so that it cannot include the product's headers.
-add_library(potmap_oracle STATIC ChannelOracle.cpp Frames.cpp Oracle.cpp)
+add_library(potmap_oracle STATIC ChannelOracle.cpp Frames.cpp Oracle.cpp ProbeOracle.cpp)
 target_link_libraries(potmap_oracle PUBLIC OpenMM::OpenMM)
 target_compile_options(potmap_oracle PRIVATE -fcx-limited-range)  # complex products without a test for NaN
 embed_text(potmap_oracle TestData.h Testing::Data ../data/water.txt)
 
 add_executable(potmap-tests
     Harness.cpp TestAlignment.cpp TestAverage.cpp TestChannels.cpp TestCpu.cpp TestDirect.cpp TestFollowing.cpp
-    TestMesh.cpp TestPlanner.cpp TestWeights.cpp)
+    TestMesh.cpp TestPlanner.cpp TestProbes.cpp TestWeights.cpp)
 target_link_libraries(potmap-tests PRIVATE potmap_oracle OpenMMPotMap GTest::gtest_main)
 target_compile_options(potmap-tests PRIVATE -O1)  # compiles in half the time; the work is in the libraries
 target_compile_definitions(potmap-tests PRIVATE
     BUILT_OPENMM_PLUGIN_DIR="${OPENMM_DIR}/lib/plugins" BUILT_POTMAP_PLUGIN_DIR="${PROJECT_BINARY_DIR}/lib/plugins")
-target_sources(potmap_oracle PRIVATE ProbeOracle.cpp)
-target_sources(potmap-tests PRIVATE TestProbes.cpp)
 
 # The program carries its data, so that it can be copied to a machine with a GPU.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ../data/checkpoint-v1.bin)

@@ -18,7 +18,7 @@ struct SiteValues {
 /** Good to about 1e-11. */
 class SiteOracle {
 public:
-    explicit SiteOracle(Frame frame);
+    explicit SiteOracle(Frame given);
 
     /** The nearest image of each excluded source, and any image within 5e-5 nm, is left out. */
     SiteValues at(const Vec3& site, const std::vector<int>& excluded) const;
