@@ -11,6 +11,9 @@ import openmm
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from openmmpotmap import FieldProbes, PotentialMap, PotentialMapWarning, ProbeReadings, probe_trajectory
+from openmmpotmap.trajectory.feeding import Share
+from openmmpotmap.trajectory.probe_options import ProbeOptions
+from openmmpotmap.trajectory.probing import ProbeJob
 from probe_support import BOX, CHARGES, LABELS, bond_by_source, gas, random_frames, read_frames
 
 DATA = Path(__file__).parents[1] / "data" / "probes"
@@ -65,6 +68,19 @@ def test_weights():
     assert result.effective_samples == pytest.approx(1.6)
     with pytest.raises(openmm.OpenMMException, match="weight 0"):
         read_frames(frames, [0, 0, 0])
+
+
+def test_the_samples_after_the_last_whole_block_count_in_the_error():
+    """The last of 41 samples ends no block of two, and has as much weight as all the others."""
+    weights = np.append(np.ones(40), 40)
+    result = read_frames(random_frames(41), weights)
+    fields = result.series.field
+    means = np.concatenate([fields[:40].reshape(20, 2, 2, 3).mean(axis=1), fields[40:]])
+    assert_array_equal(result.block_samples, [2] * 20 + [1])
+    assert_allclose(result.block_means[:, :, 1:4].sum(axis=-1), means, atol=1e-5 * np.abs(means).max())
+    # Without that sample the mean moves halfway to that of the others.
+    assert (result.standard_error.field > 0.97 * np.abs(fields[40] - fields[:40].mean(axis=0)) / 2).all()
+    assert result.convergence().num_samples == 41
 
 
 def test_npz_and_pickle_keep_everything(readings, tmp_path):
@@ -132,6 +148,48 @@ def test_merged_parts_equal_the_whole(readings):
 
 def from_memory(frames, **options):
     return probe_trajectory(frames, **{"charges": CHARGES, "boxes": BOX, "platform": "Reference"} | options)
+
+
+def open_run(frames, charges=CHARGES, **options):
+    return from_memory(frames[:, : len(charges)], charges=charges, boxes=None, atoms=[0], **options)
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"charges": CHARGES * ([1] * 11 + [2])}, "different charges; particle 11 has -0.2 and -0.4 e"),
+        ({"charges": CHARGES[:9]}, "systems of 12 and 9 particles"),
+        ({"weights": [1e-30, 3e-30]}, "only one has weighted samples.*40 and 4e-30"),
+        ({"frames": random_frames(44)[37:]}, "the same samples, at least 3,"),
+    ],
+    ids=["charges", "particles", "weights", "overlap"],
+)
+def test_a_doubtful_merge_warns_and_the_readings_remember(tmp_path, changes, cause):
+    open_run(**{"frames": random_frames(2, seed=1)} | changes).save(tmp_path / "other.npz")
+    with pytest.warns(PotentialMapWarning, match=f"readings 1 may not belong with those before: .*{cause}") as caught:
+        merged = ProbeReadings.merge([open_run(random_frames(40)), ProbeReadings.load(tmp_path / "other.npz")])
+    assert merged.warnings == (str(caught[0].message),)
+
+
+def test_a_run_that_was_read_twice_is_found_without_its_series():
+    early, late = (read_frames(random_frames(count), series=FieldProbes.NoSeries) for count in (20, 70))
+    with pytest.warns(PotentialMapWarning, match="the same samples, which now count twice"):
+        ProbeReadings.merge([early, late])
+
+
+def test_replicas_merge_quietly_and_keep_the_charges_that_any_knows():
+    old, first = open_run(random_frames(3, seed=1)), open_run(random_frames(3, seed=2))
+    old.charges = None
+    merged = ProbeReadings.merge([old, first, open_run(random_frames(3, seed=3), CHARGES + 1e-5)])
+    assert merged.warnings == ()
+    assert_array_equal(merged.charges, CHARGES)
+
+
+def test_the_shares_of_one_job_are_not_doubted():
+    options = ProbeOptions(charges=CHARGES, atoms=[0], weights=[1, 1, 1, 3], platform="Reference")
+    frames = random_frames(3)[[0, 1, 2, 1]]
+    merged = ProbeJob.merge(ProbeJob(frames, [], options, Share(rank, 2)).run() for rank in (0, 1))
+    assert (merged.warnings, merged.weight) == ((), 6)
 
 
 @pytest.mark.filterwarnings("ignore:.*overlap periodic images")

@@ -58,6 +58,13 @@ def weighted_mean(means: Means, weights: Array) -> Array:
     return total
 
 
+def last_mean(whole: Array, means: Means, weights: Array) -> npt.NDArray[np.float32]:
+    """The mean of the last block, from the `means` of the others and that of the `whole`."""
+    if weights[-1] > 0 and weights[:-1].any():
+        whole = whole + (whole - weighted_mean(means, weights[:-1])) * (weights[:-1].sum() / weights[-1])
+    return whole.astype(np.float32)
+
+
 def effective_count(weights: Array) -> float:
     """The number of equal weights that average as well: (Σw)²/Σw²."""
     return float(1 / ((weights / weights.sum()) ** 2).sum())

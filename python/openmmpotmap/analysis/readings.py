@@ -13,7 +13,8 @@ import numpy as np
 import numpy.typing as npt
 
 from openmmpotmap._types import Array
-from openmmpotmap.analysis.jackknife import standard_error
+from openmmpotmap.analysis.jackknife import last_mean, standard_error
+from openmmpotmap.analysis.timeline import Timeline
 
 Integers = npt.NDArray[np.int64]
 Kind = Literal["particle", "bond", "midpoint", "point"]
@@ -145,18 +146,26 @@ class ReadingsData:
     metadata: str = ""
     probe_names: tuple[str, ...] | None = None
     group_names: tuple[str, ...] | None = None
+    charges: Array | None = None
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> Self:
         """From the named arrays that the C++ Force returns."""
         shape = len(record["probe_kinds"]), record["num_values"], max(record["num_groups"], 1)
+        shares = np.reshape(record["mean"], shape)
+        timeline = Timeline.of(record["block_samples"], record["block_weights"])
+        means = np.reshape(record["block_means"], (len(timeline), *shape))
+        timeline = timeline.completed(record["num_samples"], record["weight"], record["effective_samples"])
+        if len(means) < len(timeline):
+            means = np.concatenate([means, [last_mean(shares, means, timeline.weights)]])
         return cls(
             table=ProbeTable.from_arrays(record),
-            shares=np.reshape(record["mean"], shape),
+            shares=shares,
             has_groups=record["num_groups"] > 0,
-            block_means=np.reshape(record["block_means"], (len(record["block_weights"]), *shape)),
-            block_weights=np.asarray(record["block_weights"]),
-            block_samples=np.asarray(record["block_samples"]),
+            block_means=means,
+            block_weights=timeline.weights,
+            block_samples=timeline.samples,
+            charges=record.get("charges"),
             rows=Rows.from_record(record),
             settings={name[5:]: value for name, value in record.items() if name.startswith("text/")},
             warnings=tuple(record["warnings"]),
@@ -174,6 +183,7 @@ class ReadingsData:
             **{name: getattr(self, name) for name in ("block_means", "block_weights", "block_samples", "metadata")},
             **{name: getattr(self, name) for name in ("num_samples", "num_skipped", "weight", "effective_samples")},
             "mean": self.shares,
+            "charges": self.charges,
             "num_groups": self.num_groups,
             "num_values": self.shares.shape[1],
             "first_row": rows.first,

@@ -13,6 +13,9 @@ from openmmpotmap.analysis.jackknife import Flags, effective_count
 
 Counts = npt.NDArray[np.int64]
 
+# Below this share of the weight, the mean of the samples after the last block is lost in the blocks' rounding.
+_LEAST_TAIL = 1e-4
+
 
 @dataclass(frozen=True, eq=False)
 class Timeline:
@@ -94,6 +97,17 @@ class Timeline:
             np.concatenate([self.runs, other.runs - other.runs[0] + self.runs[-1] + (0 if consecutive else 1)]),
             sketches.union(self.frames, other.frames),
         )
+
+    def completed(self, num_samples: int, weight: float, effective_samples: float) -> Timeline:
+        """These whole blocks of a run with these totals, and a short one for the rest, which may carry any weight."""
+        if (left := num_samples - self.samples.sum()) <= 0:
+            return self
+        share = 1 - self.weights.sum() / weight
+        squares = ((self.weights / weight) ** 2 / np.maximum(self.effective_samples, 1)).sum()
+        effective = np.clip(share**2 / max(1 / effective_samples - squares, 1e-300), 1, left)
+        rest = weight - self.weights.sum() if share > _LEAST_TAIL else 0.0
+        tail = Timeline(np.array([left]), np.array([rest]), np.array([effective]), np.array([0]))
+        return self.followed_by(tail, consecutive=True)
 
     def coarsened(self, limit: int) -> tuple[Timeline, list[slice]]:
         """At most `limit` blocks, by joining the shortest neighbours, and the old blocks that each one is made of."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import warnings
 from collections.abc import Iterable
 from typing import SupportsIndex
@@ -105,6 +106,9 @@ class FieldProbes(ProbePresets, SamplingForce[core.FieldProbes]):
         This raises if there is no sample, and gives a PotentialMapWarning for each of the result's `warnings`.
         """
         result = ProbeReadings.from_record(self._cpp.getReadings(to_context(context)))
+        with contextlib.suppress(openmm.OpenMMException):  # The System may have changed since the Context was made.
+            given = np.array(self._cpp.getCharges())
+            result.charges = given if len(given) else np.array(core.findCharges(context.getSystem()))
         for message in result.warnings:
             warnings.warn(message, PotentialMapWarning, stacklevel=2)
         return result

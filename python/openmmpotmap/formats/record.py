@@ -31,8 +31,6 @@ _SHARED = {
     "charge_signature": "charges",
 }
 _PER_CHANNEL = ("quantity", "history", "applied_field")
-# Below this share of the weight, the mean of the samples after the last block is lost in the blocks' rounding.
-_LEAST_TAIL = 1e-4
 
 
 def from_record(kind: type[Map], record: Record) -> Map:
@@ -119,15 +117,8 @@ def _read_timelines(record: Record, weighting: Weighting) -> list[Timeline]:
                 record.get(f"{prefix}block_frames", record.get("frames")),
             )
         )
-    # The engine lists only complete blocks. The rest is made a short block, since it may carry any share of the weight.
-    if timelines and "block_runs" not in record and (left := record["num_samples"] - timelines[0].samples.sum()) > 0:
-        line = timelines[0]
-        share = 1 - line.weights.sum() / weighting.weight
-        squares = ((line.weights / weighting.weight) ** 2 / np.maximum(line.effective_samples, 1)).sum()
-        effective = np.clip(share**2 / max(1 / weighting.effective_samples - squares, 1e-300), 1, left)
-        weight = weighting.weight - line.weights.sum() if share > _LEAST_TAIL else 0.0
-        tail = Timeline(np.array([left]), np.array([weight]), np.array([effective]), np.array([0]))
-        timelines[0] = line.followed_by(tail, consecutive=True)
+    if timelines and "block_runs" not in record:  # The engine lists only complete blocks.
+        timelines[0] = timelines[0].completed(record["num_samples"], *weighting)
     return timelines
 
 
@@ -138,12 +129,7 @@ def _read_means(record: Record, prefix: str, timelines: list[Timeline], values: 
         stored = len(record[f"{_series_prefix(number)}block_samples"])
         means = [np.reshape(record[f"{stem}{block}"], values.shape) for block in range(stored)]
         if stored < len(timeline):
-            weights, tail = timeline.weights, values
-            if weights[-1] > 0 and weights[:-1].any():
-                tail = values + (values - jackknife.weighted_mean(means, weights[:-1])) * (
-                    weights[:-1].sum() / weights[-1]
-                )
-            means.append(tail.astype(np.float32))
+            means.append(jackknife.last_mean(values, means, timeline.weights))
         series.append(Series(timeline, tuple(means)))
     return BlockMeans(tuple(series))
 

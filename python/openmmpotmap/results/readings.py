@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import itertools
 import os
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Self, TextIO
@@ -14,22 +13,18 @@ import numpy.typing as npt
 from openmmpotmap._types import Array, PathLike
 from openmmpotmap.analysis import jackknife
 from openmmpotmap.analysis.convergence import Convergence, assess_series
-from openmmpotmap.analysis.readings import ReadingsData, Rows, to_reading
-from openmmpotmap.analysis.timeline import Timeline
+from openmmpotmap.analysis.readings import ReadingsData, to_reading
 from openmmpotmap.formats.csv import write_table
 from openmmpotmap.formats.readings import extension_of, make_table, read_npz, write_npz
 from openmmpotmap.pictures import readings as pictures
 from openmmpotmap.pictures.page import Page
+from openmmpotmap.results.merged_readings import merge_readings
 from openmmpotmap.studies import reports
 from openmmpotmap.units import MV_PER_CM, to_field_strength
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
-
-_MOST_BLOCKS = 31
-# These may differ between parts that are merged.
-_FREE_SETTINGS = ("setSampleInterval", "setErrorTolerance")
 
 
 class ProbeReadings(ReadingsData):
@@ -45,6 +40,7 @@ class ProbeReadings(ReadingsData):
         settings: The Force's settings as text, by the name of the setter.
         warnings: What a reader of the numbers should know.
         metadata: The text given to `setMetadata`.
+        charges: Those of the Force or its System when it was read, which `merge` compares; None if unknown.
         probe_names, group_names: For tables and plots; None until `named` gives them.
     """
 
@@ -158,58 +154,9 @@ class ProbeReadings(ReadingsData):
     def merge(cls, parts: Iterable[Self]) -> Self:
         """Successive parts of a run, or replicas, as one. Their series follow each other.
 
+        Warns of other charges, of samples that count twice, and of weights in only some parts.
+
         Raises:
             ValueError: The probes, groups, boundary or kind of series differ, or a part is given twice.
         """
-        parts = list(parts)
-        if not parts:
-            raise ValueError("there are no readings to merge")
-        _check_alike(parts)
-        weights = np.array([part.weight for part in parts])
-        effective = np.array([part.effective_samples for part in parts])
-        block_means, timeline = _join_blocks(parts)
-        return dataclasses.replace(
-            parts[0],
-            shares=jackknife.weighted_mean([part.shares for part in parts], weights),
-            block_means=block_means,
-            block_weights=timeline.weights,
-            block_samples=timeline.samples,
-            rows=_join_rows([part.rows for part in parts]),
-            num_samples=sum(part.num_samples for part in parts),
-            num_skipped=sum(part.num_skipped for part in parts),
-            weight=float(weights.sum()),
-            effective_samples=float(1 / ((weights / weights.sum()) ** 2 / effective).sum()),
-            warnings=tuple(dict.fromkeys(message for part in parts for message in part.warnings)),
-        )
-
-
-def _check_alike(parts: Sequence[ReadingsData]) -> None:
-    for (i, first), (j, second) in itertools.combinations(enumerate(parts), 2):
-        for setter in sorted({*first.settings, *second.settings}.difference(_FREE_SETTINGS)):
-            if (ours := first.settings.get(setter, "not set")) != (theirs := second.settings.get(setter, "not set")):
-                raise ValueError(f"readings {i} and {j} cannot be merged: {setter} differs ({ours}; {theirs})")
-        if np.array_equal(first.steps, second.steps) and np.array_equal(first.shares, second.shares):
-            raise ValueError(f"readings {i} and {j} are the same, which would make the errors too small")
-
-
-def _join_blocks(parts: Sequence[ReadingsData]) -> tuple[npt.NDArray[np.float32], Timeline]:
-    means = [mean for part in parts for mean in part.block_means]
-    samples, weights = zip(*((part.block_samples, part.block_weights) for part in parts), strict=True)
-    whole = Timeline.of(np.concatenate(samples), np.concatenate(weights))
-    timeline, spans = whole.coarsened(_MOST_BLOCKS)
-    joined = np.zeros((len(spans), *parts[0].shares.shape), dtype=np.float32)
-    for block, span in zip(joined, spans, strict=True):
-        if whole.weights[span].any():
-            block[...] = jackknife.weighted_mean(means[span], whole.weights[span])
-    return joined, timeline
-
-
-def _join_rows(parts: Sequence[Rows]) -> Rows:
-    series = [part.values for part in parts if part.values is not None]
-    return Rows(
-        sum(part.first for part in parts),
-        np.concatenate([part.steps for part in parts]),
-        np.concatenate([part.weights for part in parts]),
-        np.concatenate(series) if series else None,
-        parts[0].by_group,
-    )
+        return merge_readings(parts)

@@ -11,6 +11,7 @@ import numpy as np
 
 from openmmpotmap._warnings import PotentialMapWarning
 from openmmpotmap.forces.probe_force import FieldProbes
+from openmmpotmap.results.merged_readings import merge_readings
 from openmmpotmap.results.readings import ProbeReadings
 from openmmpotmap.trajectory.feeding import Job, Share, blaming_input, report_skipped
 from openmmpotmap.trajectory.frames import Frame
@@ -87,7 +88,7 @@ class ProbeJob(Job[ProbeReadings]):
 
     @staticmethod
     def merge(parts: Iterable[ProbeReadings]) -> ProbeReadings:
-        return ProbeReadings.merge(parts)
+        return merge_readings(parts, trusted=True)
 
     def conclude(self, result: ProbeReadings, num_done: int) -> None:
         report_skipped(result, num_done)
