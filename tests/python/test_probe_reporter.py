@@ -111,3 +111,12 @@ def test_means_alone_need_an_npz_file(tmp_path):
         Run(tmp_path / "other", series=FieldProbes.NoSeries).go_to(1)
     with pytest.raises(ValueError, match=r"need a \.csv"):
         Run(tmp_path, "means.npz", stream=True)
+
+
+def test_a_run_goes_on_while_all_its_weights_are_0(tmp_path):
+    run = Run(tmp_path, readingsFile=tmp_path / "all.npz")
+    run.probes.addSample(run.context, 0)
+    run.reporter.save(run.simulation)
+    assert not (tmp_path / "all.npz").exists()
+    result = ProbeReadings.load(run.go_to(12).file.with_name("all.npz"))
+    assert (result.num_samples, result.weight) == (7, 6)

@@ -253,3 +253,12 @@ def test_several_forces_and_bad_arguments(tmp_path):
         PotentialMapReporter(tmp_path / "map.txt", 10)
     with pytest.raises(FileNotFoundError):
         PotentialMapReporter(tmp_path / "map.dx", 10, checkpointFolder=tmp_path / "absent" / "folder")
+
+
+def test_a_run_goes_on_while_all_its_weights_are_0(tmp_path):
+    run = Run(tmp_path)
+    run.potential.addSample(run.simulation.context, 0)
+    run.reporter.save(run.simulation)
+    assert not run.file.exists()
+    result = PotentialMap.load(run.go_to(20).file)
+    assert (result.num_samples, result.weight) == (6, 5)

@@ -46,8 +46,6 @@ class PotentialMapReporter(SamplingReporter[CutoffPotentialMap]):
         self._temperature = temperature
 
     def _write_result(self, simulation: Simulation) -> None:
-        potential = self._find_force(simulation)
-        if potential.getNumSamples(simulation.context) > 0:
-            result = potential.getMap(simulation.context)
+        if (result := self._read(simulation, self._find_force(simulation).getMap)) is not None:
             result.save(self._file, self._units, self._temperature)
             result.save_groups(self._file, self._units, self._temperature)

@@ -82,10 +82,11 @@ class FieldProbesReporter(SamplingReporter[FieldProbes]):
 
     def _write_result(self, simulation: Simulation) -> None:
         self._append(simulation)
-        probes = self._find_force(simulation)
-        if self._readings is not None and probes.getNumSamples(simulation.context) > 0:
+        if self._readings is None:
+            return
+        if (readings := self._read(simulation, self._find_force(simulation).getReadings)) is not None:
             remove_leftovers(self._readings)
-            probes.getReadings(simulation.context).save(self._readings)
+            readings.save(self._readings)
 
     def _append(self, simulation: Simulation) -> None:
         if self._series is None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 import os
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -18,6 +19,7 @@ from openmmpotmap.forces.generations import Generation, Generations
 from openmmpotmap.forces.sampling import SamplingForce
 
 _Force = TypeVar("_Force", bound=SamplingForce[Any])
+_Result = TypeVar("_Result")
 
 
 class SamplingReporter(Generic[_Force]):
@@ -146,6 +148,17 @@ class SamplingReporter(Generic[_Force]):
 
     def _write_result(self, simulation: Simulation) -> None:
         raise NotImplementedError
+
+    def _read(self, simulation: Simulation, read: Callable[[openmm.Context], _Result]) -> _Result | None:
+        """None while there is no mean: before the first sample, or the first whose weight is above 0."""
+        if self._find_force(simulation).getNumSamples(simulation.context) == 0:
+            return None
+        try:
+            return read(simulation.context)
+        except openmm.OpenMMException as error:
+            if " no mean: " in str(error):
+                return None
+            raise
 
     def _intervals(self, simulation: Simulation) -> list[int]:
         # CheckpointReporter has no getter for its interval.
