@@ -13,9 +13,11 @@ from openmmpotmap.formats.csv import write_profile
 from openmmpotmap.trajectory import MapOptions, map_trajectory, readers
 from openmmpotmap.trajectory.frames import Frame, Trajectory
 from openmmpotmap.trajectory.job import MapJob
+from openmmpotmap.trajectory.labels import Labels
 from openmmpotmap.trajectory.preparation import check_atoms, configure, copy_grid, read_defining_frame
 from openmmpotmap.trajectory.sampler import Sampler
 from openmmpotmap.trajectory.structure import Structure, read_structure
+from study_support import build, ion
 
 FRAMES, SIDES = random_frames(4)
 OPTIONS = {"cutoff": 0.6, "spacing": 0.3, "platform": "Reference"}
@@ -64,6 +66,18 @@ def test_readers_are_made_directly(tmp_path):
 def test_a_frame_keeps_what_it_holds_beyond_its_two_fields():
     frame = pickle.loads(pickle.dumps(Frame(FRAMES[0], None, np.eye(3), CHARGES)))._replace(positions=FRAMES[1])
     np.testing.assert_equal(frame.arrays(), (FRAMES[1], None, np.eye(3), CHARGES))
+
+
+def test_labels_are_a_tuple_of_five_fields_and_keep_their_elements():
+    pytest.importorskip("MDAnalysis")
+    topology, _ = build([ion("CA", "C", 0), ion("NA", "N", 0)])
+    labels = Labels.from_topology(topology)
+    names, residue_names, chains, numbers, codes = labels
+    assert np.array(labels).T.tolist() == [["CA", "CA", "A", "1", ""], ["NA", "NA", "A", "2", ""]]
+    for made in Labels(names, residue_names, chains, numbers, codes), Labels._make(labels), Labels(**labels._asdict()):
+        assert made.to_universe().select_atoms("resid 2").names.tolist() == ["NA"]
+        assert made.elements.tolist() == ["Ca", "Na"]
+    assert pickle.loads(pickle.dumps(labels))._replace(chains=codes).elements.tolist() == ["C", "N"]
 
 
 def test_a_profile_is_written():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import numpy.typing as npt
@@ -21,15 +21,34 @@ _LONGEST_LINK = 0.2  # nm
 _WIDEST_RESIDUE_STEP = 1.5  # nm, between successive atoms
 
 
-class Labels(NamedTuple):
-    """Each field has one entry per atom."""
-
+class _Names(NamedTuple):
     names: Texts
     residue_names: Texts
     chains: Texts
     residue_numbers: Texts
     insertion_codes: Texts
+
+
+class Labels(_Names):
+    """Each field has one entry per atom. It unpacks as the five names and numbers, without the elements."""
+
     stated_elements: Texts | None = None
+
+    def __new__(
+        cls,
+        names: Texts,
+        residue_names: Texts,
+        chains: Texts,
+        residue_numbers: Texts,
+        insertion_codes: Texts,
+        stated_elements: Texts | None = None,
+    ) -> Self:
+        labels = super().__new__(cls, names, residue_names, chains, residue_numbers, insertion_codes)
+        labels.stated_elements = stated_elements
+        return labels
+
+    def _replace(self, **changes: Any) -> Self:
+        return type(self)(**(self._asdict() | vars(self) | changes))
 
     @classmethod
     def from_table(cls, text: bytes) -> Labels:
