@@ -9,8 +9,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from command_support import CHARGES, RESIDUES, SMALL, direct_sum, random_frames, relative_error, write_pqr
+from command_support import CHARGES, ONE_4PI_EPS0, RESIDUES, SMALL, direct_sum, random_frames, relative_error, write_pqr
 from openmmpotmap import PotentialMap
+from openmmpotmap.analysis.jackknife import standard_error
 from openmmpotmap.trajectory import checkpoint
 from openmmpotmap.trajectory.frames import Trajectory
 from openmmpotmap.trajectory.job import Share
@@ -212,6 +213,55 @@ def test_ranks_pool_their_groups_weights_and_automatic_blocks(potmap, mpirun, we
     process = mpirun(*weighted, "-o", "two.npz")
     assert process.returncode == 0, process.stderr
     assert_same_channels(PotentialMap.load("two.npz"), potmap.map(*weighted))
+
+
+SCREENED = [
+    *("run.pqr", "--platform", "Reference", "--range", "full", "--smearing", "2.5", "--spacing", "2.5"),
+    *("--dielectric", "4", "--debye-length", "3", "--samples-per-block", "auto"),
+    *("--group", "water=resname SOL", "--group", "anions=name CL", "--quantities", "potential", "charge"),
+]
+
+
+def assert_screened_channels(result, frames):
+    """Against the Fourier series of each frame, in which a charged group keeps its K = 0."""
+    orders = np.indices((13, 13, 13)).reshape(3, -1).T - 6
+    points = (np.indices(result.shape).reshape(3, -1).T + result.origin / result.spacing) / result.shape
+    waves = np.exp(2j * np.pi * points @ orders.T)
+    squares = ((2 * np.pi * orders / SIDES[frames, np.newaxis]) ** 2).sum(axis=-1)
+    density = np.exp(-0.5 * 0.25**2 * squares) / SIDES[frames].prod(axis=1, keepdims=True)
+    potential = density * 4 * np.pi * ONE_4PI_EPS0 / (4 * (squares + 0.3**-2))
+    phases = np.exp(-2j * np.pi * orders @ (FRAMES / SIDES[:, np.newaxis])[frames].mT)
+    members = {None: 1, "water": [1, 1, 1, 0, 0, 0], "anions": [0, 0, 0, 0, 1, 1]}
+    assert len(list(result.channels())) == 5
+    for item in result.channels():
+        spectra = (potential if item.quantity == "potential" else density) * (phases @ (CHARGES * members[item.group]))
+        expected = (spectra @ waves.T).real
+        assert relative_error(item.values.ravel(), expected.mean(axis=0)) < 2e-3
+        assert relative_error(item.standard_error.ravel(), standard_error(expected, np.ones(len(expected)))) < 2e-2
+
+
+def test_screened_groups_resume_only_in_the_same_medium(potmap, monkeypatch):
+    pytest.importorskip("MDAnalysis")
+    resumable = [*SCREENED, "--checkpoint", "run.chk"]
+    with monkeypatch.context() as patch:
+        act_on_frame(patch, 4, lambda: signal.raise_signal(signal.SIGTERM))
+        assert potmap("map", *resumable, "-o", "map.npz").code == 130
+    assert_screened_channels(PotentialMap.load("map.partial-5-of-11.npz"), slice(5))
+    for change in ["--dielectric", "5"], ["--debye-length", "0"], ["--quantities", "number"]:
+        assert change[0] in potmap.refusal("map", *resumable, *change, "-o", "out.npz")
+    assert_screened_channels(potmap.map(*resumable), slice(11))
+    assert "11, 5 of them from the checkpoint" in potmap.last.out
+
+
+def test_ranks_pool_and_resume_screened_groups(mpirun, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    pytest.importorskip("MDAnalysis")
+    for resumed in "", ", 6 of them from the checkpoint":
+        process = mpirun(*SCREENED, "--checkpoint", "run.chk", "-o", "two.npz")
+        assert (process.returncode, process.stderr) == (0, "")
+        assert f"frames: 11{resumed}\n" in process.stdout
+        assert_screened_channels(PotentialMap.load("two.npz"), slice(11))
+        Path("run.chk.1").unlink()  # As if that rank had been killed before its first checkpoint.
 
 
 def test_bad_input_is_reported_once(mpirun):
