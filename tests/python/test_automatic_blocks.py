@@ -8,7 +8,7 @@ import pytest
 from gas import CHARGES, IONS, SHAPE, SIDES, Gas, jumping_frames
 from numpy.testing import assert_allclose, assert_array_equal
 from openmm import unit
-from openmmpotmap import CutoffPotentialMap, PotentialMap
+from openmmpotmap import CutoffPotentialMap, PotentialMap, PotentialMapWarning
 from openmmpotmap.analysis.convergence import assess_series
 
 FRAMES = jumping_frames(0, 200)
@@ -65,6 +65,17 @@ def test_a_function_that_is_not_linear_and_uses_a_group():
     assert_allclose(result.derived(square).standard_error, result.error_of(square), rtol=0.01)
 
 
+def test_a_derived_map_holds_what_the_function_returns():
+    result = whole().with_applied_field((0, 0, 5))
+    density = result.groups["cations"].number_density
+    doubled = result.derived(lambda item: 2 * item.groups["cations"].number_density)
+    assert (doubled.quantity, doubled.group, doubled.applied_field) == ("number_density", "cations", None)
+    assert doubled.settings == density.settings
+    assert_same(doubled.standard_error, 2 * density.standard_error)
+    assert_same((doubled - density).values, density.values)
+    assert_array_equal(result.derived(lambda item: -item).applied_field, (0, 0, -5))
+
+
 def test_fixed_blocks_and_none_have_no_means():
     for length in 0, 8:
         result = Gas(setSamplesPerBlock=length).map(FRAMES[:32])
@@ -101,6 +112,16 @@ def test_without_start_drops_the_start_of_each_replica_but_only_once_of_a_contin
     assert_same(replicas.values, single_frames()[np.r_[3:12, 15:24]].mean(axis=0))
     continued = PotentialMap.merge(parts, consecutive=True).without_start(0.25)
     assert_same(continued.values, single_frames()[6:24].mean(axis=0))
+
+
+def test_a_replica_that_is_dropped_whole_is_warned_of_once(potmap):
+    merged = PotentialMap.merge([gas().map(FRAMES[:12]), gas().map(FRAMES[12:13])])
+    with pytest.warns(PotentialMapWarning, match="first 25% took whole replicas.* left 9 of 13 samples"):
+        later = merged.without_start(0.25)
+    assert_same(later.values, single_frames()[3:12].mean(axis=0))
+    assert "whole replicas" in later.groups["anions"].potential.warnings[-1]
+    merged.save("merged.npz")
+    assert potmap("profile", "merged.npz", "--drop-start", "25%").err.count("whole replicas") == 1
 
 
 @pytest.mark.parametrize("fraction", [-0.1, 1, math.nan, 0.99])

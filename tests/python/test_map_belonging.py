@@ -100,6 +100,24 @@ def test_a_doubtful_difference_warns(tmp_path, extension, changes, cause):
         assert cause in (sample(**FIXED) - other).warnings[-1]
 
 
+@pytest.mark.filterwarnings("default::openmmpotmap.PotentialMapWarning")
+def test_resampling_does_not_hide_another_cell(potmap):
+    wide = stored(sample(sides=SIDES * (1, 1, 1.5)), "wide.npz")
+    with pytest.warns(PotentialMapWarning, match="cells differ"):
+        moved = wide.resampled(stored(first(), "first.npz"))
+    assert "cells differ" in (first() - moved).warnings[0]
+    assert not sample(sides=SIDES * 1.02).resampled(first()).warnings
+    outcome = potmap("diff", "first.npz", "wide.npz", "--resample", "-o", "out.npz")
+    assert outcome.err.count("sides of (20, 24, 72) and (20, 24, 48) Å") == 1
+
+
+def test_a_plane_average_is_not_taken_for_a_line_of_points():
+    line, planes = (sample(setGridSize=(1, 1, 12), setRange=CutoffPotentialMap.FullRange, setPlaneAverage=axis) for axis in (None, "z"))
+    with pytest.warns(PotentialMapWarning, match="differ in setPlaneAverage"):
+        line - planes
+    assert not (planes - planes).warnings
+
+
 def test_a_mutant_is_subtracted_quietly_if_it_has_the_same_reference():
     def aligned(count, reference):
         return sample(charges=CHARGES[:count], setAlignment=(range(6), reference[:count]), **OPEN)

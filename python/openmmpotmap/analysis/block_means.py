@@ -66,6 +66,11 @@ class BlockMeans:
         return min(np.count_nonzero(item.timeline.weights) for item in self.series).__index__()
 
     @property
+    def num_runs(self) -> int:
+        """The replicas in all the series. Those that share a block count as one."""
+        return sum(len(np.unique(item.timeline.runs)) for item in self.series)
+
+    @property
     def multiplicities(self) -> list[int]:
         """For each series, how many share frames with it, itself included.
 

@@ -142,9 +142,11 @@ def subtract(first: PotentialMap, second: PotentialMap, arguments: argparse.Name
     """The difference. Its doubts are among its `warnings`, for `warn` to give."""
     from openmmpotmap._warnings import PotentialMapWarning
     from openmmpotmap.results.arithmetic import add
+    from openmmpotmap.results.transforms import resampled
 
     with warnings.catch_warnings(action="ignore", category=PotentialMapWarning):
-        return add(first, second.resampled(first) if arguments.resample else second, -1, command_line=True)
+        second = resampled(second, first, command_line=True) if arguments.resample else second
+        return add(first, second, -1, command_line=True)
 
 
 def zero(source: PotentialMap, arguments: argparse.Namespace) -> PotentialMap:

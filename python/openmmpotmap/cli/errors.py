@@ -1,6 +1,7 @@
 """Turns exceptions and warnings into single lines on standard error, and chooses the exit code."""
 
 import errno
+import functools
 import os
 import sys
 import traceback
@@ -59,8 +60,10 @@ def report(error: BaseException, prefix: str = "") -> int:
 
 def run_reporting(command: Callable[[], object]) -> int:
     """Run a subcommand. ValueError and a path that cannot be used are bad input; any other exception is a failure."""
+    # A result keeps the warnings that were given while it was made, and gives them again when it is shown.
+    warn_once = functools.cache(functools.partial(_say, "warning"))
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: _say("warning", message)
+        warnings.showwarning = lambda message, *_, **__: warn_once(str(message))
         try:
             command()
         except AlreadyReported as stop:

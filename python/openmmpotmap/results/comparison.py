@@ -62,6 +62,8 @@ class Comparison:
             for name in (names if self.first.quantity is Quantity.POTENTIAL else _DEFINING_A_DENSITY)
             if len({getattr(one, name), getattr(other, name)} - {None}) == 2
         )
+        if one.text and other.text and self.first.grid.plane_axis != self.second.grid.plane_axis:
+            unequal[TABLE["plane_axis"].setter] = None
         if not unequal:
             return ""
         return f"they differ in {', '.join(map(self._difference, unequal))}, so this compares methods as well"

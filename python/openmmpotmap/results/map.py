@@ -144,7 +144,7 @@ class PotentialMap(MapWithErrors):
         return arithmetic.scale(self, -1)
 
     def resampled(self, like: PotentialMap) -> PotentialMap:
-        """This map interpolated on the grid of `like`. Only automatic blocks give it errors."""
+        """This map interpolated on `like`'s grid. Only automatic blocks give it errors. Warns of unlike cells."""
         return transforms.resampled(self, like)
 
     def symmetrized(self, axis: str | int, center: Any = None) -> PotentialMap:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,12 +11,14 @@ import numpy as np
 import numpy.typing as npt
 
 from openmmpotmap._types import Array
+from openmmpotmap._warnings import PotentialMapWarning
 from openmmpotmap.analysis import errors, interpolation
 from openmmpotmap.analysis.block_means import BlockMeans
 from openmmpotmap.analysis.data import ERROR_BOUND, STANDARD_ERROR, Map, MapData, Weighting
 from openmmpotmap.analysis.moments import BlockStatistics, Moments
 from openmmpotmap.analysis.regions import Region
 from openmmpotmap.grid import EDGE_TOLERANCE, Grid, axis_index, other_axes
+from openmmpotmap.results.comparison import Comparison
 from openmmpotmap.units import Quantity, to_field, to_nanometers
 
 
@@ -131,7 +134,20 @@ def without_start(source: Map, fraction: float) -> Map:
             values=item.values + shift, blocks=blocks, num_samples=timeline.samples.sum(), weighting=weighting
         )
 
-    return source._in_every_channel(change)
+    result = source._in_every_channel(change)
+    before, after = (errors.block_means_of(item, "dropping the start").num_runs for item in (source, result))
+    if before == after:
+        return result
+    return _with_warning(
+        result,
+        f"dropping the first {100 * fraction:.3g}% took whole replicas, whose blocks are too few to cut, and left "
+        f"{result.num_samples} of {source.num_samples} samples; drop the start of each replica before merging",
+    )
+
+
+def _with_warning(source: Map, message: str) -> Map:
+    warnings.warn(message, PotentialMapWarning, stacklevel=4)
+    return source._in_every_channel(lambda item: item._replace(warnings=dict.fromkeys([*item.warnings, message])))
 
 
 def with_applied_field(source: Map, field: Any) -> Map:
@@ -150,7 +166,7 @@ def with_applied_field(source: Map, field: Any) -> Map:
     )
 
 
-def resampled(source: Map, like: MapData) -> Map:
+def resampled(source: Map, like: MapData, *, command_line: bool = False) -> Map:
     """See `PotentialMap.resampled`."""
     target = like.grid
     if target.plane_axis not in (None, source.grid.plane_axis):
@@ -160,7 +176,11 @@ def resampled(source: Map, like: MapData) -> Map:
         return interpolation.resample(grid, values, target)
 
     place = {"origin": like.origin, "spacing": like.spacing, "is_cell": like.is_cell, "box": like.box}
-    return source._in_every_channel(lambda item: _linear(item, "resampled", resample, lambda blocks: None, **place))
+    result = source._in_every_channel(lambda item: _linear(item, "resampled", resample, lambda blocks: None, **place))
+    # The result has the other's box, so a later difference cannot tell.
+    if reason := Comparison(source, like, command_line).cells():
+        return _with_warning(result, f"the resampled map may not be comparable with the other: {reason}")
+    return result
 
 
 def derived(source: Map, function: Callable[[Map], Any], description: str) -> Map:
@@ -173,7 +193,10 @@ def derived(source: Map, function: Callable[[Map], Any], description: str) -> Ma
     if isinstance(source.blocks, BlockMeans) and source.blocks.num_blocks >= 2:
         changes = errors.changes_of(source, function)
         blocks = BlockMeans(tuple(series.from_changes(changes(series)) for series in source.blocks.series))
-    return source._replace(values=values, blocks=blocks, groups=None, history=(*source.history, description))
+    # A map that the function returns knows what it holds, which may be a group's density.
+    own = result if isinstance(result, MapData) else source
+    meaning = {"quantity": own.quantity, "group": own.group, "applied_field": own.applied_field, "settings": own.method}
+    return source._replace(values=values, blocks=blocks, groups=None, history=(*source.history, description), **meaning)
 
 
 def error_map(source: Map) -> Map:

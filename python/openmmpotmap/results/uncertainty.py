@@ -58,7 +58,8 @@ class MapWithErrors(MapData):
         """The map whose values are `function(map)`, with errors if the blocks are automatic.
 
         Args:
-            function: Gives a value for each point from the map and its groups. It need not be linear.
+            function: Gives a value for each point from the map and its groups. It need not be linear. If it gives
+                a map, such as a group's density, the result holds that map's quantity.
             description: The entry for `history`.
         """
         return transforms.derived(self, function, description)
@@ -66,7 +67,7 @@ class MapWithErrors(MapData):
     def without_start(self, fraction: float) -> Self:
         """The map less the blocks that cover this share of the samples; of a merged map, of each replica's.
 
-        This needs automatic blocks. The result can still be merged.
+        This needs automatic blocks. The result can still be merged. Warns if a whole replica is lost.
         """
         return transforms.without_start(self, fraction)
 
