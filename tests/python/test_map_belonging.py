@@ -112,7 +112,10 @@ def test_resampling_does_not_hide_another_cell(potmap):
 
 
 def test_a_plane_average_is_not_taken_for_a_line_of_points():
-    line, planes = (sample(setGridSize=(1, 1, 12), setRange=CutoffPotentialMap.FullRange, setPlaneAverage=axis) for axis in (None, "z"))
+    line, planes = (
+        sample(setGridSize=(1, 1, 12), setRange=CutoffPotentialMap.FullRange, setPlaneAverage=axis)
+        for axis in (None, "z")
+    )
     with pytest.warns(PotentialMapWarning, match="differ in setPlaneAverage"):
         line - planes
     assert not (planes - planes).warnings
