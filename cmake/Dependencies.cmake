@@ -1,7 +1,7 @@
 # Finds OpenMM, the other libraries, and the optional GPU toolkits.
 #
 # Targets: OpenMM::OpenMM, hwy::hwy, FFTW::double, FFTW::float, ZLIB::ZLIB and nlohmann_json::nlohmann_json;
-# OpenMM::CUDA, OpenMM::OpenCL and OpenMM::HIP for each platform that is built.
+# OpenMM::CUDA, OpenMM::OpenCL and OpenMM::HIP for each platform that is built; OpenMM::Amoeba if OpenMM has it.
 
 set(supported_openmm "8\\.[56]")
 if(POTMAP_FETCH_DEPENDENCIES)
@@ -27,6 +27,12 @@ set_target_properties(OpenMM::OpenMM PROPERTIES
     IMPORTED_LOCATION ${OPENMM_DIR}/lib/libOpenMM.so
     INTERFACE_INCLUDE_DIRECTORIES ${OPENMM_DIR}/include
     INTERFACE_LINK_OPTIONS LINKER:--allow-shlib-undefined)
+
+if(EXISTS ${OPENMM_DIR}/lib/libOpenMMAmoeba.so)
+    add_library(OpenMM::Amoeba SHARED IMPORTED)
+    set_target_properties(OpenMM::Amoeba PROPERTIES
+        IMPORTED_LOCATION ${OPENMM_DIR}/lib/libOpenMMAmoeba.so INTERFACE_LINK_LIBRARIES OpenMM::OpenMM)
+endif()
 
 # OpenMM's headers do not state its version, so ask the library.
 if(NOT OPENMM_VERSION)

@@ -13,6 +13,9 @@ add_library(potmap_core OBJECT
     src/LinePlan.cpp
     src/MeshCheck.cpp
     src/MeshPlan.cpp
+    src/Multipole.cpp
+    src/MultipoleField.cpp
+    src/MultipolePlan.cpp
     src/ProbeLayout.cpp
     src/ProbePlan.cpp
     src/ProbeSettings.cpp

@@ -21,6 +21,7 @@ add_library(OpenMMPotMap SHARED
     src/SampleLog.cpp
     src/SamplingForce.cpp
     src/SamplingImpl.cpp
+    src/SolvedSources.cpp
     src/SystemSurvey.cpp
 )
 target_include_directories(OpenMMPotMap PUBLIC

@@ -16,8 +16,6 @@ constexpr double NodesPerLength = 8;
 /** What the cutoff adds to the transform has faded at this many radians per cutoff. */
 constexpr double LastWave = 200;
 
-/** The least width of a charge on the mesh (nm). Its remainder then reaches one plane of a usual grid. */
-constexpr double NarrowestCharge = 0.004;
 /** A cutoff or a Debye length counts as a feature this many times shorter. */
 constexpr double FeaturesPerRange = 10;
 /** Charges this much narrower than the cutoff have a transform that is still Coulombic at the last wave. */
@@ -73,7 +71,7 @@ LinePlan planLine(const PairKernel& kernel, double tolerance, int axis, const Bo
     plan.axis = axis;
     plan.kernel = kernel;
     // A Coulombic table, which this width is then sure to have, leaves the short waves to the formula.
-    const double narrowest = std::min(NarrowestCharge, feature * FeaturesPerRange / (2 * NarrowBesideCutoff));
+    const double narrowest = std::min(NarrowestLineCharge, feature * FeaturesPerRange / (2 * NarrowBesideCutoff));
     plan.meshSmearing = kernel.isDensity ? kernel.smearing : std::max(kernel.smearing, narrowest);
     const double refinement = std::pow(UsualTolerance / std::min(tolerance, UsualTolerance), 0.25);
     const double least = period * NodesPerLength * refinement / std::min(plan.meshSmearing, feature);

@@ -5,6 +5,8 @@
 #include <numeric>
 
 #include "potmap/core/ExactSum.h"
+#include "potmap/core/MeshPlan.h"
+#include "potmap/core/MultipoleField.h"
 
 namespace PotMap {
 namespace {
@@ -64,10 +66,10 @@ std::vector<CheckedPoint> choosePoints(const Scene& scene, const Grid& grid) {
     return chosen;
 }
 
-}  // namespace
-
-MeshError measureError(const PairKernel& kernel, const Scene& scene, const Grid& grid,
-                       const std::vector<double>& values, double tolerance) {
+/** `sum(points, accuracy)` gives the exact values. */
+template <class Sum>
+MeshError compare(const PairKernel& kernel, const Scene& scene, const Grid& grid, const std::vector<double>& values,
+                  double tolerance, const Sum& sum) {
     constexpr double infinity = std::numeric_limits<double>::infinity();
     const auto numPoints = static_cast<double>(values.size());
     const double signal = std::sqrt(std::inner_product(values.begin(), values.end(), values.begin(), 0.0) / numPoints);
@@ -86,7 +88,7 @@ MeshError measureError(const PairKernel& kernel, const Scene& scene, const Grid&
     for (const auto& [index, weight] : chosen)
         points.push_back({index[0] * grid.spacing[0], index[1] * grid.spacing[1], index[2] * grid.spacing[2]});
     const double accuracy = ExactShare * tolerance * std::min(1.0, 3 * signal / oneSource);
-    const std::vector<double> exact = exactSum(kernel, scene, points, std::clamp(accuracy, 1e-13, 1e-4));
+    const std::vector<double> exact = sum(points, std::clamp(accuracy, 1e-13, 1e-4));
     double error2 = 0;
     double exact2 = 0;
     for (std::size_t i = 0; i < chosen.size(); i++) {
@@ -98,6 +100,36 @@ MeshError measureError(const PairKernel& kernel, const Scene& scene, const Grid&
     const double error = std::sqrt(error2);
     const double norm = error < signal / 2 ? signal : std::sqrt(exact2);
     return {error == 0 ? 0 : error / std::max(norm, error * 1e-6), error, error / oneSource};
+}
+
+}  // namespace
+
+MeshError measureError(const PairKernel& kernel, const Scene& scene, const Grid& grid,
+                       const std::vector<double>& values, double tolerance) {
+    return compare(kernel, scene, grid, values, tolerance, [&](const std::vector<Vector3>& points, double accuracy) {
+        return exactSum(kernel, scene, points, accuracy);
+    });
+}
+
+MeshError measureError(const PairKernel& kernel, Scene scene, const std::vector<Multipole>& sources, const Grid& grid,
+                       const std::vector<double>& values, double tolerance) {
+    // Each stands in the scene as the charge that is as strong close by.
+    const double distance = std::max(kernel.smearing, CloseBy / 3);
+    scene.sources.clear();
+    for (const Multipole& source : sources) {
+        const auto& [dipole, q] = source.moments;
+        const double quadrupolar = std::sqrt(std::inner_product(q.begin(), q.end(), q.begin(), 0.0));
+        scene.sources.push_back(
+            {source.position, std::abs(source.charge) + (length(dipole) + quadrupolar / distance) / distance});
+    }
+    return compare(kernel, scene, grid, values, tolerance, [&](const std::vector<Vector3>& points, double accuracy) {
+        const PairKernel whole = kernel.isDensity ? densityKernel(kernel.smearing, accuracy) : kernel;
+        const MultipoleField field({whole, scene.frame, scene.periodic, accuracy}, sources, points);
+        std::vector<double> potentials;
+        for (const PointReading& reading : field.sum(0, sources.size()))
+            potentials.push_back(reading[0]);
+        return potentials;
+    });
 }
 
 }  // namespace PotMap

@@ -114,7 +114,8 @@ public:
             consider(withoutMesh);
         }
         for (const int order : {4, 6, 8})
-            search(order);
+            if (order > 4 || !request.isDifferentiated)
+                search(order);
         if (!best)
             throw std::invalid_argument(text("no mesh can meet an error tolerance of ", request.tolerance,
                                              " with these settings; raise it with setErrorTolerance"));
@@ -145,7 +146,7 @@ private:
         if (request.kernel.cutoff > 0 && request.kernel.cutoff <= SmallestRadius)
             return;
         // A density is smooth all through, so a remainder would gain nothing.
-        if (request.kernel.isDensity)
+        if (request.kernel.isDensity || request.isDifferentiated)
             radii.clear();
         if (request.kernel.smearing > 0)
             radii.insert(radii.begin(), 0);

@@ -16,9 +16,11 @@ bool isPeriodic(const SamplingSettings& settings, const OpenMM::System& system) 
 
 }  // namespace
 
-OpenMM::Kernel createSamplingKernel(const std::string& name, OpenMM::ContextImpl& context) {
+OpenMM::Kernel createSamplingKernel(const std::string& name, OpenMM::ContextImpl& context, bool needsHost) {
     using OpenMM::Platform;
-    std::vector<const Platform*> candidates{&context.getPlatform()};
+    std::vector<const Platform*> candidates;
+    if (!needsHost || context.getPlatform().getName() == "Reference")
+        candidates.push_back(&context.getPlatform());
     for (const char* host : {"CPU", "Reference"})
         for (int i = 0; i < Platform::getNumPlatforms(); i++)
             if (Platform::getPlatform(i).getName() == host)
@@ -67,12 +69,17 @@ std::vector<std::string> Collector::commonWarnings(std::int64_t numSamples, std:
         warnings.emplace_back(
             "the boundary is Open but the System is periodic: images are left out, and molecules that diffuse out of "
             "the box take their charges with them");
-    for (int i = 0; i < context.getSystem().getNumForces(); i++)
-        if (const OpenMM::Force& force = context.getSystem().getForce(i); hasOwnElectrostatics(force))
+    for (int i = 0; charges.areGiven() && i < context.getSystem().getNumForces(); i++)
+        if (const std::string kind = kindOfElectrostatics(context.getSystem().getForce(i)); !kind.empty())
             warnings.push_back(
                 "only the fixed charges of setCharges count: the multipoles, induced dipoles and "
                 "electrode charges of the System's " +
-                force.getName() + " are left out, and they can be most of the potential");
+                kind + " are left out, and they can be most of the potential");
+    if (const SolvedSources* solver = charges.solver(); solver != nullptr && length(solver->appliedField) > 0) {
+        const auto [x, y, z] = solver->appliedField;
+        warnings.push_back(text("the ", solver->name, " applies a field of (", x, ", ", y, ", ", z,
+                                ") kJ/mol/nm/e, which is not included; with_applied_field adds it to a map"));
+    }
     if (numSkipped > 0)
         warnings.push_back(text(numSkipped, " of ", numSkipped + numSamples,
                                 " samples were skipped because a position was not finite (NaN or infinite)"));

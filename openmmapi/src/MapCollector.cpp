@@ -29,14 +29,37 @@ constexpr double NegligibleWeight = 1e-24;
 /** Fixed blocks whose weights amount to fewer than this, and to under 3/4 of their number, give no true error. */
 constexpr double EnoughEffectiveBlocks = 10;
 
-std::array<double, 4> signatureOf(const std::vector<double>& charges, const std::vector<int>& sources) {
+/** Solved charges count by their parameters, on which replicas agree. */
+std::array<double, 4> signatureOf(const Charges& all, const std::vector<int>& sources) {
+    const SolvedSources* solver = all.solver();
+    const std::vector<double>& charges = solver != nullptr ? solver->fixedCharges : all.values();
     std::array<double, 4> signature{static_cast<double>(charges.size()), 0, 0, 0};
     for (const int i : sources.empty() ? allIndices(charges.size()) : sources) {
         signature[1] += charges[i];
         signature[2] += charges[i] * charges[i];
-        signature[3] += charges[i] * (static_cast<double>(scramble(i + 1)) * 0x1p-63 - 1);
+        signature[3] += (charges[i] + (solver != nullptr ? solver->traits[i] : 0)) *
+                        (static_cast<double>(scramble(i + 1)) * 0x1p-63 - 1);
     }
     return signature;
+}
+
+double netChargeOf(const std::vector<double>& charges, const std::vector<int>& sources) {
+    double sum = 0;
+    for (const int i : sources.empty() ? allIndices(charges.size()) : sources)
+        sum += charges[i];
+    return sum;
+}
+
+void checkSolvedSources(const SolvedSources& sources, const Settings& settings) {
+    if (!settings.isFullRange())
+        throw OpenMMException("the sources of the System's " + sources.name +
+                              " can only be mapped with FullRange; call setRange. With setCharges, ShortRange maps "
+                              "fixed charges, which are only a part");
+    if (sources.hasMoments && settings.averagesPlanes() && settings.smearing < NarrowestLineCharge)
+        throw OpenMMException(
+            text("setPlaneAverage: a quadrupole of the ", sources.name,
+                 " counts only in its own plane, which a grid misses; call setSmearing with at least ",
+                 NarrowestLineCharge, " nm, and better with the grid's spacing"));
 }
 
 std::string describeChannel(const Channel& channel, const Settings& settings) {
@@ -52,11 +75,13 @@ MapCollector::MapCollector(OpenMM::ContextImpl& context, Settings given)
     : Collector(context, given, given.usedParticles()),
       settings(std::move(given)),
       channels(listChannels(settings, context.getSystem().getNumParticles())),
-      handle(createSamplingKernel(SampleKernel::Name(), context)),
+      handle(createSamplingKernel(SampleKernel::Name(), context, charges.hasMoments())),
       planner(settings, channels),
       average(settings, channels) {
     settings.boundary = periodic ? Settings::Periodic : Settings::Open;
     settings.algorithm = settings.usesMesh() ? Settings::Mesh : Settings::Direct;
+    if (const SolvedSources* solver = charges.solver())
+        checkSolvedSources(*solver, settings);
     if (settings.averagesPlanes() && !periodic)
         throw OpenMMException(
             "setPlaneAverage needs a periodic boundary, since an open plane has no mean; take a profile of the whole "
@@ -111,7 +136,8 @@ std::optional<MapCollector::Prepared> MapCollector::prepareSample() {
         return std::nullopt;
     endFullBlock();  // In case the last one could not be ended.
     Prepared prepared{average.layout->geometryIn(box), std::nullopt};
-    charges.update(context);
+    if (!charges.update(context))
+        return std::nullopt;
     if (planner.needsPlan(prepared.geometry, kernel().boxSlack())) {
         std::vector<Vector3> positions;
         if (!readPositions(context, positions))
@@ -131,8 +157,10 @@ void MapCollector::updateCharges() {
     if (chargesVersion == charges.getVersion())
         return;
     kernel().setCharges(charges.values());
+    kernel().setMoments(charges.moments());
     chargesVersion = charges.getVersion();
-    signature = signatureOf(charges.values(), settings.sources);
+    signature = signatureOf(charges, settings.sources);
+    netCharge = netChargeOf(charges.values(), settings.sources);
 }
 
 std::optional<double> MapCollector::scaleWeight(double weight) {
@@ -207,7 +235,7 @@ void MapCollector::finishSamples(int count, double weight) {
         findings.weight += weight;
         for (std::size_t i = 0; i < signature.size(); i++)
             findings.signature[i] += weight / findings.weight * (signature[i] - findings.signature[i]);
-        findings.netCharge = std::abs(signature[1]) > std::abs(findings.netCharge) ? signature[1] : findings.netCharge;
+        findings.netCharge = std::abs(netCharge) > std::abs(findings.netCharge) ? netCharge : findings.netCharge;
     }
     endFullBlock();
 }
@@ -262,7 +290,7 @@ void MapCollector::restore(Record state) {
     } else if (restored.sums.tally.numSamples > 0) {
         // Version 1 only knows that the charges were these, apart from their offsets.
         charges.update(context);
-        found.signature = signatureOf(charges.values(), settings.sources);
+        found.signature = signatureOf(charges, settings.sources);
         found.weight = restored.weight().sum;
         found.netCharge = found.signature[1];
     }
@@ -292,7 +320,7 @@ std::vector<std::string> MapCollector::findWarnings() const {
         std::abs(findings.netCharge) > NegligibleCharge)
         warnings.push_back(text("the sources have a net charge of ", findings.netCharge,
                                 " e; the periodic potential includes a uniform background that cancels it"));
-    if (findings.signature[2] == 0 && !(settings.hasDensities() && charges.areGiven()))
+    if (findings.signature[2] == 0 && charges.solver() == nullptr && !(settings.hasDensities() && charges.areGiven()))
         warnings.emplace_back(
             "no source has a charge, so the potential is 0 everywhere. If the charges are in a custom Force, give them "
             "with setCharges");

@@ -71,9 +71,10 @@ private:
     Average average;
     Findings findings;
 
-    /** The version of the charges that the kernel has, and that `signature` is of. */
+    /** The version of the charges that the kernel has, and that the next two are of. */
     std::int64_t chargesVersion = 0;
     std::array<double, 4> signature{};
+    double netCharge = 0;
     bool needsCollection = false;
     /** An upper bound on the samples in the open block, since a device skips samples without telling. */
     std::int64_t samplesInBlock = 0;

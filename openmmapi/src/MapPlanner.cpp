@@ -1,8 +1,10 @@
 #include "MapPlanner.h"
 
 #include <algorithm>
+#include <map>
 
 #include "openmm/OpenMMException.h"
+#include "potmap/core/MultipolePlan.h"
 #include "potmap/core/Text.h"
 
 namespace PotMap {
@@ -57,6 +59,12 @@ bool hasMesh(const SamplePlan& plan) {
     return std::any_of(plan.sums.begin(), plan.sums.end(), [](const SumPlan& sum) { return sum.mesh.has_value(); });
 }
 
+void install(SampleKernel& kernel, const SamplePlan& plan, const Charges& charges) {
+    kernel.configure(plan);
+    kernel.setCharges(charges.values());
+    kernel.setMoments(charges.moments());
+}
+
 }  // namespace
 
 void MapPlanner::checkGeometry(const SamplePlan& candidate, const SampleGeometry& geometry) const {
@@ -99,54 +107,120 @@ bool MapPlanner::needsPlan(const SampleGeometry& geometry, double boxSlack) {
     return !plan;
 }
 
-SamplePlan MapPlanner::makePlan(const Occasion& occasion, const std::vector<double>& shares) const {
-    const bool periodic = settings->boundary == Settings::Periodic;
+PairKernel MapPlanner::kernelOf(int quantity, double tolerance) const {
+    if (quantity != Settings::Potential)
+        return densityKernel(settings->smearing, tolerance);
+    return {settings->isFullRange() ? 0 : settings->cutoff, settings->smearing,
+            settings->debyeLength > 0 ? 1 / settings->debyeLength : 0};
+}
+
+bool MapPlanner::usesMesh(int quantity) const {
+    return !settings->averagesPlanes() && (settings->usesMesh() || quantity != Settings::Potential);
+}
+
+SumPlan MapPlanner::makeSum(const Occasion& occasion, std::vector<SumPlan::Layer> layers, double width,
+                            double share) const {
     const SampleGeometry& geometry = occasion.geometry;
-    SamplePlan candidate{periodic, occasion.fit, {}};
+    const int quantity = (*channels)[layers[0].channel].quantity;
+    const double tolerance = share * settings->errorTolerance;
+    const PairKernel narrow = kernelOf(quantity, tolerance);
+    SumPlan sum;
+    sum.layers = std::move(layers);
+    sum.countsParticles = quantity == Settings::NumberDensity;
+    sum.hasMoments = occasion.charges.hasMoments() && !sum.countsParticles;
+    sum.kernel = narrow.widenedBy(width);
+    sum.scale = narrow.peakOf(sum.kernel);
+    sum.exclusionRadius = quantity == Settings::Potential ? settings->exclusionRadius : 0;
+    sum.geometry = geometry;
+    sum.periodic = settings->boundary == Settings::Periodic;
+    sum.rotates = occasion.fit.rotates();
+    if (settings->averagesPlanes())
+        sum.line =
+            (sum.hasMoments ? planMultipoleLine : planLine)(sum.kernel, tolerance, settings->planeAxis, geometry.box);
+    if (!usesMesh(quantity))
+        return sum;
+
+    int numSources = 0;
+    for (const SumPlan::Layer& layer : sum.layers)
+        for (const int i : layer.particles)
+            numSources += sum.countsParticles || sum.hasMoments || occasion.charges.values()[i] != 0 ? 1 : 0;
+    GridLayout current = occasion.layout;
+    current.first = geometry;
+    const MeshRequest request{sum.kernel,
+                              tolerance,
+                              current,
+                              sum.periodic ? std::optional(geometry.box) : std::nullopt,
+                              sum.rotates,
+                              std::max(1, numSources),
+                              static_cast<int>(sum.layers.size()),
+                              samplesPerBox,
+                              !sum.countsParticles};
+    sum.mesh = sum.hasMoments ? planMultipoleMesh(request) : planMesh(request);
+    // Where a plan had to be tightened, the splines' errors are out of proportion to the values.
+    if (sum.hasCellMesh() && occasion.layout.isCell && !sum.rotates && !sum.hasMoments)
+        sum.sharing = {tolerance, share < 1 ? sum.mesh->order : std::max(4, sum.mesh->order - 2)};
+    return sum;
+}
+
+SamplePlan MapPlanner::makePlan(const Occasion& occasion, const std::vector<double>& shares) const {
+    SamplePlan candidate{settings->boundary == Settings::Periodic, occasion.fit, {}};
     for (std::size_t pass = 0; pass < passes.size(); pass++) {
-        const int quantity = (*channels)[passes[pass][0]].quantity;
-        const bool isPotential = quantity == Settings::Potential;
-        const double tolerance = shares[pass] * settings->errorTolerance;
-        SumPlan& sum = candidate.sums.emplace_back();
-        int numSources = 0;
-        sum.countsParticles = quantity == Settings::NumberDensity;
-        for (const int channel : passes[pass]) {
-            sum.layers.push_back({channel, (*channels)[channel].particles});
-            for (const int i : sum.layers.back().particles)
-                numSources += sum.countsParticles || occasion.charges.values()[i] != 0 ? 1 : 0;
+        // Gaussian charges of another width have another kernel, and so a sum of their own.
+        std::map<double, std::vector<SumPlan::Layer>> byWidth;
+        for (const int c : passes[pass]) {
+            const Channel& channel = (*channels)[c];
+            for (const int i : channel.particles) {
+                auto& layers = byWidth[channel.quantity == Settings::NumberDensity ? 0 : occasion.charges.widthOf(i)];
+                if (layers.empty() || layers.back().channel != c)
+                    layers.push_back({c, {}});
+                layers.back().particles.push_back(i);
+            }
         }
-        sum.kernel = isPotential ? PairKernel{settings->isFullRange() ? 0 : settings->cutoff, settings->smearing,
-                                              settings->debyeLength > 0 ? 1 / settings->debyeLength : 0}
-                                 : densityKernel(settings->smearing, tolerance);
-        sum.exclusionRadius = isPotential ? settings->exclusionRadius : 0;
-        sum.geometry = geometry;
-        sum.periodic = periodic;
-        sum.rotates = occasion.fit.rotates();
-        if (settings->averagesPlanes()) {
-            sum.line = planLine(sum.kernel, tolerance, settings->planeAxis, geometry.box);
-        } else if (settings->usesMesh() || !isPotential) {
-            GridLayout current = occasion.layout;
-            current.first = geometry;
-            sum.mesh = planMesh({sum.kernel, tolerance, current, periodic ? std::optional(geometry.box) : std::nullopt,
-                                 sum.rotates, std::max(1, numSources), static_cast<int>(sum.layers.size()),
-                                 samplesPerBox, !sum.countsParticles});
-            // Where a plan had to be tightened, the splines' errors are out of proportion to the values.
-            if (sum.hasCellMesh() && occasion.layout.isCell && !sum.rotates)
-                sum.sharing = {tolerance, shares[pass] < 1 ? sum.mesh->order : std::max(4, sum.mesh->order - 2)};
-        }
+        for (auto& [width, layers] : byWidth)
+            candidate.sums.push_back(makeSum(occasion, std::move(layers), width, shares[pass]));
     }
-    checkGeometry(candidate, geometry);
+    checkGeometry(candidate, occasion.geometry);
     return candidate;
 }
 
+MeshError MapPlanner::checkChannel(int channel, double share, const Occasion& occasion, Scene scene,
+                                   const Sums& sample) const {
+    const Channel& whole = (*channels)[channel];
+    std::vector<int> particles = whole.particles;
+    std::vector<double> joined = whole.parts.empty() ? std::vector<double>() : sample.values[channel];
+    for (const int part : whole.parts) {
+        particles.insert(particles.end(), (*channels)[part].particles.begin(), (*channels)[part].particles.end());
+        std::transform(joined.begin(), joined.end(), sample.values[part].begin(), joined.begin(), std::plus());
+    }
+    const std::vector<double>& values = whole.parts.empty() ? sample.values[channel] : joined;
+    const bool counts = whole.quantity == Settings::NumberDensity;
+    const bool arePoints = counts || occasion.charges.solver() == nullptr;
+    std::vector<Multipole> multipoles;
+    for (const int i : particles) {
+        Vector3 position;
+        toGridFrame(&scene.frame, occasion.positions[i].data(), position.data());
+        if (!arePoints) {
+            Multipole& source = multipoles.emplace_back(occasion.charges.multipoleOf(i));
+            source.position = position;
+            source.moments = source.moments.transformed(scene.frame.rotation);
+        } else if (const double strength = counts ? 1 : occasion.charges.values()[i]; strength != 0) {
+            scene.sources.push_back({position, strength});
+        }
+    }
+    const double tolerance = settings->errorTolerance;
+    const PairKernel kernel = kernelOf(whole.quantity, share * tolerance);
+    const Grid& grid = occasion.geometry.grid;
+    return arePoints ? measureError(kernel, scene, grid, values, tolerance)
+                     : measureError(kernel, scene, multipoles, grid, values, tolerance);
+}
+
 MapPlanner::Trial MapPlanner::tryPlan(SampleKernel& kernel, const SamplePlan& candidate, const Occasion& occasion,
-                                      std::vector<double>& errors) const {
+                                      const std::vector<double>& shares, std::vector<double>& errors) const {
     const Grid& grid = occasion.geometry.grid;
     Trial trial;
     for (std::size_t c = 0; c < channels->size(); c++)
         trial.sample.values.push_back(largeArray<double>(grid.numPoints()));
-    kernel.configure(candidate);
-    kernel.setCharges(occasion.charges.values());
+    install(kernel, candidate, occasion.charges);
     kernel.addSample(occasion.geometry, 1, true, trial.sample);
     kernel.collect(trial.sample);
 
@@ -154,24 +228,7 @@ MapPlanner::Trial MapPlanner::tryPlan(SampleKernel& kernel, const SamplePlan& ca
     FitPlan(occasion.fit).fit(scene.frame, occasion.positions, occasion.geometry.target);
     const double rounding = kernel.usesDoublePrecision() ? DoubleRounding : SingleRounding;
     const auto check = [&](std::size_t pass, int channel) {
-        const SumPlan& sum = candidate.sums[pass];
-        const std::vector<int>& parts = (*channels)[channel].parts;
-        std::vector<double> joined = parts.empty() ? std::vector<double>() : trial.sample.values[channel];
-        const auto addSources = [&](int from) {
-            for (const int i : (*channels)[from].particles)
-                if (const double strength = sum.countsParticles ? 1 : occasion.charges.values()[i]; strength != 0)
-                    toGridFrame(&scene.frame, occasion.positions[i].data(),
-                                scene.sources.emplace_back(Source{{}, strength}).position.data());
-        };
-        scene.sources.clear();
-        addSources(channel);
-        for (const int part : parts) {
-            addSources(part);
-            std::transform(joined.begin(), joined.end(), trial.sample.values[part].begin(), joined.begin(),
-                           std::plus());
-        }
-        const MeshError error = measureError(
-            sum.kernel, scene, grid, parts.empty() ? trial.sample.values[channel] : joined, settings->errorTolerance);
+        const MeshError error = checkChannel(channel, shares[pass], occasion, scene, trial.sample);
         if (error.besideOneSource > rounding)
             errors[pass] = std::max(errors[pass], error.relative);
         if (error.relative > trial.error.relative) {
@@ -181,7 +238,7 @@ MapPlanner::Trial MapPlanner::tryPlan(SampleKernel& kernel, const SamplePlan& ca
     };
     errors.assign(passes.size(), 0);
     for (std::size_t pass = 0; pass < passes.size(); pass++) {
-        if (!candidate.sums[pass].mesh)
+        if (!usesMesh((*channels)[passes[pass][0]].quantity))
             continue;
         // The first pass has the total's parts, even if no particle is left for the total itself.
         if (pass == 0 && passes[0][0] != 0)
@@ -201,8 +258,7 @@ std::optional<MapPlanner::Trial> MapPlanner::configure(SampleKernel& kernel, con
     latestBox = sharedBox = occasion.geometry.box;
     SamplePlan best = makePlan(occasion, tightness);
     if (!hasMesh(best)) {
-        kernel.configure(best);
-        kernel.setCharges(occasion.charges.values());
+        install(kernel, best, occasion.charges);
         plan = std::move(best);
         return std::nullopt;
     }
@@ -210,7 +266,7 @@ std::optional<MapPlanner::Trial> MapPlanner::configure(SampleKernel& kernel, con
     const double tolerance = settings->errorTolerance;
     const double mostNodes = std::max(MaxGrowth * countNodes(best), HarmlessNodes);
     std::vector<double> errors;
-    Trial bestTrial = tryPlan(kernel, best, occasion, errors);
+    Trial bestTrial = tryPlan(kernel, best, occasion, tightness, errors);
     bool isConfigured = true;
     std::vector<double> shares = tightness;
     for (int attempt = 1; attempt < MaxAttempts; attempt++) {
@@ -225,7 +281,7 @@ std::optional<MapPlanner::Trial> MapPlanner::configure(SampleKernel& kernel, con
             if (countNodes(candidate) > mostNodes)
                 break;
             isConfigured = false;
-            Trial trial = tryPlan(kernel, candidate, occasion, errors);
+            Trial trial = tryPlan(kernel, candidate, occasion, shares, errors);
             // One channel that cannot be helped must not keep the others from a tighter plan.
             if (trial.error.relative > std::max(tolerance, 1.5 * bestTrial.error.relative))
                 continue;
@@ -243,10 +299,8 @@ std::optional<MapPlanner::Trial> MapPlanner::configure(SampleKernel& kernel, con
                                    error.relative, ", for an error tolerance of ", tolerance,
                                    ", and no tighter plan helps. The device's Fourier transform may be faulty; use "
                                    "another precision or platform, or Direct"));
-    if (!isConfigured) {
-        kernel.configure(best);
-        kernel.setCharges(occasion.charges.values());
-    }
+    if (!isConfigured)
+        install(kernel, best, occasion.charges);
     plan = std::move(best);
     return bestTrial;
 }

@@ -46,11 +46,17 @@ public:
     std::optional<Trial> configure(SampleKernel& kernel, const Occasion& occasion);
 
 private:
+    PairKernel kernelOf(int quantity, double tolerance) const;
+    bool usesMesh(int quantity) const;
+    /** For layers of one quantity whose charges have this width of their own, and for a share of the tolerance. */
+    SumPlan makeSum(const Occasion& occasion, std::vector<SumPlan::Layer> layers, double width, double share) const;
     /** `shares` has, for each pass, the share of the tolerance to plan for. */
     SamplePlan makePlan(const Occasion& occasion, const std::vector<double>& shares) const;
     /** Also fills `errors` with each pass's largest relative error; 0 where tightening cannot help. */
     Trial tryPlan(SampleKernel& kernel, const SamplePlan& candidate, const Occasion& occasion,
-                  std::vector<double>& errors) const;
+                  const std::vector<double>& shares, std::vector<double>& errors) const;
+    /** Compare a channel of the occasion's sample with the exact sum. The scene has no sources yet. */
+    MeshError checkChannel(int channel, double share, const Occasion& occasion, Scene scene, const Sums& sample) const;
     void checkGeometry(const SamplePlan& candidate, const SampleGeometry& geometry) const;
 
     const Settings* settings;

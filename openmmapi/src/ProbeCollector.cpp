@@ -37,7 +37,7 @@ ProbeCollector::ProbeCollector(OpenMM::ContextImpl& context, ProbeSettings setti
     : Collector(context, settings),
       settings(std::move(settings)),
       layout(this->settings, context.getSystem().getNumParticles()),
-      handle(createSamplingKernel(ProbeKernel::Name(), context)),
+      handle(createSamplingKernel(ProbeKernel::Name(), context, charges.solver() != nullptr)),
       history(layout.rowLength()) {
     const double least = kernel().usesDoublePrecision() ? LeastDoubleTolerance : LeastSingleTolerance;
     if (periodic && this->settings.errorTolerance < least)
@@ -71,14 +71,21 @@ void ProbeCollector::prepareSample(const Box& box) {
         kernel().setPlan(next);
         plan = next;
     }
-    charges.update(context);
     if (chargeVersion == charges.getVersion())
         return;
     std::vector<double> byRank;
     byRank.reserve(layout.particleOfRank.size());
     for (const int particle : layout.particleOfRank)
         byRank.push_back(charges.values()[particle]);
-    kernel().setCharges(byRank);
+    if (charges.solver() == nullptr) {
+        kernel().setCharges(byRank);
+    } else {
+        std::vector<Multipole> sources;
+        sources.reserve(byRank.size());
+        for (const int particle : layout.particleOfRank)
+            sources.push_back(charges.multipoleOf(particle));
+        kernel().setMultipoles(sources);
+    }
     chargeVersion = charges.getVersion();
     if (const double net = std::accumulate(byRank.begin(), byRank.end(), 0.0);
         std::abs(net) > std::abs(largestNetCharge))
@@ -101,14 +108,14 @@ bool ProbeCollector::addSample(bool report, double weight) {
     requireRoomInSeries();
     allocate();
     const Box box = currentBox();
-    const bool hasBox = std::all_of(box.begin(), box.end(), isFinite);
-    if (!hasBox)
+    const bool isUsable = std::all_of(box.begin(), box.end(), isFinite) && charges.update(context);
+    if (!isUsable)
         settle();
     else if (pending.size() == batchSize)
         send();
     const std::int64_t attempt = history.numAttempts() + static_cast<std::int64_t>(sent.size() + pending.size());
     const std::int64_t length = ProbeHistory::blockLength(attempt);
-    if (hasBox) {
+    if (isUsable) {
         prepareSample(box);
         pending.reserve(batchSize);
         kernel().addSample({box, static_cast<int>(attempt / length), weight, report});
@@ -118,8 +125,8 @@ bool ProbeCollector::addSample(bool report, double weight) {
     }
     if (ProbeHistory::blockLength(attempt + 1) > length)
         kernel().mergeBlocks();
-    if (!report || !hasBox)
-        return hasBox;
+    if (!report || !isUsable)
+        return isUsable;
     settle();
     return !history.wasSkipped(attempt);
 }
@@ -242,7 +249,7 @@ Record ProbeCollector::read() {
     for (const auto& [setter, value] : describe())
         record.set("text/" + setter, value);
     if (plan)
-        record.set("algorithm", std::string(plan->mesh ? "mesh" : "pairs"));
+        record.set("algorithm", std::string(plan->mesh && charges.solver() == nullptr ? "mesh" : "pairs"));
     return record;
 }
 

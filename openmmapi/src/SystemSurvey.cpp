@@ -44,8 +44,12 @@ void checkIntervalSampling(const OpenMM::Integrator& integrator) {
             "setSampleInterval(0), and addSample for the beads that you want");
 }
 
-bool hasOwnElectrostatics(const OpenMM::Force& force) {
-    return isOneOf(force, {"AmoebaMultipoleForce", "HippoNonbondedForce", "ConstantPotentialForce"});
+std::string kindOfElectrostatics(const OpenMM::Force& force) {
+    for (const char* kind :
+         {"AmoebaMultipoleForce", "AmoebaGeneralizedKirkwoodForce", "HippoNonbondedForce", "ConstantPotentialForce"})
+        if (isOneOf(force, {kind}))
+            return kind;
+    return "";
 }
 
 }  // namespace PotMap

@@ -10,6 +10,7 @@
 #include "PairSum.h"
 #include "RemainderSum.h"
 #include "potmap/host/HostKernel.h"
+#include "potmap/host/MultipoleSum.h"
 #include "potmap/internal/Registration.h"
 
 namespace PotMap {
@@ -157,6 +158,19 @@ private:
     std::pair<std::size_t, std::size_t> added;
 };
 
+class CpuMultipoleSum : public MultipoleSumOn<CpuMesh> {
+public:
+    CpuMultipoleSum(const SumPlan& plan, const SumPlan::Layer& layer, const Loops& loops, Workers& workers)
+        : MultipoleSumOn(plan, layer, loops, workers), workers(workers) {}
+
+private:
+    void forEachSlab(int numPlanes, const std::function<void(int, int)>& task) override {
+        workers.forEachSlab(numPlanes, task);
+    }
+
+    Workers& workers;
+};
+
 class CpuKernel : public HostKernel {
 public:
     CpuKernel(const OpenMM::Platform& platform, OpenMM::ContextImpl& context)
@@ -166,7 +180,9 @@ public:
     bool usesDoublePrecision() const override { return false; }
 
 private:
-    std::unique_ptr<SpaceSum> createSum(const SumPlan& plan, const SumPlan::Layer& layer) override {
+    std::unique_ptr<HostSum> createSum(const SumPlan& plan, const SumPlan::Layer& layer) override {
+        if (plan.hasMoments)
+            return std::make_unique<CpuMultipoleSum>(plan, layer, loops, workers);
         if (!plan.mesh || (plan.mesh->levels.empty() && !plan.kernel.isDensity))
             return std::make_unique<CpuPairSum>(plan, layer, loops, workers);
         return std::make_unique<CpuMeshSum>(plan, layer, loops, workers);

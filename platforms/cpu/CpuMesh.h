@@ -25,6 +25,8 @@ public:
     void bin(const HostSample& sample);
     /** Spread the sources that a mesh of the same size has binned, with their strengths times `factor`. */
     void spread(const CpuMesh& binned, double factor);
+    /** For spreading by other means. */
+    MeshView view() { return {density.data(), {2, 1, 0}, layout.planeLength(), layout.rowLength}; }
     /** Add the potential of the charge spread so far, and start again with none. */
     void convolve(const HostSample& sample, double* potential);
     /** The same with another filter than applyKernel(). */

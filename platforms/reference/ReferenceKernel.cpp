@@ -6,30 +6,12 @@
 #include "potmap/host/HostKernel.h"
 #include "potmap/host/HostMesh.h"
 #include "potmap/host/HostProbeKernel.h"
+#include "potmap/host/MultipoleSum.h"
 #include "potmap/host/NearPoints.h"
 #include "potmap/internal/Registration.h"
 
 namespace PotMap {
 namespace {
-
-/** Call visit(y, z, r^2) for each point of the plane `x` that is closer than `radius` to the position. */
-template <class Visit>
-void forEachPointNear(const Grid& grid, int x, const Vector3& position, double radius, Visit visit) {
-    const double dx = x * grid.spacing[0] - position[0];
-    const Span rows = pointsNear(grid, 1, position[1], radius);
-    for (int y = rows.first; y < rows.end; y++) {
-        const double dy = y * grid.spacing[1] - position[1];
-        const double chord2 = radius * radius - dx * dx - dy * dy;
-        if (chord2 < 0)
-            continue;
-        const Span points = pointsNear(grid, 2, position[2], std::sqrt(chord2));
-        for (int z = points.first; z < points.end; z++) {
-            const double dz = z * grid.spacing[2] - position[2];
-            if (const double r2 = dx * dx + dy * dy + dz * dz; r2 < radius * radius)
-                visit(y, z, r2);
-        }
-    }
-}
 
 class ReferenceSum : public SpaceSum {
 public:
@@ -97,11 +79,8 @@ private:
     }
 
     void convolve(const SampleGeometry& /*geometry*/, double* potential) override {
-        for (HostMesh& mesh : meshes) {
-            mesh.solve(sample.frame);
-            mesh.interpolate(sample, potential);
-            mesh.clear();
-        }
+        for (HostMesh& mesh : meshes)
+            mesh.convolve(sample, potential);
     }
 
     /** One plane of this sample alone, so that exclusion does not touch earlier samples. */
@@ -117,7 +96,9 @@ public:
     bool usesDoublePrecision() const override { return true; }
 
 private:
-    std::unique_ptr<SpaceSum> createSum(const SumPlan& plan, const SumPlan::Layer& layer) override {
+    std::unique_ptr<HostSum> createSum(const SumPlan& plan, const SumPlan::Layer& layer) override {
+        if (plan.hasMoments)
+            return std::make_unique<MultipoleSumOn<HostMesh>>(plan, layer);
         return std::make_unique<ReferenceSum>(plan, layer);
     }
 };

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import importlib.util
 import os
@@ -60,6 +61,8 @@ def load() -> dict[str, str]:
                 openmm.Platform.loadPluginLibrary(os.path.join(_PLUGIN_FOLDER, f"libOpenMMPotMap{platform}.so"))
             except openmm.OpenMMException as error:
                 failures[platform] = str(error)
+    with contextlib.suppress(openmm.OpenMMException):  # A Force that meets AMOEBA without it says so.
+        openmm.Platform.loadPluginLibrary(os.path.join(_PLUGIN_FOLDER, "libOpenMMPotMapAmoeba.so"))
     return failures
 
 

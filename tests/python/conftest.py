@@ -74,6 +74,12 @@ def platform(request):
     return Target(name, {"Reference": {}, "CPU": {"Threads": "2"}}.get(name, {"Precision": "mixed"}))
 
 
+@pytest.fixture
+def solvers(monkeypatch):
+    """OpenMM's kernels for induced dipoles and electrode charges crash as PoCL compiles them by default."""
+    monkeypatch.setenv("POCL_WORK_GROUP_METHOD", "cbs")
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     """The folder of outside test data, which is not part of the project."""

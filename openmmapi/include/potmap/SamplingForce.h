@@ -41,7 +41,10 @@ public:
     void setSampleInterval(int steps);
     int getSampleInterval() const { return sampling.sampleInterval; }
 
-    /** One charge per particle, in e. While this is empty, the charges are those of the NonbondedForce. */
+    /**
+     * One charge per particle, in e. While this is empty, the sources are those of the System's NonbondedForce,
+     * AmoebaMultipoleForce or ConstantPotentialForce.
+     */
     void setCharges(const std::vector<double>& charges);
     const std::vector<double>& getCharges() const { return sampling.charges; }
 
@@ -66,7 +69,7 @@ public:
     /** "CUDA", "OpenCL", "HIP", "CPU" or "Reference": the kernel that computes this Context's samples. */
     std::string getBackend(OpenMM::Context& context) const;
 
-    /** Use the current charges, this Force's or the NonbondedForce's, from now on. No other setting is updated. */
+    /** Use the current charges, this Force's or the System's, from now on. No other setting is updated. */
     void updateParametersInContext(OpenMM::Context& context);
 
     /** Write the state of the average, in a form that any platform can load. */

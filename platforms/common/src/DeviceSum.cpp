@@ -26,7 +26,7 @@ void DeviceSum::setCharges(const std::vector<double>& charges) {
     std::vector<double> values(numParticles);
     for (const SumPlan::Layer& layer : plan.layers)
         for (const int i : layer.particles)
-            values[i] = plan.countsParticles ? 1 : charges[i];
+            values[i] = plan.countsParticles ? 1 : plan.scale * charges[i];
     strengths.uploadReals(values);
 }
 

@@ -23,7 +23,8 @@ double estimateMemory(const SumPlan& plan) {
         const Vector3 reach = plan.reach(plan.geometry.grid).extent();
         numImages = static_cast<double>(plan.numSources()) * reach[0] * reach[1] * reach[2] / volume(plan.geometry.box);
     }
-    return bytesPerLayer * static_cast<double>(plan.layers.size()) + 2.0 * sizeof(Source) * numImages;
+    return bytesPerLayer * static_cast<double>(plan.layers.size()) +
+           (plan.hasMoments ? sizeof(Multipole) : 2.0 * sizeof(Source)) * numImages;
 }
 
 Word hashFrame(const std::vector<Vector3>& positions) {
@@ -60,7 +61,7 @@ bool HostKernel::addSample(const SampleGeometry& geometry, double weight, bool /
         tally.numSkipped++;
         return false;
     }
-    HostFrame frame{positions, charges, geometry, fixedFrame(geometry.box, geometry.grid.origin), weight};
+    HostFrame frame{positions, charges, moments, geometry, fixedFrame(geometry.box, geometry.grid.origin), weight};
     const bool isDoubtful = plan.fit.fit(frame.frame, positions, geometry.target);
     for (const auto& accumulator : accumulators)
         accumulator->prepare(frame, sums.values[accumulator->layer.channel].data());

@@ -67,7 +67,14 @@ void HostMesh::interpolate(const HostSample& sample, double* potential) {
             }
 }
 
-void HostMesh::clear() {
+MeshView HostMesh::view() {
+    const std::size_t rowLength = level.size[2];
+    return {values(), {0, 1, 2}, level.size[1] * rowLength, rowLength};
+}
+
+void HostMesh::convolve(const HostSample& sample, double* potential) {
+    solve(sample.frame);
+    interpolate(sample, potential);
     std::fill_n(values(), level.numNodes(), 0);
 }
 

@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "MultipoleProbes.h"
 #include "potmap/internal/ContextState.h"
 #include "potmap/internal/Memory.h"
 
@@ -38,6 +39,7 @@ const std::vector<OpenMM::Vec3>& HostProbeKernel::readPositions() {
 int HostProbeKernel::allocate(const ProbeLayout& newLayout, bool /*periodic*/, double tolerance) {
     layout = &newLayout;
     estimates = canEstimate(tolerance);
+    accuracy = tolerance;
     blocks = {};
     readings.assign(layout->numReadings(), 0);
     for (std::vector<double>& axis : current.coordinates)
@@ -110,7 +112,9 @@ void HostProbeKernel::addSample(const Sample& sample) {
     sums.resize(readings.size());
     if (taken.skipped[0] == 0) {
         std::fill(readings.begin(), readings.end(), 0.0);
-        if (plan.mesh) {
+        if (!multipoles.empty()) {
+            sumMultipoles(sample.box);
+        } else if (plan.mesh) {
             for (std::size_t mode = 0; sample.box != boxOfFactors && mode < modeFactors.size(); mode++)
                 modeFactors[mode] =
                     Exact::modeFactor(&current.cell, plan.mesh->size.data(), sharpening.data(), static_cast<int>(mode));
@@ -216,6 +220,22 @@ void HostProbeKernel::sumStrips(std::size_t probe) {
                     sum[i] += terms[rank - first][i];
             addShare(probe, group, located, {sum[0], sum[1], sum[2], sum[3]});
         }
+    }
+}
+
+void HostProbeKernel::sumMultipoles(const Box& box) {
+    std::vector<LocatedProbe> located;
+    located.reserve(layout->probes.size());
+    for (std::size_t probe = 0; probe < layout->probes.size(); probe++)
+        located.push_back(locate(probe));
+    MultipoleProbes sum(*layout, current, located, multipoles, box, accuracy);
+    forEach(sum.parts.size(), [&](std::size_t part) { sum.compute(part); });
+    for (const MultipoleProbes::Part& part : sum.parts) {
+        auto reading = part.readings.begin();
+        for (std::size_t probe = 0; probe < located.size(); probe++)
+            for (int end = 0; end < located[probe].numSites; end++, ++reading)
+                addShare(probe, part.group, located[probe],
+                         {(*reading)[0], (*reading)[1], (*reading)[2], (*reading)[3]});
     }
 }
 

@@ -28,35 +28,10 @@ void HostSum::finish(double* values) {
 }
 
 void SpaceSum::place(const HostFrame& frame) {
-    sample.grid = frame.geometry.grid;
-    sample.frame = frame.frame;
-    sample.images.clear();
-    sample.inCell.clear();
-    sample.strays.clear();
-    const Region reach = plan.reach(sample.grid);
-    const bool hasCellMesh = plan.hasCellMesh();
-    const bool needsImages = plan.needsImages();
-    sample.images.reserve(needsImages ? layer.particles.size() : 0);
-    for (const int i : layer.particles) {
-        Source source{{}, strengthOf(frame, i)};
-        if (source.charge == 0)
-            continue;
-        toGridFrame(&frame.frame, frame.positions[i].data(), source.position.data());
-        if (!plan.periodic) {
-            if (reach.contains(source.position))
-                sample.images.push_back(source);
-            else if (plan.mesh && plan.mesh->hasStrays)
-                sample.strays.push_back(source);
-            continue;
-        }
-        Vector3 inCell;
-        toCellCoordinates(&frame.frame, source.position.data(), inCell.data());
-        if (hasCellMesh)
-            sample.inCell.push_back({inCell, source.charge});
-        if (needsImages)
-            forEachImage(frame.frame, inCell, reach,
-                         [&](const Vector3& image) { sample.images.push_back({image, source.charge}); });
-    }
+    sample.list(plan, layer, frame, [&](int particle, Source& source) {
+        source.charge = strengthOf(frame, particle);
+        return source.charge != 0;
+    });
     bin();
 }
 

@@ -106,7 +106,7 @@ PlaneSum::PlaneSum(const SumPlan& plan, const SumPlan::Layer& layer, const Crowd
 }
 
 double PlaneSum::accumulate(const HostFrame& frame, double* /*values*/) {
-    const double weight = frame.weight;
+    const double weight = plan.scale * frame.weight;
     for (const Crowds::Crowd* crowd : crowds) {
         const std::vector<double>& nodes = plan.countsParticles ? crowd->counts : crowd->charges;
         for (std::size_t node = 0; node < nodes.size(); node++)
@@ -118,7 +118,23 @@ double PlaneSum::accumulate(const HostFrame& frame, double* /*values*/) {
     for (const int i : others)
         addToLine(&line, (frame.positions[i][axis] + frame.frame.shift[axis]) * inversePeriod, strengthOf(frame, i),
                   row.data());
+    if (plan.hasMoments)
+        addMoments(frame, line);
     return 0;
+}
+
+void PlaneSum::addMoments(const HostFrame& frame, const Line& line) {
+    // In a plane's mean, a dipole and a quadrupole are three sheets of charge, far closer than the nodes are.
+    const int axis = plan.line->axis;
+    const double gap = line.period / line.numNodes / 8;
+    for (const int i : layer.particles) {
+        const Poles& moments = (*frame.moments)[i];
+        const double odd = frame.weight * moments.dipole[axis] / (2 * gap);
+        const double even = frame.weight * moments.quadrupole[4 * axis] / (gap * gap);
+        const double place = frame.positions[i][axis] + frame.frame.shift[axis];
+        for (const auto& [offset, charge] : {std::pair(-gap, even - odd), {0, -2 * even}, {gap, even + odd}})
+            addToLine(&line, (place + offset) / line.period, charge, row.data());
+    }
 }
 
 void PlaneSum::convolve(const SampleGeometry& geometry, double* values) {

@@ -163,6 +163,7 @@ def with_applied_field(source: Map, field: Any) -> Map:
         values=source.values - (x[:, None, None] + y[:, None] + z),
         applied_field=vector if source.applied_field is None else source.applied_field + vector,
         history=(*source.history, step),
+        warnings=[message for message in source.warnings if "with_applied_field" not in message],
     )
 
 

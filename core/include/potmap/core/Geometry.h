@@ -17,6 +17,10 @@ inline double length(const Vector3& v) {
     return std::sqrt(v[0] * v[0] + v[1] * v[1] + v[2] * v[2]);
 }
 
+inline double dot(const Vector3& a, const Vector3& b) {
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+}
+
 inline Vector3 difference(const Vector3& a, const Vector3& b) {
     return {a[0] - b[0], a[1] - b[1], a[2] - b[2]};
 }
@@ -37,6 +41,8 @@ struct Grid {
 
     std::size_t numPoints() const { return static_cast<std::size_t>(size[0]) * size[1] * size[2]; }
     std::size_t index(int x, int y, int z) const { return (static_cast<std::size_t>(x) * size[1] + y) * size[2] + z; }
+    /** From the origin to a point, in nm. */
+    Vector3 offsetOf(int x, int y, int z) const { return {x * spacing[0], y * spacing[1], z * spacing[2]}; }
     /** The distance from the first point to the last along each axis, in nm. */
     Vector3 extent() const {
         return {(size[0] - 1) * spacing[0], (size[1] - 1) * spacing[1], (size[2] - 1) * spacing[2]};

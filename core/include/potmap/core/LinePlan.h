@@ -4,6 +4,9 @@
 
 namespace PotMap {
 
+/** The least width of a charge on a line's mesh (nm). Its remainder then reaches one plane of a usual grid. */
+inline constexpr double NarrowestLineCharge = 0.004;
+
 /**
  * Means over periodic planes, which depend on one coordinate. The sources are spread on a fine mesh along that axis.
  * A point charge's mean has a kink that no mesh can carry, so the mesh takes a narrow Gaussian charge, and the

@@ -2,8 +2,7 @@
 
 #include <vector>
 
-#include "potmap/core/PairKernel.h"
-#include "potmap/core/Sources.h"
+#include "potmap/core/Multipole.h"
 
 namespace PotMap {
 
@@ -22,6 +21,10 @@ struct MeshError {
  * evenly. The others lie where the sources are strong, since that is where a mesh errs.
  */
 MeshError measureError(const PairKernel& kernel, const Scene& scene, const Grid& grid,
+                       const std::vector<double>& values, double tolerance);
+
+/** The same for these sources, in the place of the scene's own. */
+MeshError measureError(const PairKernel& kernel, Scene scene, const std::vector<Multipole>& sources, const Grid& grid,
                        const std::vector<double>& values, double tolerance);
 
 }  // namespace PotMap

@@ -85,6 +85,8 @@ struct MeshPlan {
     std::vector<MeshLevel> levels;
     /** Whether sources beyond the last level's window still count. These strays are summed point by point. */
     bool hasStrays = false;
+    /** For multipoles: what the levels carry, times its share. The remainder is the rest, and has no polynomial. */
+    std::optional<PairKernel> carried = std::nullopt;
 };
 
 /** The planner takes a map to be read, or a block to end, after this many samples. */
@@ -104,6 +106,8 @@ struct MeshRequest {
     double samplesPerBox = SamplesPerRead;
     /** Whether the strengths cancel over short distances, as the charges of a liquid do and its masses do not. */
     bool isSelfScreening = true;
+    /** Whether K and the splines will be differentiated twice, which a polynomial remainder does not stand. */
+    bool isDifferentiated = false;
 };
 
 /** A plan meets its tolerance until a box vector has grown by this factor. */

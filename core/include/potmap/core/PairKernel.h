@@ -26,6 +26,22 @@ struct PairKernel {
         return screening > 0 ? screenedKernel(r2, beta(), screening) : pairKernel(r2, taper(), beta());
     }
 
+    /** The kernel of a Gaussian charge with this sigma of its own. For a density, also multiply by `peakOf`. */
+    PairKernel widenedBy(double width) const {
+        const double sigma = std::hypot(smearing, width);
+        return {isDensity ? cutoff * (sigma / smearing) : cutoff, sigma, screening, isDensity};
+    }
+    double peakOf(const PairKernel& wide) const { return isDensity ? std::pow(smearing / wide.smearing, 3) : 1; }
+
+    /** The share of a wider charge that has the same far field as this one. It is below 1 only with salt. */
+    double shareOf(const PairKernel& wide) const {
+        return std::exp((smearing * smearing - wide.smearing * wide.smearing) / 2 * screening * screening);
+    }
+    /** Without salt, the integral over all space of this potential less that of a wider charge. */
+    double excessOver(const PairKernel& wide) const {
+        return 6.283185307179586 * (wide.smearing * wide.smearing - smearing * smearing);
+    }
+
     /** What a Remainder is taken from: K itself, unless there is salt. */
     double nearPart(double r2) const { return nearKernel(isDensity, r2, taper(), beta(), screening); }
 };

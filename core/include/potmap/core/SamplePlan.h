@@ -32,7 +32,11 @@ struct SumPlan {
     std::vector<Layer> layers;
     /** Whether a particle's strength is 1 instead of its charge. */
     bool countsParticles = false;
+    /** Whether the particles' dipoles and quadrupoles count too. Only the host's kernels can sum those. */
+    bool hasMoments = false;
     PairKernel kernel;
+    /** A factor on the strengths. */
+    double scale = 1;
     double exclusionRadius = 0;
     /** Without either, the sum is direct. */
     std::optional<MeshPlan> mesh;

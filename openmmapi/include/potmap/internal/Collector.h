@@ -25,7 +25,7 @@ public:
 };
 
 /** The Context's own SamplingKernel of this name, or else the best one that computes on the host. */
-OpenMM::Kernel createSamplingKernel(const std::string& name, OpenMM::ContextImpl& context);
+OpenMM::Kernel createSamplingKernel(const std::string& name, OpenMM::ContextImpl& context, bool needsHost);
 
 /**
  * One Context's average for one SamplingForce. It never decides when to sample. Its constructor throws if the settings

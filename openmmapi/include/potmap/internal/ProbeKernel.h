@@ -46,6 +46,8 @@ public:
     virtual void setPlan(const ProbePlan& plan) = 0;
     /** In the order of the ranks. */
     virtual void setCharges(const std::vector<double>& charges) = 0;
+    /** In the place of setCharges(), and only on the host. The kernel sets their positions. */
+    virtual void setMultipoles(const std::vector<Multipole>& /*sources*/) {}
 
     /** A call that throws has added nothing. */
     virtual void addSample(const Sample& sample) = 0;

@@ -30,6 +30,8 @@ public:
 
     /** One charge per particle, in e. It follows every configure(). */
     virtual void setCharges(const std::vector<double>& charges) = 0;
+    /** One per particle, after each setCharges(), for a plan that has moments. They stay valid until the next. */
+    virtual void setMoments(const std::vector<Poles>& /*moments*/) {}
 
     /**
      * Add the Context's current positions, or count them as skipped if one is not finite.

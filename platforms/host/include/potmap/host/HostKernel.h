@@ -18,6 +18,7 @@ public:
 
     void configure(const SamplePlan& newPlan) final;
     void setCharges(const std::vector<double>& newCharges) final { charges = newCharges; }
+    void setMoments(const std::vector<Poles>& newMoments) final { moments = &newMoments; }
     bool addSample(const SampleGeometry& geometry, double weight, bool report, Sums& sums) final;
     double boxSlack() const final;
     void count(Sums& /*sums*/) final {}
@@ -25,7 +26,7 @@ public:
     SampleTimings timeSamples(const SampleGeometry& geometry, int count, double weight, Sums& sums) final;
 
 protected:
-    virtual std::unique_ptr<SpaceSum> createSum(const SumPlan& plan, const SumPlan::Layer& layer) = 0;
+    virtual std::unique_ptr<HostSum> createSum(const SumPlan& plan, const SumPlan::Layer& layer) = 0;
 
 private:
     OpenMM::ContextImpl& context;
@@ -33,6 +34,7 @@ private:
     Crowds crowds;
     std::vector<std::unique_ptr<HostSum>> accumulators;
     std::vector<double> charges;
+    const std::vector<Poles>* moments = nullptr;
     std::vector<Vector3> positions;
     /** Of the latest sample. */
     SampleTimings timings;

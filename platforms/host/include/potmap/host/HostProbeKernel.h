@@ -46,6 +46,7 @@ public:
     int allocate(const ProbeLayout& layout, bool periodic, double tolerance) override;
     void setPlan(const ProbePlan& plan) override;
     void setCharges(const std::vector<double>& charges) override { current.charges = charges; }
+    void setMultipoles(const std::vector<Multipole>& sources) final { multipoles = sources; }
     void addSample(const Sample& sample) override;
     void endBatch() override { ended = std::move(batch); }
     Batch takeBatch() override { return std::move(ended); }
@@ -83,6 +84,8 @@ private:
     void sumStrips(std::size_t probe);
     void addPair(const LocatedProbe& located, int rank, Exact::Reading& sum) const;
 
+    void sumMultipoles(const Box& box);
+
     void sumOnMesh(const ProbeMesh& mesh, int group);
     Exact::Bins sortIntoBins(const ProbeMesh& mesh, int group);
     void convolve(const ProbeMesh& mesh, int group);
@@ -90,6 +93,7 @@ private:
     OpenMM::ContextImpl& context;
     const ProbeLayout* layout = nullptr;
     bool estimates = false;
+    double accuracy = 0;
     ProbePlan plan;
     /** A block is empty while it is zero. */
     std::array<std::vector<double>, NumBlocks> blocks;
@@ -97,6 +101,8 @@ private:
 
     std::vector<OpenMM::Vec3> copiedPositions;
     ProbeSample current;
+    /** By rank; empty if the sources are point charges. */
+    std::vector<Multipole> multipoles;
     std::vector<double> readings;
 
     std::unique_ptr<RealFft> fft;

@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <vector>
 
+#include "potmap/core/Multipole.h"
 #include "potmap/core/SamplePlan.h"
-#include "potmap/core/Sources.h"
 
 namespace PotMap {
 
@@ -12,6 +12,8 @@ namespace PotMap {
 struct HostFrame {
     const std::vector<Vector3>& positions;
     const std::vector<double>& charges;
+    /** Null unless a sum has moments. */
+    const std::vector<Poles>* moments;
     const SampleGeometry& geometry;
     Frame frame;
     double weight;
@@ -50,7 +52,7 @@ protected:
     virtual void convolve(const SampleGeometry& geometry, double* values) = 0;
 
     double strengthOf(const HostFrame& frame, int particle) const {
-        return frame.weight * (plan.countsParticles ? 1 : frame.charges[particle]);
+        return frame.weight * (plan.countsParticles ? 1 : plan.scale * frame.charges[particle]);
     }
 
 private:
@@ -58,16 +60,57 @@ private:
 };
 
 /** One sample's sources in the grid's frame, where point (i, j, k) is at (i hx, j hy, k hz). */
-struct HostSample {
+template <class Item>
+struct SampleOf {
     Grid grid;
     Frame frame{};
     /** Every image within the plan's reach, if it needs them, so that no sum needs to know about periodicity. */
-    std::vector<Source> images;
+    std::vector<Item> images;
     /** For a cell mesh, each source once, in cell coordinates in [0, 1]. */
-    std::vector<Source> inCell;
+    std::vector<Item> inCell;
     /** The sources out of reach, if the plan counts strays. */
-    std::vector<Source> strays;
+    std::vector<Item> strays;
+
+    /** List a layer's sources anew. `describe(particle, item)` sets all but the position, or returns false. */
+    template <class Describe>
+    void list(const SumPlan& plan, const SumPlan::Layer& layer, const HostFrame& host, const Describe& describe) {
+        grid = host.geometry.grid;
+        frame = host.frame;
+        images.clear();
+        inCell.clear();
+        strays.clear();
+        const Region reach = plan.reach(grid);
+        const bool hasCellMesh = plan.hasCellMesh();
+        const bool needsImages = plan.needsImages();
+        images.reserve(needsImages ? layer.particles.size() : 0);
+        for (const int i : layer.particles) {
+            Item source{};
+            if (!describe(i, source))
+                continue;
+            Vector3 position;
+            toGridFrame(&host.frame, host.positions[i].data(), position.data());
+            const auto enter = [&](std::vector<Item>& items, const Vector3& at) {
+                source.position = at;
+                items.push_back(source);
+            };
+            if (!plan.periodic) {
+                if (reach.contains(position))
+                    enter(images, position);
+                else if (plan.mesh && plan.mesh->hasStrays)
+                    enter(strays, position);
+                continue;
+            }
+            Vector3 periods;
+            toCellCoordinates(&host.frame, position.data(), periods.data());
+            if (hasCellMesh)
+                enter(inCell, periods);
+            if (needsImages)
+                forEachImage(host.frame, periods, reach, [&](const Vector3& image) { enter(images, image); });
+        }
+    }
 };
+
+using HostSample = SampleOf<Source>;
 
 /** An accumulator of a three-dimensional grid. It lists each sample's sources; subclasses supply the loops. */
 class SpaceSum : public HostSum {
@@ -84,6 +127,14 @@ protected:
 
 private:
     void place(const HostFrame& frame) final;
+};
+
+/** A mesh's array of charge, as planes of contiguous rows. */
+struct MeshView {
+    double* values;
+    /** The mesh's axes that lead from plane to plane, from row to row, and along a row. */
+    Index3 axes;
+    std::size_t planeLength, rowLength;
 };
 
 /** Add q K(r) of every stray at every grid point of the plane `x`. */

@@ -47,6 +47,7 @@ public:
 private:
     double accumulate(const HostFrame& frame, double* values) override;
     void convolve(const SampleGeometry& geometry, double* values) override;
+    void addMoments(const HostFrame& frame, const Line& line);
 
     LineSolver solver;
     std::vector<double> row;

@@ -1,0 +1,114 @@
+// AMOEBA's multipoles in the laboratory's axes. OpenMM gives the induced dipoles; the rest is turned here.
+
+#include "openmm/AmoebaMultipoleForce.h"
+#include "openmm/Platform.h"
+#include "openmm/internal/AmoebaMultipoleForceImpl.h"
+#include "potmap/internal/ContextState.h"
+#include "potmap/internal/SolvedSources.h"
+
+namespace PotMap {
+namespace {
+
+using OpenMM::AmoebaMultipoleForce;
+using OpenMM::Vec3;
+
+Vec3 unit(const Vec3& v) {
+    return v / std::sqrt(v.dot(v));
+}
+
+/** One particle's moments, and the particles that define their axes; -1 for none. */
+struct LocalMoments {
+    Poles moments;
+    int axisType = AmoebaMultipoleForce::NoAxisType;
+    int z = -1, x = -1, y = -1;
+
+    /** As in OpenMM, the neighbours count where they are stored, and not by their nearest images. */
+    Poles inLaboratory(const std::vector<Vector3>& positions, int particle) const {
+        if (z < 0 || axisType == AmoebaMultipoleForce::NoAxisType)
+            return moments;
+        const auto toward = [&](int other) { return unit(toVec3(difference(positions[other], positions[particle]))); };
+        Vec3 third = toward(z);
+        // With only one axis given, OpenMM takes x from the laboratory, unless the two are within 30 degrees.
+        Vec3 first = axisType != AmoebaMultipoleForce::ZOnly ? toward(x)
+                     : std::abs(third[0]) < 0.866            ? Vec3(1, 0, 0)
+                                                             : Vec3(0, 1, 0);
+        if (axisType == AmoebaMultipoleForce::Bisector)
+            third = unit(third + first);
+        else if (axisType == AmoebaMultipoleForce::ThreeFold)
+            third = unit(third + first + toward(y));
+        else if (axisType == AmoebaMultipoleForce::ZBisect)
+            first += toward(y);
+        first = unit(first - third * third.dot(first));
+        Vec3 second = third.cross(first);
+        // A chiral centre's y axis points away from its third neighbour.
+        if (axisType == AmoebaMultipoleForce::ZThenX && y >= 0 && second.dot(toward(y)) > 0)
+            second = -second;
+        const std::array matrix{first[0], second[0], third[0],  first[1], second[1],
+                                third[1], first[2],  second[2], third[2]};
+        return moments.transformed(matrix.data());
+    }
+};
+
+class AmoebaSources : public SolvedSources {
+public:
+    explicit AmoebaSources(const AmoebaMultipoleForce& force)
+        : locals(force.getNumMultipoles()), group(1U << force.getForceGroup()) {
+        name = "AmoebaMultipoleForce";
+        hasMoments = true;
+        for (int i = 0; i < force.getNumMultipoles(); i++) {
+            LocalMoments& local = locals[i];
+            std::vector<double> dipole, quadrupole;
+            double thole = 0, damping = 0, polarity = 0;
+            force.getMultipoleParameters(i, fixedCharges.emplace_back(), dipole, quadrupole, local.axisType, local.z,
+                                         local.x, local.y, thole, damping, polarity);
+            const double trace = quadrupole[0] + quadrupole[4] + quadrupole[8];
+            double trait = thole + 1e3 * polarity + force.getPolarizationType();
+            for (int k = 0; k < 9; k++) {
+                local.moments.dipole[k % 3] = dipole[k % 3];
+                // Force fields round their quadrupoles, which leaves a little trace.
+                local.moments.quadrupole[k] = quadrupole[k] - (k % 4 == 0 ? trace / 3 : 0);
+                trait += (k + 1) * (dipole[k % 3] + 100 * quadrupole[k]);
+            }
+            traits.push_back(trait);
+        }
+    }
+
+    void solve(OpenMM::ContextImpl& context, const std::vector<Vector3>& positions, std::vector<double>& /*charges*/,
+               std::vector<Poles>& moments) const override {
+        const std::vector<Vec3> induced = findInducedDipoles(context);
+        moments.resize(locals.size());
+        for (std::size_t i = 0; i < locals.size(); i++) {
+            moments[i] = locals[i].inLaboratory(positions, static_cast<int>(i));
+            for (int k = 0; k < 3; k++)
+                moments[i].dipole[k] += induced[i][k];
+        }
+    }
+
+private:
+    std::vector<Vec3> findInducedDipoles(OpenMM::ContextImpl& context) const {
+        // A GPU platform returns the dipoles of its last evaluation unless an atom has moved, even in another box.
+        if (const std::string& platform = context.getPlatform().getName();
+            platform != "Reference" && platform != "CPU") {
+            context.calcForcesAndEnergy(false, false, static_cast<int>(group));
+            // That cleared the forces, so an integrator must not take them for those of this group.
+            context.getLastForceGroups() = 0;
+        }
+        std::vector<Vec3> induced;
+        findImpl<OpenMM::AmoebaMultipoleForceImpl>(context).getInducedDipoles(context, induced);
+        return induced;
+    }
+
+    std::vector<LocalMoments> locals;
+    unsigned group;
+};
+
+}  // namespace
+}  // namespace PotMap
+
+// The entry points of an OpenMM plugin.
+extern "C" void registerPlatforms() {}
+extern "C" void registerKernelFactories() {
+    PotMap::setAmoebaReader([](const OpenMM::Force& force) {
+        return std::make_unique<PotMap::AmoebaSources>(dynamic_cast<const OpenMM::AmoebaMultipoleForce&>(force));
+    });
+}
