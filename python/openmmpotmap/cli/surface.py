@@ -51,7 +51,7 @@ def _create_job(arguments: argparse.Namespace, share: "Share") -> "MapJob":
 
     structure, frames, origin = arguments.structure, arguments.trajectories, ""
     charges: dict[str, Any] = {}
-    has_charges = arguments.forcefield is not None or arguments.system is not None
+    has_charges = any(given is not None for given in (arguments.forcefield, arguments.system, arguments.charges))
     if not has_charges and structure_format(structure, arguments.structure_format) in ("PDB", "CIF"):
         charges, origin = {"forcefield": deposited.USUAL_FORCE_FIELD}, "the Amber14 force field"
         if frames:

@@ -17,7 +17,7 @@ from openmmpotmap.units import strip_units
 _INT_LIMIT = int(np.iinfo(np.intc).max)
 
 
-def _reals(value: Any, name: str, unit: str) -> Array:
+def to_reals(value: Any, name: str, unit: str) -> Array:
     if isinstance(value, np.ndarray) and value.dtype == object:
         value = value.tolist()
     array = np.asarray(strip_units(value, name, unit))
@@ -27,14 +27,14 @@ def _reals(value: Any, name: str, unit: str) -> Array:
 
 
 def to_real(value: Any, name: str, unit: str = "nanometer") -> float:
-    array = _reals(value, name, unit)
+    array = to_reals(value, name, unit)
     if array.ndim != 0:
         raise TypeError(f"{name} must be one number, not an array of shape {array.shape}")
     return float(array)
 
 
 def to_vector(value: Any, name: str, *, or_scalar: bool = False) -> tuple[float, float, float]:
-    array = _reals(value, name, "nanometer")
+    array = to_reals(value, name, "nanometer")
     if or_scalar and array.ndim == 0:
         array = np.full(3, array)
     if array.shape != (3,):
@@ -44,14 +44,14 @@ def to_vector(value: Any, name: str, *, or_scalar: bool = False) -> tuple[float,
 
 
 def to_charges(value: Any) -> Array:
-    array = _reals(value, "charges", "elementary_charge")
+    array = to_reals(value, "charges", "elementary_charge")
     if array.ndim != 1:
         raise ValueError(f"charges must be one number per particle, not shape {array.shape}")
     return array
 
 
 def to_positions(value: Any, name: str) -> Array:
-    array = _reals(value, name, "nanometer")
+    array = to_reals(value, name, "nanometer")
     if array.shape[1:] != (3,):
         raise ValueError(f"{name} must have shape (particles, 3), not {array.shape}")
     return array

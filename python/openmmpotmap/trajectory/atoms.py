@@ -14,6 +14,7 @@ from openmmpotmap._types import Array
 from openmmpotmap.trajectory._libraries import attempt, mdanalysis
 from openmmpotmap.trajectory.frames import Frame, FrameFile, Indices
 from openmmpotmap.trajectory.labels import Labels, to_numbers
+from openmmpotmap.trajectory.solver import Solver
 from openmmpotmap.units import ANGSTROMS_PER_NM
 
 
@@ -42,6 +43,8 @@ class Structure:
     group: list[int] | None = None
     is_periodic: bool | None = None
     """Known only from a System."""
+    solver: Solver | None = None
+    """With one, `charges` are only the fixed part of the sources."""
 
     @functools.cached_property
     def labels(self) -> Labels:
@@ -64,7 +67,7 @@ class Structure:
                 f"{self.path}: the structure has no charges; use a PQR, prmtop, PSF, TPR or LAMMPS file that has them, "
                 "or give `system`"
             )
-        if not self.charges.any():
+        if not self.charges.any() and self.solver is None:
             raise ValueError(f"{self.path}: the structure has no charges: all are 0")
 
     def find_bonds(self, frame: Frame) -> Indices:

@@ -111,7 +111,8 @@ class Job(Generic[Result]):
         charges = self.translate(source.first._replace(charges=source.structure.charges)).charges
         assert charges is not None
         with blaming_input():
-            self.sampler = Sampler(force, charges, device, options.threads or share.threads, bonds)
+            threads = options.threads or share.threads
+            self.sampler = Sampler(force, charges, device, threads, bonds, source.structure.solver)
             self.begin()
 
         self._charges_checksum = zlib.crc32(source.structure.charges.tobytes())
@@ -176,7 +177,7 @@ class Job(Generic[Result]):
     def add(self, frame: Frame, index: int, is_finite: bool = False) -> None:
         """Sample a frame of the input's trajectory. `is_finite` spares the check, where a reading thread made it."""
         if is_finite or np.isfinite(frame.positions).all():
-            self.sampler.set_frame(self.translate(self.source.prepare(frame, index)))
+            self.sampler.set_frame(self.translate(self.source.prepare(frame, index)), frame.box)
             try:
                 self.sample(index)
             except openmm.OpenMMException as error:

@@ -32,12 +32,15 @@ class Input:
         structure, *others = _flatten(structure, trajectories)
         self._has_own_charges = options.charges is None and options.system is None and options.forcefield is None
         self.structure = atoms = open_structure(structure, options.structure_format, self._has_own_charges)
-        assign_charges(atoms, options)
+        charge_rows = assign_charges(atoms, options)
         files = [open_coordinates(item, atoms, options.format) for item in others] or [atoms.open_frames()]
         for file in files:
             self._check_file(file)
         if options.boxes is not None:
             files = memory.with_boxes(files, options.boxes)
+        if charge_rows is not None:
+            files = memory.with_charges(files, charge_rows)
+        self._takes_frames_charges = self._has_own_charges or charge_rows is not None
         self.trajectory = Trajectory(files)
         self.frames: Indices = choose_frames(self.trajectory, options)
         self.weights: Array | None = None
@@ -52,11 +55,14 @@ class Input:
         first, *later = ends
         self._stored_first = read_defining_frame(self.trajectory, first)
         self._probed = {first: self._stored_first} | {index: self.trajectory[index] for index in later}
-        if self._has_own_charges and self._stored_first.charges is not None:
+        if self._takes_frames_charges and self._stored_first.charges is not None:
             atoms.charges = self._stored_first.charges
-        atoms.check_charges()
+        if charge_rows is None:
+            atoms.check_charges()
         self._adjust: Callable[[Array, Array | None], Array] | None = None
         self.is_periodic = self._choose_boundary()
+        if atoms.solver and options.forcefield and self.is_periodic and self._stored_first.box is not None:
+            atoms.solver.make_periodic(self._stored_first.box)
         self.first = self.prepare(self._stored_first, self.frames[0])
         """The first frame used. It has a box only if the boundary is periodic."""
         self.prepare(self._probed[self.frames[-1]], self.frames[-1])
@@ -108,7 +114,11 @@ class Input:
 
     def prepare(self, frame: Frame, index: int) -> Frame:
         """A frame of `trajectory` as the Force gets it."""
-        charges = frame.charges if self._has_own_charges else None
+        charges = frame.charges if self._takes_frames_charges else None
+        if (solver := self.structure.solver) is not None:
+            solver.check(frame, self.trajectory.describe(index))
+            if self.is_periodic or solver.is_periodic:
+                frame = frame._replace(positions=solver.joined(frame.positions, frame.box))
         if not self.is_periodic:
             if self._adjust is not None:
                 frame = frame._replace(positions=self._adjust(frame.positions, frame.box))

@@ -2,13 +2,14 @@
 
 import functools
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from openmmpotmap._cell import reduced_box
 from openmmpotmap._types import Array
+from openmmpotmap.forces.arguments import to_charges
 from openmmpotmap.trajectory._libraries import mdanalysis, warn
 from openmmpotmap.trajectory.atoms import Structure, from_topology, from_universe
 from openmmpotmap.trajectory.binary_readers import read_step
@@ -156,15 +157,17 @@ def _frames_of_universe(item: Any) -> FrameFile:
     return UniverseFrames(item.atoms)
 
 
-class _Reboxed(FrameFile):
-    def __init__(self, file: FrameFile, boxes: Array) -> None:
-        self._file, self._boxes = file, boxes
+class _Amended(FrameFile):
+    """Each frame is changed by its own one of the rows."""
+
+    def __init__(self, file: FrameFile, rows: Array, amend: Callable[[Frame, Array], Frame]) -> None:
+        self._file, self._rows, self._amend = file, rows, amend
         self.path, self.num_atoms, self.num_frames = file.path, file.num_atoms, file.num_frames
         self.is_on_disk = False  # The file alone no longer says what the frames are.
 
     def read(self, indices: range) -> Iterator[Frame]:
         for index, frame in zip(indices, self._file.read(indices), strict=True):
-            yield Frame.in_cell(frame.as_stored(), self._boxes[index])._replace(charges=frame.charges)
+            yield self._amend(frame, self._rows[index])
 
     def times(self) -> Array | None:
         return self._file.times()
@@ -187,5 +190,23 @@ def with_boxes(files: Sequence[FrameFile], boxes: Any) -> list[FrameFile]:
     given = given.reshape(-1, 3, 3)
     if len(given) not in (1, sum(counts)):
         raise ValueError(f"there are {len(given)} `boxes` for {sum(counts)} frames")
-    parts = np.split(np.broadcast_to(given, (sum(counts), 3, 3)), np.cumsum(counts)[:-1])
-    return [_Reboxed(file, part) for file, part in zip(files, parts, strict=True)]
+    return _amend(
+        files,
+        np.broadcast_to(given, (sum(counts), 3, 3)),
+        lambda frame, box: Frame.in_cell(frame.as_stored(), box)._replace(charges=frame.charges),
+    )
+
+
+def with_charges(files: Sequence[FrameFile], rows: Array) -> list[FrameFile]:
+    """Give each frame its row of charges."""
+    if len(rows) != (count := sum(file.num_frames for file in files)):
+        raise ValueError(f"there are {len(rows)} rows of `charges`, but {count} frames are stored")
+    for index, row in enumerate(rows):
+        if not np.isfinite(to_charges(row)).all():
+            raise ValueError(f"row {index} of `charges` has a number that is not finite")
+    return _amend(files, rows, lambda frame, row: frame._replace(charges=to_charges(row)))
+
+
+def _amend(files: Sequence[FrameFile], rows: Array, amend: Callable[[Frame, Array], Frame]) -> list[FrameFile]:
+    parts = np.split(rows, np.cumsum([file.num_frames for file in files])[:-1])
+    return [_Amended(file, part, amend) for file, part in zip(files, parts, strict=True)]

@@ -56,6 +56,23 @@ def make_whole(positions: Array, box: Array, molecule: Molecule) -> None:
     positions[molecule.atoms] = own + (shifts - shifts[first[counts.argmax()]])
 
 
+class Joiner:
+    """Makes all molecules whole at once, for frame after frame. The first atom of each stays where it is."""
+
+    def __init__(self, num_atoms: int, bonds: Indices) -> None:
+        self._parents = np.arange(num_atoms)
+        for molecule in find_molecules(num_atoms, bonds):
+            self._parents[molecule.atoms] = np.take(molecule.atoms, molecule.parents)
+
+    def joined(self, positions: Array, box: Array) -> Array:
+        shifts = image_shifts(positions - positions[self._parents], box)
+        ancestors = self._parents
+        # Each round doubles the number of bonds that an atom's shift covers.
+        while shifts.any() and (ancestors != ancestors[ancestors]).any():
+            shifts, ancestors = shifts + shifts[ancestors], ancestors[ancestors]
+        return positions + shifts
+
+
 def bring_together(positions: Array, box: Array, molecules: Sequence[Molecule]) -> None:
     """Move whole molecules by box vectors, each next to its nearest neighbour. The largest stays."""
     centers = np.array([positions[molecule.atoms].mean(axis=0) for molecule in molecules])

@@ -39,8 +39,9 @@ class InputOptions:
 
     # fmt: off
     forcefield: Any = option(None, _INPUT, "files", "OpenMM force field for a PDB or mmCIF file", metavar="XML")
-    system: Any = option(None, _INPUT, "text", "take the charges from an OpenMM System", metavar="XML")
-    charges: Any = option(None, _INPUT, None, "one charge per atom, in e")
+    system: Any = option(None, _INPUT, "text", "take the sources from an OpenMM System", metavar="XML")
+    charges: Any = option(
+        None, _INPUT, "text", "in e: one for each atom, or a row of them for each frame stored", metavar="NPY")
     boxes: Any = option(
         None, _INPUT, "cell", "replaces the frames' own: 3 sides, 3 sides and 3 angles, or 3 vectors", metavar="Å",
         flag="--box")

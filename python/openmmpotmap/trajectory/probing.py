@@ -65,6 +65,11 @@ class ProbeJob(Job[ProbeReadings]):
         for chosen in source.group, None if options.select is None else source.select(options.select):
             if chosen is not None:
                 self._is_source &= np.isin(np.arange(len(self._is_source)), chosen)
+        if source.structure.solver is not None and not self._is_source.all():
+            raise ValueError(
+                f"the sources of a {source.structure.solver.name} cannot be chosen with `select` or an AtomGroup; "
+                "split them with `groups`"
+            )
         super().__init__(source, force, share)
 
     def begin(self) -> None:

@@ -10,6 +10,7 @@ import openmm
 from openmmpotmap._types import Array
 from openmmpotmap.devices import Device
 from openmmpotmap.trajectory.frames import Frame
+from openmmpotmap.trajectory.solver import Solver
 
 
 class Sampler:
@@ -22,15 +23,22 @@ class Sampler:
         device: Device,
         threads: int | None = None,
         molecules: Iterable[Sequence[int]] = (),
+        solver: Solver | None = None,
     ) -> None:
-        """The automatic grid, centring and alignment depend on `molecules`: chains of bonded atoms, or just pairs."""
-        force.setCharges(charges)
+        """The automatic grid, centring and alignment depend on `molecules`: chains of bonded atoms, or just pairs.
+
+        A `solver` gives the sources, in the place of `charges`.
+        """
+        if solver is None:
+            force.setCharges(charges)
         force.setSampleInterval(0)
         system = openmm.System()
         for _ in range(len(charges)):
             system.addParticle(1.0)
         # GPU platforms allow triclinic frames only after a triclinic default.
         system.setDefaultPeriodicBoxVectors((4, 0, 0), (1, 4, 0), (1, 1, 4))
+        if solver is not None:
+            solver.add_to(system)
         springs = openmm.HarmonicBondForce()
         for first, second in itertools.chain.from_iterable(map(itertools.pairwise, molecules)):
             springs.addBond(first, second, 0.0, 0.0)
@@ -48,10 +56,13 @@ class Sampler:
         self.device = device
         self.context = openmm.Context(system, openmm.VerletIntegrator(0.001), platform, properties)
         self._charges = self._own_charges = charges
+        self._solver = solver
 
-    def set_frame(self, frame: Frame) -> None:
-        if frame.box is not None:
-            self.context.setPeriodicBoxVectors(*frame.box.tolist())
+    def set_frame(self, frame: Frame, stored_box: Array | None = None) -> None:
+        """A periodic solver takes `stored_box` where the Force's boundary is open."""
+        is_solved_in_box = self._solver is not None and self._solver.is_periodic
+        if (box := stored_box if frame.box is None and is_solved_in_box else frame.box) is not None:
+            self.context.setPeriodicBoxVectors(*box.tolist())
         self.context.setPositions(frame.positions)
         self.set_charges(frame.charges)
 
@@ -66,6 +77,8 @@ class Sampler:
     def describe(self) -> str:
         """What really computes the samples."""
         backend = self.force.getBackend(self.context)
+        if backend != self.device.platform and self._solver is not None:
+            return f"{self.device} for the {self._solver.name}, and the {backend} kernel for its sources"
         if backend != self.device.platform:
             return f"the {backend} kernel, since there is none for {self.device.platform} ('potmap devices' says why)"
         if backend == "CPU":

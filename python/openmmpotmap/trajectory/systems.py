@@ -1,4 +1,4 @@
-"""Charges from outside the structure: a force field, an OpenMM System, or plain numbers."""
+"""Charges from outside the structure: a force field, an OpenMM System, or numbers."""
 
 import os
 from typing import Any
@@ -6,24 +6,29 @@ from typing import Any
 import numpy as np
 import openmm
 
-from openmmpotmap.forces.arguments import to_charges
+from openmmpotmap._types import Array
+from openmmpotmap.forces.arguments import to_charges, to_reals
 from openmmpotmap.forces.sampling import core
 from openmmpotmap.trajectory._libraries import attempt, check_readable, is_path, open_text, warn
 from openmmpotmap.trajectory.atoms import Structure, to_pairs
 from openmmpotmap.trajectory.frames import Indices
 from openmmpotmap.trajectory.options import InputOptions
+from openmmpotmap.trajectory.solver import Solver
 
 
-def assign_charges(structure: Structure, options: InputOptions) -> None:
-    """Replace the structure's charges, if the options name others."""
+def assign_charges(structure: Structure, options: InputOptions) -> Array | None:
+    """Replace the structure's charges, if the options name others. Returns the rows, if there is one for each frame."""
     if options.charges is not None:
-        charges = to_charges(options.charges).copy()
+        given = _read_charges(options.charges)
+        rows = given if given.ndim == 2 and len(given) else None
+        charges = to_charges(given if rows is None else rows[0]).copy()
         if len(charges) != structure.num_atoms:
             raise ValueError(
                 f"there are {len(charges)} `charges`, but {structure.path} has {structure.num_atoms} atoms"
             )
         structure.charges = charges
-    elif options.forcefield is not None:
+        return rows
+    if options.forcefield is not None:
         _adopt(structure, _apply_force_field(structure, options.forcefield), structure.path)
     elif options.system is not None:
         name = os.fspath(options.system) if is_path(options.system) else "the System"
@@ -32,6 +37,16 @@ def assign_charges(structure: Structure, options: InputOptions) -> None:
             raise ValueError(f"{name}: holds a serialized {type(system).__name__}, not a System")
         _adopt(structure, system, name)
         structure.is_periodic = system.usesPeriodicBoundaryConditions()
+    return None
+
+
+def _read_charges(given: Any) -> Array:
+    if not is_path(given):
+        return to_reals(given, "charges", "elementary_charge")
+    check_readable(path := os.fspath(given))
+    # Rows for a long trajectory need not fit in memory.
+    rows: Array = attempt(path, "read a NumPy array of charges", lambda: np.lib.format.open_memmap(path, "r"))
+    return rows
 
 
 def _apply_force_field(structure: Structure, field: Any) -> Any:
@@ -63,7 +78,8 @@ def _adopt(structure: Structure, system: Any, name: str) -> None:
         ) from None
     if any(isinstance(force, openmm.GBSAOBCForce | openmm.CustomGBForce) for force in system.getForces()):
         warn(f"{name}: the map leaves out the implicit solvent's screening")
-    if not structure.charges.any():
+    structure.solver = Solver.find(system)
+    if not structure.charges.any() and structure.solver is None:
         raise ValueError(
             f"{name}: all charges of the NonbondedForce are 0; if another Force holds them, use a PQR file"
         )
