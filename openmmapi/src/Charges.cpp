@@ -150,7 +150,7 @@ void Charges::apply(std::vector<double> parameters) {
 
 std::string Charges::describe() const {
     const std::string fixed = text(base.size(), " charges, checksum ", checksumText(base));
-    return solved ? text(fixed, ", and the rest of a ", solved->name, ", checksum ", checksumText(solved->traits))
+    return solved ? text(fixed, ", and the rest of the ", solved->name, ", checksum ", checksumText(solved->traits))
                   : fixed;
 }
 

@@ -77,9 +77,9 @@ std::unique_ptr<SolvedSources> findSolvedSources(const OpenMM::System& system) {
     for (int i = 0; i < system.getNumForces(); i++) {
         const std::string kind = kindOfElectrostatics(system.getForce(i));
         if (kind == "HippoNonbondedForce" || kind == "AmoebaGeneralizedKirkwoodForce")
-            throw refuse("the sources of a System with a " + kind + " cannot be read");
+            throw refuse("the sources of the System's " + kind + " cannot be read");
         if (!kind.empty() && found != nullptr)
-            throw refuse("the System has both a " + name + " and a " + kind + ", so its sources are ambiguous");
+            throw refuse("both the System's " + name + " and its " + kind + " have sources, so they are ambiguous");
         if (!kind.empty()) {
             found = &system.getForce(i);
             name = kind;

@@ -235,7 +235,7 @@ def use_bare_planes(system, force):
         (add_hippo, "HippoNonbondedForce"),
         (add_kirkwood, "AmoebaGeneralizedKirkwoodForce"),
         (add_charges, "AmoebaMultipoleForce and a NonbondedForce"),
-        (lambda system, force: system.addForce(copy.deepcopy(system.getForce(0))), "both a AmoebaMultipoleForce"),
+        (lambda system, force: system.addForce(copy.deepcopy(system.getForce(0))), "and its AmoebaMultipoleForce"),
         (lambda system, force: force.setRange(force.ShortRange), "AmoebaMultipoleForce can only .* FullRange"),
         (use_bare_planes, "quadrupole .* setSmearing"),
     ],

@@ -82,7 +82,11 @@ class SamplingForce(openmm.Force, Generic[_View]):  # type: ignore[misc]
         return self._cpp.getSampleInterval()
 
     def setCharges(self, charges: Numbers) -> None:
-        """Set one charge per particle. By default the charges are those of the NonbondedForce."""
+        """Set one charge per particle. They replace all of the System's sources.
+
+        By default these are the charges of the NonbondedForce, or what an AmoebaMultipoleForce or a
+        ConstantPotentialForce solves for at each sample.
+        """
         self._cpp.setCharges(to_charges(charges))
 
     def getCharges(self) -> Quantity:
@@ -121,7 +125,7 @@ class SamplingForce(openmm.Force, Generic[_View]):  # type: ignore[misc]
         return self._cpp.getBackend(to_context(context))
 
     def updateParametersInContext(self, context: openmm.Context) -> None:
-        """Use the current charges, this Force's or the NonbondedForce's, from now on. No other setting is updated."""
+        """Use the current charges, this Force's or the System's, from now on. No other setting is updated."""
         self._cpp.updateParametersInContext(to_context(context))
 
     def createCheckpoint(self, context: openmm.Context) -> bytes:

@@ -140,7 +140,7 @@ def _methods(readings: Any, notes: Mapping[str, Any], convergence: Any) -> str:
     is_periodic = readings.settings["setBoundary"] == "Periodic"
     summation = "by Ewald summation with conducting boundary conditions" if is_periodic else "by Coulomb's law"
     return (
-        f"The electric field of the partial charges was computed with {SOFTWARE} from {count_samples(readings)}, "
+        f"The electric field of the force field was computed with {SOFTWARE} from {count_samples(readings)}, "
         f"{summation} and without a cutoff. The field on a bond is the mean of the fields at its two atoms, projected "
         f"on the unit vector from the first to the second. The charges left out were those of "
         f"{notes['found']['Left out']}. "
