@@ -13,6 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 import numpy as np
 import openmm
 import systems
+from _slices import describe_cost, time_slice
 from openmmpotmap import FieldProbes, fastest_platform
 from systems import Array, Molecules
 
@@ -53,11 +54,7 @@ CASES: dict[str, tuple[Callable[[Molecules], FieldProbes], int, int]] = {
 
 
 class Run:
-    """A simulation at constant pressure that samples at every step or at none.
-
-    Identical Contexts differ in speed by several per cent, so one Context does both. A sample is due only if the step
-    count has risen by one, and holding the count still therefore pauses the probes.
-    """
+    """A simulation at constant pressure that samples at every step or at none."""
 
     def __init__(self, name: str, case: str, platform_name: str) -> None:
         molecules = systems.load(name)
@@ -72,21 +69,9 @@ class Run:
         self.context.setVelocitiesToTemperature(300, 1)
 
     def time_steps(self, steps: int, samples: bool) -> float:
-        """Seconds a step, until the last sample has reached the host."""
-        before = self.probes.getNumSamples(self.context)
-        first = self.context.getStepCount()
-        counts = range(first + 1, first + steps + 1) if samples else [first] * steps
-        start = time.perf_counter()
-        for count in counts:
-            self.integrator.step(1)
-            self.context.setStepCount(count)
-        taken = self.probes.getNumSamples(self.context) - before
-        self.context.getState(energy=True)
-        seconds = time.perf_counter() - start
-        if taken != (steps if samples else 0):
-            raise RuntimeError(f"{steps} steps took {taken} samples")
+        seconds = time_slice(self.context, self.probes, steps, samples)
         self.probes.discardSeries(self.context)
-        return seconds / steps
+        return seconds
 
 
 _run_of = functools.cache(Run)
@@ -111,9 +96,7 @@ def in_simulation(names: list[str], platform: str, rounds: int) -> None:
         print(f"{platform}, with a barostat: µs a step; what a sample at every step adds; its quartiles")
         for (name, case), worker in workers.items():
             _, steps, pairs = CASES[case]
-            plain, sampled = 1e6 * worker.submit(time_pairs, name, case, platform, steps, rounds * pairs).result().T
-            step, (low, added, high) = np.median(plain), np.percentile(sampled - plain, [25, 50, 75])
-            figures = f"{step:7.1f} {added:+7.1f} {added / step:+7.1%}  ({low / step:+.1%} to {high / step:+.1%})"
+            figures = describe_cost(worker.submit(time_pairs, name, case, platform, steps, rounds * pairs).result())
             print(f"  {name:6} {case:28} {figures}", flush=True)
 
 

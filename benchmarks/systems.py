@@ -51,11 +51,14 @@ def load(name: str) -> Molecules:
     return molecules
 
 
-def _build(name: str) -> Molecules:
-    file, force_fields = FILES[name]
+def read_pdb(name: str) -> app.PDBFile:
     folder = Path(openmm.version.openmm_library_path).parent / "share/openmm/examples/benchmarks"
-    pdb = app.PDBFile(str(folder / file))
-    system = app.ForceField(*force_fields).createSystem(
+    return app.PDBFile(str(folder / FILES[name][0]))
+
+
+def _build(name: str) -> Molecules:
+    pdb = read_pdb(name)
+    system = app.ForceField(*FILES[name][1]).createSystem(
         pdb.topology, app.PME, 0.9 * unit.nanometer, constraints=app.HBonds, hydrogenMass=1.5 * unit.amu
     )
     nonbonded = next(force for force in system.getForces() if isinstance(force, openmm.NonbondedForce))
