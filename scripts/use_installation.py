@@ -12,10 +12,11 @@ from pathlib import Path
 import numpy as np
 import openmm
 import openmmpotmap
-from openmmpotmap import CutoffPotentialMap, PotentialMap
+from openmmpotmap import CutoffPotentialMap, FieldProbes, PotentialMap
 
+COULOMB = 138.935457644
 # A unit charge 0.5 nm away, with the default cutoff, in kJ/mol/e.
-EXPECTED = 138.935457644 / 0.5 * (1 - (0.5 / 1.2) ** 2) ** 2
+EXPECTED = COULOMB / 0.5 * (1 - (0.5 / 1.2) ** 2) ** 2
 
 
 def value_beside_the_charge(potential_map: PotentialMap) -> float:
@@ -37,6 +38,21 @@ def simulate(platform: str) -> None:
     assert potential.getBackend(context) == platform, openmmpotmap.load_failures()
     assert potential.getNumSamples(context) == 2
     np.testing.assert_allclose(value_beside_the_charge(potential.getMap(context)), EXPECTED, rtol=1e-4)
+
+
+def sample_amoeba() -> None:
+    """A bare dipole, which only the library that reads AMOEBA can see."""
+    system, multipoles = openmm.System(), openmm.AmoebaMultipoleForce()
+    system.addParticle(1)
+    multipoles.addMultipole(0, [0.01, 0, 0], [0] * 9, multipoles.NoAxisType, -1, -1, -1, 0.39, 0.1, 0)
+    probes = FieldProbes()
+    probes.addPointProbe((0.5, 0, 0))
+    system.addForce(multipoles)
+    system.addForce(probes)
+    context = openmm.Context(system, openmm.VerletIntegrator(0.001), openmm.Platform.getPlatformByName("Reference"))
+    context.setPositions([openmm.Vec3(0, 0, 0)])
+    probes.addSample(context)
+    np.testing.assert_allclose(probes.getReadings(context).series.potential, COULOMB * 0.01 / 0.5**2, rtol=1e-4)
 
 
 def run_programs(folder: Path) -> None:
@@ -75,6 +91,7 @@ if __name__ == "__main__":
     # A GPU platform can load on a machine that has no device for it.
     for name in {"Reference", "CPU", openmmpotmap.fastest_platform().getName()} & set(usable):
         simulate(name)
+    sample_amoeba()
     with tempfile.TemporaryDirectory() as scratch:
         run_programs(Path(scratch))
         study_surface(Path(scratch))

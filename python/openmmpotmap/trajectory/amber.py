@@ -44,7 +44,9 @@ def read_prmtop(path: str, is_old: bool, open_frames: Callable[[], FrameFile]) -
     remedy = "write it again with tleap or ParmEd"
     tables = attempt(path, "read a structure", read, remedy)
     if "AMOEBA_FORCEFIELD" in tables:
-        raise ValueError(f"{path}: AMOEBA's multipoles are not point charges; use a fixed-charge topology")
+        raise ValueError(
+            f"{path}: Amber's AMOEBA topologies cannot be read; give a PDB file, with `system` or `forcefield`"
+        )
     scale = _CHARMM_SCALE if "CTITLE" in tables else _AMBER_SCALE
     return attempt(path, "read a structure", lambda: _build(path, tables, scale, open_frames), remedy)
 
