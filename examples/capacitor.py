@@ -116,7 +116,12 @@ def draw(result: PotentialMap) -> Figure:
     result.zeroed(z=(LENGTH / 2 - 0.5, LENGTH / 2 + 0.5)).plot_profile(units="V", ax=top)
     for name, group in result.groups.items():
         group.number_density.plot_profile(units="M", ax=bottom).get_lines()[-1].set_label(name)
-    bottom.legend()
+    handles, labels = bottom.get_legend_handles_labels()
+    once = dict(zip(labels, handles, strict=True))
+    bottom.legend(once.values(), once.keys(), frameon=False, fontsize="small", loc="upper center")
+    bottom.set(title="", ylabel="Concentration (M)")
+    bottom.margins(y=0.25)
+    bottom.set_ylim(bottom=0)
     for axes in top, bottom:
         for start in 0, LENGTH - LAYERS * PITCH:
             axes.axvspan(10 * start, 10 * (start + LAYERS * PITCH), color="0.9", zorder=0)

@@ -47,6 +47,13 @@ def test_membrane(run, tmp_path):
     assert (table["standard error (V)"] > 0).all()
 
 
+def test_capacitor(run, tmp_path):
+    words = run("capacitor.py", "--volts 1 --steps 4 --equilibration 0 --sample-interval 2").out.split()
+    assert float(words[4]) == pytest.approx(1, rel=0.02)
+    assert set(PotentialMap.load(tmp_path / "capacitor.npz").groups) == {"Na", "Cl"}
+    assert (tmp_path / "capacitor.png").read_bytes().startswith(b"\x89PNG")
+
+
 def test_restart(run, tmp_path):
     run("restart.py", "--steps 25 --save-interval 20")
     lines = run("restart.py", "--steps 40 --save-interval 20").out.splitlines()
