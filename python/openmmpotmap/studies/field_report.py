@@ -142,8 +142,8 @@ def _methods(readings: Any, notes: Mapping[str, Any], convergence: Any) -> str:
     return (
         f"The electric field of the force field was computed with {SOFTWARE} from {count_samples(readings)}, "
         f"{summation} and without a cutoff. The field on a bond is the mean of the fields at its two atoms, projected "
-        f"on the unit vector from the first to the second. The charges left out were those of "
+        f"on the unit vector from the first to the second. Left out of the sources were "
         f"{notes['found']['Left out']}. "
-        "A residue's contribution is the field of its charges alone; the contributions add up to the total. "
+        "A residue's contribution is the field of its atoms alone; the contributions add up to the total. "
         + describe_errors(convergence)
     )

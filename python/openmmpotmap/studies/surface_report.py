@@ -192,7 +192,7 @@ def _methods(study: SurfaceStudy, convergence: Any) -> str:
         samples += f", each superposed on the reference structure by {study.notes['fitted']}"
     text = (
         f"The electrostatic potential was computed with {SOFTWARE} from {samples}, on a grid of "
-        f"{' × '.join(map(str, result.shape))} points {angstroms(result.spacing[0])} apart. Each partial charge was "
+        f"{' × '.join(map(str, result.shape))} points {angstroms(result.spacing[0])} apart. Each atom was "
         f"spread as a Gaussian with a standard deviation of {angstroms(result.method.smearing)}. "
     )
     if "Charges" in study.notes["found"]:
@@ -200,13 +200,13 @@ def _methods(study: SurfaceStudy, convergence: Any) -> str:
     if study.why_screened:
         length = f" (Debye length {angstroms(study.screening_length)})" if study.salt else ""
         text += (
-            "Only the molecule's charges were counted, in a uniform medium with a relative permittivity of "
+            "Only the molecule's atoms were counted, in a uniform medium with a relative permittivity of "
             f"{WATER_DIELECTRIC:g} and {_salt(study)}{length}. "
         )
     else:
         ewald = " by Ewald summation" if result.method.boundary == "Periodic" else ""
         text += (
-            f"All charges were counted{ewald}, without a cutoff. The mean potential was weighted by the mean density "
+            f"All atoms were counted{ewald}, without a cutoff. The mean potential was weighted by the mean density "
             f"of water oxygens within a Gaussian window with a standard deviation of {angstroms(WIDTH)}, and measured "
             "from its value in bulk water. "
         )
