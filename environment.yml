@@ -47,5 +47,5 @@ dependencies:
   # Linters. clang-tidy needs the headers of the matching clang.
   - ruff=0.16
   - mypy=1.20
-  - clang-tools=21
-  - clang=21
+  - clang-tools=22
+  - clang=22

@@ -56,7 +56,9 @@ std::vector<CheckedPoint> choosePoints(const Scene& scene, const Grid& grid) {
         const double even = count / static_cast<double>(grid.numPoints());
         const double draws =
             edge == 1 ? 1 : NumCheckedPoints * (even + (totalPower > 0 ? power[box] / totalPower : even)) / 2;
-        for (due += draws; due >= 1; due--) {
+        due += draws;
+        while (due >= 1) {
+            due--;
             CheckedPoint point{first, count / draws};
             for (int k = 0; k < 3; k++)
                 point.index[k] += static_cast<int>(scramble(3 * chosen.size() + k + 1) % size[k]);

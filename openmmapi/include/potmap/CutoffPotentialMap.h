@@ -179,10 +179,12 @@ public:
 
 #ifndef SWIG
     // Declared again, so that pointers to these members have the same types as pointers to the others.
+    // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method)
     void setErrorTolerance(double tolerance) { SamplingForce::setErrorTolerance(tolerance); }
     double getErrorTolerance() const { return SamplingForce::getErrorTolerance(); }
     void setSampleInterval(int steps) { SamplingForce::setSampleInterval(steps); }
     int getSampleInterval() const { return SamplingForce::getSampleInterval(); }
+    // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 #endif
 
 protected:
