@@ -52,7 +52,7 @@ def sample_amoeba() -> None:
     context = openmm.Context(system, openmm.VerletIntegrator(0.001), openmm.Platform.getPlatformByName("Reference"))
     context.setPositions([openmm.Vec3(0, 0, 0)])
     probes.addSample(context)
-    np.testing.assert_allclose(probes.getReadings(context).series.potential, COULOMB * 0.01 / 0.5**2, rtol=1e-4)
+    np.testing.assert_allclose(probes.getReadings(context).mean.potential, COULOMB * 0.01 / 0.5**2, rtol=1e-4)
 
 
 def run_programs(folder: Path) -> None:

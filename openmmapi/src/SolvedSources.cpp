@@ -6,6 +6,7 @@
 #include "openmm/ConstantPotentialForce.h"
 #include "openmm/NonbondedForce.h"
 #include "openmm/internal/ConstantPotentialForceImpl.h"
+#include "potmap/core/Text.h"
 #include "potmap/internal/ContextState.h"
 
 namespace PotMap {
@@ -79,7 +80,7 @@ std::unique_ptr<SolvedSources> findSolvedSources(const OpenMM::System& system) {
         if (kind == "HippoNonbondedForce" || kind == "AmoebaGeneralizedKirkwoodForce")
             throw refuse("the sources of the System's " + kind + " cannot be read");
         if (!kind.empty() && found != nullptr)
-            throw refuse("both the System's " + name + " and its " + kind + " have sources, so they are ambiguous");
+            throw refuse(text("both the System's ", name, " and its ", kind, " have sources, so they are ambiguous"));
         if (!kind.empty()) {
             found = &system.getForce(i);
             name = kind;
