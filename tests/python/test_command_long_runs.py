@@ -37,10 +37,10 @@ def assert_same_map(result, expected):
 def act_on_frame(monkeypatch, index, action):
     set_frame = Sampler.set_frame
 
-    def acting(sampler, frame):
+    def acting(sampler, frame, *others):
         if np.allclose(frame.positions, FRAMES[index]):
             action()
-        set_frame(sampler, frame)
+        set_frame(sampler, frame, *others)
 
     monkeypatch.setattr(Sampler, "set_frame", acting)
 
