@@ -59,9 +59,11 @@ def declarations(options: Any) -> Iterator[tuple[str, Any, Declaration]]:
 
 def in_flags(text: str, options: Any) -> str:
     """Reword a message that names keywords (in backquotes) or the Force's setters for the command line."""
-    flags = dict(_OTHER_WORDS)
+    named: dict[str, list[str]] = {}
     for name, _, declared in declarations(options):
-        flags |= dict.fromkeys(filter(None, (name, declared.setter, declared.stands_for)), str(declared.flag))
+        for word in filter(None, (name, declared.setter, declared.stands_for)):
+            named.setdefault(word, []).append(str(declared.flag))
+    flags = _OTHER_WORDS | {word: " or ".join(choices) for word, choices in named.items()}
     text = re.sub(r"`([a-z_]+)`", lambda match: flags.get(match[1], _flag_of(match[1])), text)
     return _PYTHON_WORD.sub(
         lambda word: "give " * bool(word[1]) + flags[word[2]] if word[2] in flags else word[0], text

@@ -203,7 +203,7 @@ class MapOptions(InputOptions):
         flag="--group", stands_for="addGroup")
     quantities: str | Sequence[str] | None = option(
         None, _GROUPS, "words", "of each group: potential (default), charge or number; a density needs `smearing`",
-        metavar="Q")
+        metavar="Q", stands_for="addGroup")
 
     samples_per_block: int | str | None = option(
         None, _LONG, "count_or_auto", "estimate errors from blocks of N frames; auto chooses N and keeps the blocks",
