@@ -153,11 +153,12 @@ def compare_full_range(molecules: systems.Molecules, folder: Path, arguments: ar
     for smearing in (PMEPOT_SMEARING, 0.1, 0):
         sampler = full_range(molecules, smearing)
         contenders[f"Smearing {smearing} nm, fixed box"] = partial(sampler.time_frames, arguments.frames)
-    # These convolve after every frame, so a few frames are enough.
     for threads in (1, 2):
         sampler = full_range(molecules, 0.1, threads)
         sampler.time_frames(6, strain=0.002)  # The first few changes of box bring a new plan.
-        contenders[f"Smearing 0.1 nm, changing box, {threads} thread(s)"] = partial(sampler.time_frames, 20, 0.002)
+        measure = partial(sampler.time_frames, arguments.frames, 0.002)
+        contenders[f"Smearing 0.1 nm, changing box, {threads} thread(s)"] = measure
+    # This convolves after every frame, so a few frames are enough.
     contenders["Smearing 0.1 nm, aligned"] = partial(full_range(molecules, 0.1, aligned=True).time_frames, 5)
     compare(f"{molecules.name}, periodic FullRange, on 1 thread unless stated", contenders, arguments.repeats)
 

@@ -18,7 +18,7 @@ def capacitor() -> Case:
     """The example's cell and profile, with plates of 16 by 16 atoms."""
     example = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "capacitor.py"))
     system, topology, positions = example["create_cell"](2, 16)
-    return system, openmm.LangevinMiddleIntegrator(300, 1, 0.001), positions, example["create_profile"](topology)
+    return system, openmm.LangevinMiddleIntegrator(300, 1, 0.004), positions, example["create_profile"](topology)
 
 
 def amoeba() -> Case:
@@ -54,6 +54,8 @@ def main() -> None:
         system.addForce(potential)
         context = openmm.Context(system, integrator, platform, properties)
         context.setPositions(positions)
+        if name == "capacitor":  # Its liquid is built too close to the plates.
+            openmm.LocalEnergyMinimizer.minimize(context, maxIterations=20)
         time_slice(context, potential, 10, True)  # This compiles the kernels and makes the plan.
         slices = [False, True] * arguments.rounds
         seconds = [time_slice(context, potential, 10 * arguments.samples, samples) for samples in slices]
