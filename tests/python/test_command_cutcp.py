@@ -36,7 +36,9 @@ def test_values_summary_and_log(potmap, tmp_path, platform):
     frames = random_frames(1)[0] + np.random.default_rng(0).normal(0, 0.002, (6, 3)).round(6)
     write_pqr(tmp_path / "salt.pqr", frames)
     options = ["-o", "out.dat", "--values", "out.txt", "--repeat", "23", "--platform", platform.name]
-    assert potmap("cutcp", "-i", "salt.pqr", *options, "--quiet") == (0, "", "")
+    code, *printed = potmap("cutcp", "-i", "salt.pqr", *options, "--quiet")
+    assert code == 0
+    assert printed == ["", ""] or platform.name == "OpenCL"  # OpenMM and PoCL print warnings of their own.
 
     shape = np.floor((np.ptp(frames[0], axis=0) + 0.1) / 0.05).astype(int) + 1
     lattice = PotentialMap(values=np.zeros(shape), origin=frames[0].min(axis=0) - 0.05, spacing=[0.05] * 3)
@@ -110,7 +112,7 @@ def test_a_gpu_that_does_not_start_is_passed_over_with_the_reason(potmap, monkey
 
 def imported_by(*arguments, folder=None):
     command = [sys.executable, "-X", "importtime", "-m", "openmmpotmap", *arguments]
-    process = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True)
+    process = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8", check=True)
     modules = set(re.findall(r"(?m)\| +(\w+)", process.stderr))
     assert "argparse" in modules
     return modules & {"numpy", "openmm", "MDAnalysis", "scipy", "tqdm", "matplotlib", "mrcfile", "mpi4py"}

@@ -193,7 +193,7 @@ def mpirun(tmp_path):
         )
         command = [launcher, "-n", "1", *first, ":", "-n", "1", *last]
         return subprocess.run(
-            command, cwd=tmp_path, capture_output=True, text=True, timeout=300, stdin=subprocess.DEVNULL
+            command, cwd=tmp_path, capture_output=True, encoding="utf-8", timeout=300, stdin=subprocess.DEVNULL
         )
 
     return run

@@ -14,7 +14,9 @@ COMMAND = Path(sysconfig.get_path("scripts")) / "potmap-ep"
 
 
 def run(*arguments, program=_ep.PROGRAM, **environment):
-    return subprocess.run([program, *arguments], env=_ep.environment() | environment, capture_output=True, text=True)
+    return subprocess.run(
+        [program, *arguments], env=_ep.environment() | environment, capture_output=True, encoding="utf-8"
+    )
 
 
 def run_without_gpu(*arguments, **options):
@@ -73,7 +75,9 @@ def test_json_holds_the_result():
 
 def test_command_says_why_it_takes_the_cpu():
     environment = {name: value for name, value in os.environ.items() if name != "LD_LIBRARY_PATH"}
-    process = subprocess.run([COMMAND], env=environment | {"CUDA_VISIBLE_DEVICES": ""}, capture_output=True, text=True)
+    process = subprocess.run(
+        [COMMAND], env=environment | {"CUDA_VISIBLE_DEVICES": ""}, capture_output=True, encoding="utf-8"
+    )
     assert process.returncode == 0, process.stderr
     words = " ".join(process.stdout.split())
     assert "CUDA unavailable: " in words

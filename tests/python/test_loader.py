@@ -13,7 +13,7 @@ STORED_FORCE = Path(__file__).parents[1] / "data" / "force-v1.xml"
 
 
 def run_python(source):
-    process = subprocess.run([sys.executable, "-c", source], capture_output=True, text=True, timeout=120)
+    process = subprocess.run([sys.executable, "-c", source], capture_output=True, encoding="utf-8", timeout=120)
     assert process.returncode == 0, process.stderr
     return process
 

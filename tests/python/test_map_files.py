@@ -150,7 +150,7 @@ def test_vmd_finds_the_charge(tmp_path):
         ]
     (tmp_path / "read.tcl").write_text("\n".join([*script, "quit", ""]))
     command = ["vmd", "-dispdev", "text", "-e", "read.tcl"]
-    output = subprocess.run(command, cwd=tmp_path, input="", capture_output=True, text=True, timeout=120).stdout
+    output = subprocess.run(command, cwd=tmp_path, input="", capture_output=True, encoding="utf-8", timeout=120).stdout
     read = [line.split()[1:] for line in output.splitlines() if line.startswith("READ")]
     assert_allclose(np.array(read, float), expected, rtol=1e-4)
 

@@ -34,7 +34,9 @@ def report():
 
 
 def test_installation_passes():
-    process = subprocess.run([sys.executable, "-m", "openmmpotmap.testInstallation"], capture_output=True, text=True)
+    process = subprocess.run(
+        [sys.executable, "-m", "openmmpotmap.testInstallation"], capture_output=True, encoding="utf-8"
+    )
     assert process.returncode == 0, process.stdout + process.stderr
     ep, maps = process.stdout.split("Potential map")
     for name in ("Reference", "CPU"):
