@@ -1,5 +1,6 @@
 add_library(OpenMMPotMap SHARED
     $<TARGET_OBJECTS:potmap_core>
+    src/BlockKeeper.cpp
     src/Charges.cpp
     src/Checkpoint.cpp
     src/CheckpointVersion1.cpp

@@ -1,6 +1,7 @@
 #include "potmap/core/Average.h"
 
 #include <algorithm>
+#include <memory>
 
 namespace PotMap {
 namespace {
@@ -67,40 +68,48 @@ void Average::changeWeightUnit(double unit) {
     weightUnit = unit;
 }
 
-void Average::endBlock() {
+std::function<void()> Average::endBlock() {
     const Grid grid = layout.value_or(GridLayout()).first.grid;
     const Weight own = looseWeight();
     const double share = own.shareOf(weight());
-    const Box box = meanBox();
-    BlockMeans::Block block{numLooseSamples(), own, {}};
+    const auto block = std::make_shared<BlockMeans::Block>(BlockMeans::Block{numLooseSamples(), own, {}});
     for (std::size_t c = 0; c < channels->size(); c++)
         if (isAutomatic) {
-            block.means.emplace_back(grid.numPoints());
+            block->means.emplace_back().reserve(grid.numPoints());
             blockedMeans[c].resize(grid.numPoints());
         } else {
             statistics[c].reserve(grid, share);
         }
+    std::function<void()> rest = [this, grid, block, share, total = own.sum > 0 ? sums.tally.weight : 0] {
+        moveValues(grid, std::move(*block), share, total);
+    };
 
+    blockedBox = meanBox();
+    blockedWeight = weight();
+    blockedSamples = sums.tally.numSamples;
+    sums.tally = countsOf(sums.tally);
+    return rest;
+}
+
+void Average::moveValues(const Grid& grid, BlockMeans::Block block, double share, double total) {
     for (std::size_t c = 0; c < channels->size(); c++) {
         std::vector<double>& values = sums.values[c];
         for (const int part : (*channels)[c].parts)
             std::transform(values.begin(), values.end(), sums.values[part].begin(), values.begin(), std::plus());
-        const double scale = own.sum > 0 ? (*channels)[c].scale / sums.tally.weight : 0;
-        if (isAutomatic)
+        const double scale = total > 0 ? (*channels)[c].scale / total : 0;
+        if (isAutomatic) {
+            block.means[c].resize(values.size());
             for (std::size_t i = 0; i < values.size(); i++) {
                 block.means[c][i] = static_cast<float>(scale * values[i]);
                 blockedMeans[c][i] = (1 - share) * blockedMeans[c][i] + share * scale * values[i];
             }
-        else
+        } else {
             statistics[c].addBlock(grid, values, scale, share);
+        }
         std::fill(values.begin(), values.end(), 0);
     }
     if (isAutomatic)
         blockMeans.add(std::move(block));
-    blockedSamples = sums.tally.numSamples;
-    blockedWeight = weight();
-    blockedBox = box;
-    sums.tally = countsOf(sums.tally);
 }
 
 const std::vector<double>& Average::blockedMean(std::size_t channel) const {

@@ -354,6 +354,16 @@ void MeshLevel::sharpenFor(int order) {
     }
 }
 
+std::array<double, 9> reciprocalRows(const MeshLevel& level, const Frame& frame) {
+    std::array<double, 9> rows{};
+    if (const auto& window = level.window)
+        for (std::size_t k = 0; k < 3; k++)
+            rows[4 * k] = 1 / window->period[k];
+    else
+        std::copy_n(frame.reciprocal, rows.size(), rows.begin());
+    return rows;
+}
+
 PairKernel densityKernel(double smearing, double tolerance) {
     return {smearing * std::sqrt(2 * std::log(DensityTail / tolerance)), smearing, 0, true};
 }

@@ -1,7 +1,6 @@
 #include "MapCollector.h"
 
 #include <algorithm>
-#include <limits>
 
 #include "SystemSurvey.h"
 #include "openmm/OpenMMException.h"
@@ -77,7 +76,8 @@ MapCollector::MapCollector(OpenMM::ContextImpl& context, Settings given)
       channels(listChannels(settings, context.getSystem().getNumParticles())),
       handle(createSamplingKernel(SampleKernel::Name(), context, charges.hasMoments())),
       planner(settings, channels),
-      average(settings, channels) {
+      average(settings, channels),
+      keeper(kernel(), average) {
     settings.boundary = periodic ? Settings::Periodic : Settings::Open;
     settings.algorithm = settings.usesMesh() ? Settings::Mesh : Settings::Direct;
     if (const SolvedSources* solver = charges.solver())
@@ -134,7 +134,7 @@ std::optional<MapCollector::Prepared> MapCollector::prepareSample() {
     const Box box = currentBox();
     if (!chooseFrame(box))
         return std::nullopt;
-    endFullBlock();  // In case the last one could not be ended.
+    keeper.endFullBlock();  // In case the last one could not be ended.
     Prepared prepared{average.layout->geometryIn(box), std::nullopt};
     if (!charges.update(context))
         return std::nullopt;
@@ -142,7 +142,7 @@ std::optional<MapCollector::Prepared> MapCollector::prepareSample() {
         std::vector<Vector3> positions;
         if (!readPositions(context, positions))
             return std::nullopt;
-        collect();
+        keeper.collect();
         prepared.trial =
             planner.configure(kernel(), {*average.layout, *average.fit, prepared.geometry, positions, charges});
         if (const auto& trial = prepared.trial; trial && trial->error.relative > findings.meshError[0])
@@ -165,11 +165,11 @@ void MapCollector::updateCharges() {
 
 std::optional<double> MapCollector::scaleWeight(double weight) {
     const double relative = weight / average.weightUnit;
-    if (relative > WeightRange || (weight > 0 && relative < 1 / WeightRange && !blockHasWeight)) {
+    if (relative > WeightRange || (weight > 0 && relative < 1 / WeightRange && !keeper.blockHasWeight())) {
         // A sample that is then skipped must not make the others vanish.
         if (std::vector<Vector3> positions; !readPositions(context, positions))
             return std::nullopt;
-        collect();
+        keeper.collect();
         average.changeWeightUnit(weight);
         return 1;
     }
@@ -192,7 +192,7 @@ bool MapCollector::addSample(bool report, double weight) {
                 average.sums.values[c][i] += *relative * trial->sample.values[c][i];
     } else {
         added = kernel().addSample(prepared->geometry, *relative, report, average.sums);
-        needsCollection = true;
+        keeper.expectSums();
     }
     finishSamples(1, added ? weight : 0);
     return added;
@@ -204,12 +204,12 @@ SampleTimings MapCollector::timeSamples(int count) {
     for (int done = 0; done < count;) {
         const std::optional<Prepared> prepared = prepareSample();
         const std::optional<double> relative = prepared ? scaleWeight(1) : std::nullopt;
-        const int batch = static_cast<int>(std::min<std::int64_t>(count - done, roomInBlock()));
+        const int batch = static_cast<int>(std::min<std::int64_t>(count - done, keeper.roomInBlock()));
         const std::int64_t before = countSamples();
         SampleTimings part;
         if (relative) {
             part = kernel().timeSamples(prepared->geometry, batch, *relative, average.sums);
-            needsCollection = true;
+            keeper.expectSums();
         }
         if (countSamples() == before)
             throw OpenMMException("cannot time samples: a position or the box is not finite (NaN or infinite)");
@@ -222,52 +222,23 @@ SampleTimings MapCollector::timeSamples(int count) {
     return timings;
 }
 
-std::int64_t MapCollector::roomInBlock() const {
-    if (average.samplesPerBlock() == 0)
-        return std::numeric_limits<std::int64_t>::max();
-    return average.samplesPerBlock() - samplesInBlock;
-}
-
 void MapCollector::finishSamples(int count, double weight) {
-    samplesInBlock += count;
     if (weight > 0) {
-        blockHasWeight = true;
         findings.weight += weight;
         for (std::size_t i = 0; i < signature.size(); i++)
             findings.signature[i] += weight / findings.weight * (signature[i] - findings.signature[i]);
         findings.netCharge = std::abs(netCharge) > std::abs(findings.netCharge) ? netCharge : findings.netCharge;
     }
-    endFullBlock();
-}
-
-void MapCollector::endFullBlock() {
-    if (roomInBlock() > 0)
-        return;
-    collect();
-    samplesInBlock = average.numLooseSamples();
-    if (roomInBlock() <= 0) {
-        average.endBlock();
-        samplesInBlock = 0;
-        blockHasWeight = false;
-    }
+    keeper.addSamples(count, weight > 0);
 }
 
 std::int64_t MapCollector::countSamples() {
-    if (needsCollection)
-        kernel().count(average.sums);
+    keeper.count();
     return average.sums.tally.numSamples;
 }
 
-void MapCollector::collect() {
-    if (!needsCollection)
-        return;
-    kernel().collect(average.sums);
-    average.fit->offsets = average.sums.fitOffsets;
-    needsCollection = false;
-}
-
 Record MapCollector::save() {
-    collect();
+    keeper.collect();
     Record state = average.save();
     state.setRows("findings/charges", std::vector{findings.signature});
     state.set("findings/weight", findings.weight);
@@ -295,18 +266,14 @@ void MapCollector::restore(Record state) {
         found.netCharge = found.signature[1];
     }
     reset();
-    average = std::move(restored);
+    keeper.replace(std::move(restored));
     findings = found;
-    samplesInBlock = average.numLooseSamples();
-    blockHasWeight = average.sums.tally.weight > 0;
 }
 
 void MapCollector::reset() {
-    average = Average(settings, channels);
+    keeper.replace(Average(settings, channels));
     planner = MapPlanner(settings, channels);
     findings = {};
-    needsCollection = blockHasWeight = false;
-    samplesInBlock = 0;
 }
 
 std::vector<std::string> MapCollector::findWarnings() const {
@@ -352,7 +319,7 @@ std::vector<std::string> MapCollector::findWarnings() const {
 }
 
 PotentialMap MapCollector::getMap() {
-    collect();
+    keeper.collect();
     const Tally& tally = average.sums.tally;
     if (tally.numSamples == 0 || !average.layout)
         throw OpenMMException(explainNoSamples("the map", tally.numSkipped));

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "BlockKeeper.h"
 #include "MapPlanner.h"
 #include "openmm/Kernel.h"
 #include "potmap/core/Average.h"
@@ -10,7 +11,7 @@
 
 namespace PotMap {
 
-/** Builds one Context's map: derives each sample's geometry and weight, drives the kernel, and ends the blocks. */
+/** Builds one Context's map: derives each sample's geometry and weight, and drives the kernel. */
 class MapCollector : public Collector {
 public:
     /** The settings must be valid for the System. */
@@ -56,12 +57,7 @@ private:
     void updateCharges();
     /** The weight in the average's unit, which this may change. Nothing if the sample turns out to be skipped. */
     std::optional<double> scaleWeight(double weight);
-    /** The samples that can be added before the block may be full. */
-    std::int64_t roomInBlock() const;
     void finishSamples(int count, double weight);
-    void endFullBlock();
-    /** Bring the average up to date with everything that the kernel holds. */
-    void collect();
     std::vector<std::string> findWarnings() const;
 
     Settings settings;
@@ -69,16 +65,13 @@ private:
     OpenMM::Kernel handle;
     MapPlanner planner;
     Average average;
+    BlockKeeper keeper;
     Findings findings;
 
     /** The version of the charges that the kernel has, and that the next two are of. */
     std::int64_t chargesVersion = 0;
     std::array<double, 4> signature{};
     double netCharge = 0;
-    bool needsCollection = false;
-    /** An upper bound on the samples in the open block, since a device skips samples without telling. */
-    std::int64_t samplesInBlock = 0;
-    bool blockHasWeight = false;
 };
 
 }  // namespace PotMap

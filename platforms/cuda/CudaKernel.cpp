@@ -16,6 +16,8 @@ public:
 
     double freeMemory() const override { return static_cast<double>(freeCudaMemory()); }
 
+    bool overlapsQueues() const override { return true; }
+
     double time(const std::function<void()>& enqueue) override {
         CudaTimer timer(cuda);
         timer.start();

@@ -139,6 +139,43 @@ TEST_P(Weights, AutomaticBlocksMergeInPairsAndKeepTheirMeans) {
     }
 }
 
+TEST_P(Weights, BlocksEndAlikeWhetherOrNotTheRunWaits) {
+    const Frame first = frameNumber(0);
+    std::vector<PotentialMap> results;
+    for (const bool waits : {true, false}) {
+        Simulation simulation(GetParam(), first);
+        simulation.addNonbonded(std::vector<double>(UsualCount));
+        addBothAlgorithms(simulation, 0);
+        addBothAlgorithms(simulation, Force::AutomaticBlocks);
+        simulation.maps[0]->setSamplesPerBlock(3);
+        simulation.maps[1]->setSamplesPerBlock(3);
+        simulation.maps[3]->setAlignment({0, 1, 2, 3}, first.positions);
+        simulation.maps[3]->setGrid(Vec3(), Vec3(0.2, 0.2, 0.2), 9, 8, 7);
+        simulation.maps[3]->addGroup("some", indexRange(5, 20), Force::Potential | Force::NumberDensity);
+        simulation.addMolecule(0, 4);
+        for (Force* force : simulation.maps)
+            force->setSampleInterval(waits ? 0 : 1);
+        simulation.setRandomVelocities(2);
+        for (int step = 0; step < 70; step++) {
+            simulation.step(1);
+            for (std::size_t i = 0; waits && i < simulation.maps.size(); i++) {
+                simulation.maps[i]->addSample(simulation.context());
+                simulation.maps[i]->getMap(simulation.context());
+            }
+        }
+        for (const Force* force : simulation.maps)
+            results.push_back(force->getMap(simulation.context()));
+    }
+    for (std::size_t i = 0; i < results.size() / 2; i++) {
+        const PotentialMap& expected = results[i];
+        const PotentialMap& map = results[i + (results.size() / 2)];
+        EXPECT_EQ(map.numSamples, 70);
+        EXPECT_EQ(map.frames, expected.frames) << "map " << i;
+        EXPECT_LE(relativeL2(map.values, expected.values), 1e-3) << "map " << i;
+        EXPECT_LE(relativeL2(map.standardError(), expected.standardError()), 1e-2) << "map " << i;
+    }
+}
+
 TEST_P(Weights, AMapKnowsItsFramesAndCharges) {
     const Target reference{"Reference", ""};
     ASSERT_EQ(whyAbsent(reference), "");

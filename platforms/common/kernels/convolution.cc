@@ -1,35 +1,36 @@
 // What Mesh does between the two Fourier transforms, and after them.
 
-/** The mesh's reciprocal vectors: the cell's, or a window's with these inverse periods. */
-DEVICE inline void loadReciprocal(GLOBAL const struct Geometry* geometry, double4 inversePeriod, double* rows) {
-    for (int i = 0; i < 9; i++)
-        rows[i] = CELL_MESH ? geometry->frame.reciprocal[i] : 0;
-    if (!CELL_MESH) {
-        rows[0] = inversePeriod.x;
-        rows[4] = inversePeriod.y;
-        rows[8] = inversePeriod.z;
-    }
+/** The rows hold the mesh's reciprocal vectors and, in `w`, the grid's spacing. A cell that turns has the fit's. */
+#define MESH_PARAMETERS \
+    GLOBAL const struct Geometry *RESTRICT geometry, double4 rowX, double4 rowY, double4 rowZ, int4 meshSize
+#define MESH geometry, rowX, rowY, rowZ, meshSize
+
+DEVICE inline void loadReciprocal(MESH_PARAMETERS, double* rows) {
+    unpack(rowX, rows);
+    unpack(rowY, rows + 3);
+    unpack(rowZ, rows + 6);
+    for (int i = 0; CELL_TURNS && i < 9; i++)
+        rows[i] = geometry->frame.reciprocal[i];
 }
 
 /**
  * `table` and `tableSize` are RadialSpectrum's; `spectrum` holds its 1/step, its zero mode, 1 if it is Coulombic,
  * and its squared screening.
  */
-KERNEL void applyKernel(GLOBAL const struct Geometry* RESTRICT geometry, double4 inversePeriod, int4 size,
-                        GLOBAL const real* RESTRICT table, int tableSize, real4 spectrum,
+KERNEL void applyKernel(MESH_PARAMETERS, GLOBAL const real* RESTRICT table, int tableSize, real4 spectrum,
                         GLOBAL const real* RESTRICT sharpening, GLOBAL real2* RESTRICT modes) {
     double exactRows[9];
-    loadReciprocal(geometry, inversePeriod, exactRows);
+    loadReciprocal(MESH, exactRows);
     real rows[9];
     for (int i = 0; i < 9; i++)
         rows[i] = (real)exactRows[i];
     const real inverseVolume = determinant(rows);
-    const int modesZ = size.z / 2 + 1;
-    FOR_EACH(mode, size.x * size.y * modesZ) {
-        const int x = mode / (size.y * modesZ);
-        const int y = mode / modesZ % size.y;
+    const int modesZ = meshSize.z / 2 + 1;
+    FOR_EACH(mode, meshSize.x * meshSize.y * modesZ) {
+        const int x = mode / (meshSize.y * modesZ);
+        const int y = mode / modesZ % meshSize.y;
         const int z = mode % modesZ;
-        const real k2 = squaredWaveNumber(rows, signedFrequency(x, size.x), signedFrequency(y, size.y), z);
+        const real k2 = squaredWaveNumber(rows, signedFrequency(x, meshSize.x), signedFrequency(y, meshSize.y), z);
         const real position = min(sqrt(k2) * spectrum.x, (real)tableSize);
         const int i = (int)position;
         real factor = 0;
@@ -38,15 +39,14 @@ KERNEL void applyKernel(GLOBAL const struct Geometry* RESTRICT geometry, double4
         else if (i + 3 < tableSize)
             factor = interpolateCubic(position - i, table[i], table[i + 1], table[i + 2], table[i + 3]) /
                      (spectrum.z == 0 ? 1 : k2 + spectrum.w);
-        factor *= inverseVolume * sharpening[x] * sharpening[size.x + y] * sharpening[size.x + size.y + z];
+        factor *= inverseVolume * sharpening[x] * sharpening[meshSize.x + y] * sharpening[meshSize.x + meshSize.y + z];
         modes[mode] = make_real2(modes[mode].x * factor, modes[mode].y * factor);
     }
 }
 
 /** Where grid point (x, y, z) lies on the mesh, in periods from 0 to 1. */
-DEVICE inline void placeOnMesh(GLOBAL const struct Geometry* geometry, const double* rows, int x, int y, int z,
-                               real* periods) {
-    const double point[3] = {x * geometry->spacing[0], y * geometry->spacing[1], z * geometry->spacing[2]};
+DEVICE inline void placeOnMesh(MESH_PARAMETERS, const double* rows, int x, int y, int z, real* periods) {
+    const double point[3] = {x * rowX.w, y * rowY.w, z * rowZ.w};
     double exact[3];
     multiply(rows, point, exact);
     for (int k = 0; k < 3; k++)
@@ -65,14 +65,13 @@ DEVICE inline real sumLine(GLOBAL const real* RESTRICT line, int first, int coun
 #if CELL_TURNS
 
 /** The cell has turned against the grid, so no two points share any work. */
-KERNEL void interpolatePoints(GLOBAL const struct Geometry* RESTRICT geometry, double4 inversePeriod, int4 meshSize,
-                              GLOBAL const real* RESTRICT mesh, int4 size, GLOBAL double* RESTRICT sums,
-                              mm_long layerStart) {
+KERNEL void interpolatePoints(MESH_PARAMETERS, GLOBAL const real* RESTRICT mesh, int4 size,
+                              GLOBAL double* RESTRICT sums, mm_long layerStart) {
     double rows[9];
-    loadReciprocal(geometry, inversePeriod, rows);
+    loadReciprocal(MESH, rows);
     FOR_EACH(point, size.x * size.y * size.z) {
         real periods[3];
-        placeOnMesh(geometry, rows, point / (size.y * size.z), point / size.z % size.y, point % size.z, periods);
+        placeOnMesh(MESH, rows, point / (size.y * size.z), point / size.z % size.y, point % size.z, periods);
         real weightsX[ORDER];
         real weightsY[ORDER];
         real weightsZ[ORDER];
@@ -102,17 +101,16 @@ KERNEL void interpolatePoints(GLOBAL const struct Geometry* RESTRICT geometry, d
 // on, and give a thread a run of `runLength` values.
 
 /** Interpolate each row of the mesh along z. `planes` is indexed [x of the mesh][y of the mesh][z - firstZ]. */
-KERNEL void interpolatePlanes(GLOBAL const struct Geometry* RESTRICT geometry, double4 inversePeriod, int4 meshSize,
-                              int firstZ, int numZ, int runLength, GLOBAL const real* RESTRICT mesh,
+KERNEL void interpolatePlanes(MESH_PARAMETERS, int firstZ, int numZ, int runLength, GLOBAL const real* RESTRICT mesh,
                               GLOBAL real* RESTRICT planes) {
     double rows[9];
-    loadReciprocal(geometry, inversePeriod, rows);
+    loadReciprocal(MESH, rows);
     const int numRows = meshSize.x * meshSize.y;
     FOR_EACH(run, (numRows + runLength - 1) / runLength * numZ) {
         const int firstRow = run / numZ * runLength;
         const int z = run % numZ;
         real periods[3];
-        placeOnMesh(geometry, rows, 0, 0, firstZ + z, periods);
+        placeOnMesh(MESH, rows, 0, 0, firstZ + z, periods);
         real weights[ORDER];
         const int node = locateOnMesh(ORDER, meshSize.z, periods[2], weights);
         for (int row = firstRow; row < min(firstRow + runLength, numRows); row++)
@@ -121,18 +119,17 @@ KERNEL void interpolatePlanes(GLOBAL const struct Geometry* RESTRICT geometry, d
 }
 
 /** Interpolate in the planes. The points of a run along x share their sums over y. */
-KERNEL void interpolateRuns(GLOBAL const struct Geometry* RESTRICT geometry, double4 inversePeriod, int4 meshSize,
-                            int firstZ, int numZ, int runLength, GLOBAL const real* RESTRICT planes, int4 size,
-                            GLOBAL double* RESTRICT sums, mm_long layerStart) {
+KERNEL void interpolateRuns(MESH_PARAMETERS, int firstZ, int numZ, int runLength, GLOBAL const real* RESTRICT planes,
+                            int4 size, GLOBAL double* RESTRICT sums, mm_long layerStart) {
     double rows[9];
-    loadReciprocal(geometry, inversePeriod, rows);
-    const real periodsPerStep = (real)(rows[0] * geometry->spacing[0]);
+    loadReciprocal(MESH, rows);
+    const real periodsPerStep = (real)(rows[0] * rowX.w);
     FOR_EACH(run, (size.x + runLength - 1) / runLength * size.y * numZ) {
         const int firstX = run / (size.y * numZ) * runLength;
         const int y = run / numZ % size.y;
         const int z = run % numZ;
         real periods[3];
-        placeOnMesh(geometry, rows, firstX, y, firstZ + z, periods);
+        placeOnMesh(MESH, rows, firstX, y, firstZ + z, periods);
         real weightsY[ORDER];
         const int nodeY = locateOnMesh(ORDER, meshSize.y, periods[1], weightsY);
 

@@ -6,6 +6,18 @@ DEVICE inline void unpackBox(double4 a, double4 b, double4 c, double* box) {
     unpack(c, box + 6);
 }
 
+/** Keep what a sample reads, so that the simulation can move on. */
+KERNEL void copyParticles(PARTICLE_PARAMETERS, GLOBAL real4* RESTRICT positions, GLOBAL real4* RESTRICT corrections,
+                          GLOBAL int* RESTRICT order) {
+    FOR_EACH(slot, numParticles) {
+        positions[slot] = posq[slot];
+#ifdef USE_MIXED_PRECISION
+        corrections[slot] = posqCorrection[slot];
+#endif
+        order[slot] = particleInSlot[slot];
+    }
+}
+
 /** Copy the fit particles' positions into the order of the FitPlan. `fitIndex` is -1 for other particles. */
 KERNEL void collectFitPositions(PARTICLE_PARAMETERS, double4 boxA, double4 boxB, double4 boxC,
                                 GLOBAL int* RESTRICT status, int sample, GLOBAL const int* RESTRICT fitIndex,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "DeviceSum.h"
+#include "SideQueue.h"
 #include "openmm/common/ContextSelector.h"
 
 namespace PotMap {
@@ -15,7 +16,7 @@ double estimateMemory(const SumPlan& plan, const Device& device) {
     const auto numLayers = static_cast<double>(plan.layers.size());
     const double values = numLayers * static_cast<double>(plan.geometry.grid.numPoints());
     const double real = device.realSize();
-    const double sources = 2.0 * device.getContext().getNumAtoms() +
+    const double sources = 4.0 * device.getContext().getNumAtoms() +
                            plan.maxImages(plan.geometry) * static_cast<double>(plan.numSources());
     double bytes = values * (sizeof(double) + (plan.mesh ? real : 2)) + sources * 4 * real;
     // The density, the modes and two transforms' work areas; with several layers, two densities for each besides.
@@ -27,7 +28,10 @@ double estimateMemory(const SumPlan& plan, const Device& device) {
 }  // namespace
 
 struct DeviceKernel::State {
-    State(Device& device, SamplePlan newPlan) : plan(std::move(newPlan)), sources(device, plan) {
+    State(Device& device, SamplePlan newPlan)
+        : plan(std::move(newPlan)), sources(device, plan), arrived(device.getContext().createEvent()) {
+        if (device.overlapsQueues())
+            side.emplace(device.getContext());
         for (const SumPlan& sum : plan.sums) {
             const auto create = sum.line ? createPlaneSum : sum.mesh ? createMeshSum : createDirectSum;
             accumulators.push_back(create({device, sum, sources, accumulators.empty()}));
@@ -37,19 +41,34 @@ struct DeviceKernel::State {
     SamplePlan plan;
     DeviceSources sources;
     std::vector<std::unique_ptr<DeviceSum>> accumulators;
+    /** Follows the latest sums that were sent to the host. */
+    OpenMM::ComputeEvent arrived;
+    std::optional<SideQueue> side;
+};
+
+/** Makes the context current, and lets what follows see all earlier samples. */
+class DeviceKernel::Turn {
+public:
+    explicit Turn(const DeviceKernel& kernel) : selector(kernel.device->getContext()) {
+        if (kernel.state && kernel.state->side)
+            kernel.state->side->rejoin();
+    }
+
+private:
+    ContextSelector selector;
 };
 
 DeviceKernel::DeviceKernel(const OpenMM::Platform& platform, std::unique_ptr<Device> device)
     : SampleKernel(platform), backend(platform.getName()), device(std::move(device)) {}
 
 DeviceKernel::~DeviceKernel() {
-    const ContextSelector selector(device->getContext());
+    const Turn turn(*this);
     state.reset();
     device.reset();
 }
 
 void DeviceKernel::configure(const SamplePlan& plan) {
-    const ContextSelector selector(device->getContext());
+    const Turn turn(*this);
     state.reset();
     double bytes = 0;
     for (const SumPlan& sum : plan.sums)
@@ -59,7 +78,7 @@ void DeviceKernel::configure(const SamplePlan& plan) {
 }
 
 void DeviceKernel::setCharges(const std::vector<double>& charges) {
-    const ContextSelector selector(device->getContext());
+    const Turn turn(*this);
     for (const auto& accumulator : state->accumulators)
         accumulator->setCharges(charges);
 }
@@ -72,41 +91,75 @@ void DeviceKernel::place(const SampleGeometry& geometry, double weight, Sums& su
         accumulator->place(geometry.grid);
 }
 
-bool DeviceKernel::addSample(const SampleGeometry& geometry, double weight, bool report, Sums& sums) {
-    const ContextSelector selector(device->getContext());
+void DeviceKernel::enqueueSample(const SampleGeometry& geometry, double weight, bool report, Sums& sums) {
     place(geometry, weight, sums);
     if (report)
         state->sources.particles.requestVerdict();
     for (const auto& accumulator : state->accumulators)
         accumulator->accumulate(geometry);
+}
+
+bool DeviceKernel::addSample(const SampleGeometry& geometry, double weight, bool report, Sums& sums) {
+    const Turn turn(*this);
+    // A caller who waits for the verdict has no simulation to overlap with.
+    const bool runsAside = state->side && !report;
+    state->sources.useCopies(runsAside);
+    if (runsAside)
+        state->side->run([&] { enqueueSample(geometry, weight, report, sums); });
+    else
+        enqueueSample(geometry, weight, report, sums);
     return !report || state->sources.particles.awaitVerdict();
 }
 
 void DeviceKernel::count(Sums& sums) {
-    const ContextSelector selector(device->getContext());
+    const Turn turn(*this);
     state->sources.count(sums);
 }
 
 void DeviceKernel::collect(Sums& sums) {
-    const ContextSelector selector(device->getContext());
+    if (const auto receive = beginCollection(sums))
+        receive();
+}
+
+std::function<void()> DeviceKernel::beginCollection(Sums& sums) {
+    const Turn turn(*this);
     for (const auto& accumulator : state->accumulators)
-        accumulator->collect(sums);
+        accumulator->reserveHostSums();
     state->sources.count(sums);
     state->sources.collectOffsets(sums);
+    const auto send = [&] {
+        for (const auto& accumulator : state->accumulators)
+            accumulator->send(sums);
+        state->arrived->enqueue();
+    };
+    if (state->side)
+        state->side->run(send);
+    else
+        send();
+    // The host convolves plane averages, so any sample may add to the values.
+    if (state->plan.sums[0].line)
+        return {};
+    return [this, &sums] {
+        const ContextSelector selector(device->getContext());
+        state->arrived->wait();
+        for (const auto& accumulator : state->accumulators)
+            accumulator->receive(sums);
+    };
 }
 
 SampleTimings DeviceKernel::timeSamples(const SampleGeometry& geometry, int count, double weight, Sums& sums) {
-    const ContextSelector selector(device->getContext());
+    const Turn turn(*this);
     const auto timeEach = [&](const auto& action) {
         return device->time([&] {
             for (int i = 0; i < count; i++)
                 action();
         }) / count;
     };
+    state->sources.useCopies(false);
     SampleTimings timings;
     timings.binning = timeEach([&] { place(geometry, weight, sums); });
     state->sources.count(sums);  // This drops the hashes that placing alone has left.
-    timings.total = timeEach([&] { addSample(geometry, weight, false, sums); });
+    timings.total = timeEach([&] { enqueueSample(geometry, weight, false, sums); });
     // The two are timed apart, so on a busy device the part can seem longer than the whole.
     timings.binning = std::min(timings.binning, timings.total);
     double bytes = state->sources.memory();

@@ -70,7 +70,7 @@ Box DeviceParticles::beginSample(const Box& box) {
     return wrapping;
 }
 
-auto DeviceParticles::arguments() -> std::tuple<Array, Array, Array, const DeviceArray&, int, int> {
+DeviceParticles::Arguments DeviceParticles::arguments() {
     Array posq = &context.getPosq();
     return {posq,
             context.getUseMixedPrecision() ? &context.getPosqCorrection() : posq,

@@ -39,6 +39,32 @@ DeviceSources::DeviceSources(Device& device, const SamplePlan& plan)
     fitIndex = uploadList(device, indices, "fitIndex");
 }
 
+void DeviceSources::useCopies(bool copies) {
+    readsCopies = copies;
+    if (!copies)
+        return;
+    OpenMM::ComputeContext& context = device.getContext();
+    const int count = context.getNumAtoms();
+    if (!orderCopy) {
+        positionCopy = device.allocate(count, 4 * device.realSize(), "positionCopy");
+        correctionCopy =
+            device.allocate(context.getUseMixedPrecision() ? count : 1, 4 * device.realSize(), "correctionCopy");
+        orderCopy = device.allocate(count, sizeof(int), "orderCopy");
+    }
+    program.launch("copyParticles", count, device.getLayout().groupSize(), particles.arguments(), positionCopy,
+                   correctionCopy, orderCopy);
+}
+
+DeviceParticles::Arguments DeviceSources::particleArguments() {
+    DeviceParticles::Arguments arguments = particles.arguments();
+    if (readsCopies) {
+        std::get<0>(arguments) = positionCopy.get();
+        std::get<1>(arguments) = correctionCopy.get();
+        std::get<2>(arguments) = orderCopy.get();
+    }
+    return arguments;
+}
+
 void DeviceSources::beginSample(const SampleGeometry& sampleGeometry, double weight) {
     const Box box = particles.beginSample(sampleGeometry.box);
     const int numFitParticles = static_cast<int>(plan.fit.particles.size());
@@ -47,7 +73,7 @@ void DeviceSources::beginSample(const SampleGeometry& sampleGeometry, double wei
     const int groupSize = device.getLayout().groupSize();
     const std::tuple boxArguments(toDouble4(box[0]), toDouble4(box[1]), toDouble4(box[2]));
     if (numFitParticles > 0)
-        program.launch("collectFitPositions", device.getContext().getNumAtoms(), groupSize, particles.arguments(),
+        program.launch("collectFitPositions", device.getContext().getNumAtoms(), groupSize, particleArguments(),
                        boxArguments, particles.getStatus(), particles.getSample(), fitIndex, fitPositions);
     const Grid& grid = sampleGeometry.grid;
     const FitRule& rule = plan.fit.rule;
@@ -76,7 +102,8 @@ void DeviceSources::collectOffsets(Sums& sums) {
 }
 
 double DeviceSources::memory() const {
-    return particles.memory() + memoryOf(geometry, tally, fitIndex, fitPositions, parents, weights, offsets);
+    return particles.memory() + memoryOf(geometry, tally, fitIndex, fitPositions, parents, weights, offsets,
+                                         positionCopy, correctionCopy, orderCopy);
 }
 
 }  // namespace PotMap

@@ -15,6 +15,11 @@ public:
     /** The plan must outlive this. */
     DeviceSources(Device& device, const SamplePlan& plan);
 
+    /** Make kernels read copies of OpenMM's arrays as they are now, or else the arrays themselves. */
+    void useCopies(bool copies);
+    /** PARTICLE_PARAMETERS. */
+    DeviceParticles::Arguments particleArguments();
+
     void beginSample(const SampleGeometry& geometry, double weight);
 
     /** SAMPLE_PARAMETERS. Exactly one kernel of a sample that loads, and one that admits, must keep the tally. */
@@ -39,6 +44,8 @@ private:
     int mask;
     DeviceArray geometry, tally;
     DeviceArray fitIndex, fitPositions, parents, weights, offsets;
+    DeviceArray positionCopy, correctionCopy, orderCopy;
+    bool readsCopies = false;
     /** The box and the weight that the geometry on the device was made from. */
     std::optional<std::pair<Box, double>> latest;
 };

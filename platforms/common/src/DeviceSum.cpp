@@ -37,14 +37,18 @@ void DeviceSum::reserveImages(double count) {
     images = device.allocate(count, 4 * device.realSize(), "images");
 }
 
-void DeviceSum::download() {
-    sums->download(downloaded);
+void DeviceSum::reserveHostSums() {
+    if (!hostSums)
+        hostSums = device.allocateOnHost(static_cast<std::size_t>(memoryOf(sums)));
+}
+
+void DeviceSum::send(Sums& /*result*/) {
+    sums->download(hostSums.get(), false);
     device.clear(sums);
 }
 
-void DeviceSum::collect(Sums& result) {
-    download();
-    const double* next = downloaded.data();
+void DeviceSum::receive(Sums& result) const {
+    const auto* next = static_cast<const double*>(hostSums.get());
     for (const SumPlan::Layer& layer : plan.layers)
         for (double& sum : result.values[layer.channel])
             sum += *next++;
@@ -64,9 +68,7 @@ ListedSum::ListedSum(const Setup& setup, double numSums)
     layers->upload(layerOf);
 }
 
-void ListedSum::prepare(const SampleGeometry& geometry, Sums& result) {
-    if (backlog.isDueBefore(geometry))
-        convolve(result);
+void ListedSum::prepare(const SampleGeometry& geometry, Sums& /*result*/) {
     const auto numSources = static_cast<double>(plan.numSources());
     const double numImages = plan.maxImages(geometry);
     reserveImages(plan.needsImages() ? numParticles + (numImages - 1) * numSources : 1);

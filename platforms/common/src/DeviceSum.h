@@ -26,13 +26,16 @@ public:
 
     void setCharges(const std::vector<double>& charges);
 
-    /** Get ready for a sample, while the device still has the geometry of the last. Later steps do not fail. */
+    /** Get ready for a sample. Later steps do not fail. */
     virtual void prepare(const SampleGeometry& geometry, Sums& result) = 0;
     /** Read the positions into the accumulator's lists. It adds nothing. */
     virtual void place(const Grid& grid) = 0;
     virtual void accumulate(const SampleGeometry& geometry) = 0;
-    /** Move everything into the host's sums. */
-    virtual void collect(Sums& result);
+    /** Start to move everything to the host, after reserveHostSums(). */
+    virtual void send(Sums& result);
+    /** Add what was sent, once it has arrived. This touches neither the device nor the tally. */
+    virtual void receive(Sums& result) const;
+    void reserveHostSums();
     /** In the latest sample. This waits for the device. */
     virtual double countEvaluatedPairs() { return 0; }
     virtual double memory() const { return memoryOf(sums, counters, images, strengths.get()); }
@@ -41,7 +44,7 @@ protected:
     /** SOURCE_PARAMETERS. `hashes` is false for a second look at the same positions. */
     auto sourceArguments(const Grid& grid, bool hashes = true) {
         const Region reach = plan.needsImages() ? plan.reach(grid) : Region();
-        return std::tuple_cat(sources.particles.arguments(), sources.sampleArguments(keepsTally && hashes),
+        return std::tuple_cat(sources.particleArguments(), sources.sampleArguments(keepsTally && hashes),
                               std::tie(strengths.get()),
                               std::tuple(toDouble4(reach.low), toDouble4(reach.high, plan.needsImages())));
     }
@@ -50,8 +53,6 @@ protected:
 
     /** Make `images`, of real4, long enough for `count`. */
     void reserveImages(double count);
-    /** Move the device's sums into `downloaded`. */
-    void download();
 
     Device& device;
     const SumPlan& plan;
@@ -61,12 +62,12 @@ protected:
     /** Unless a subclass says otherwise, indexed [layer][grid point]. */
     DeviceArray sums;
     DeviceArray counters, images;
-    /** Kept between reads: touching fresh memory takes longer than the copy. */
-    std::vector<double> downloaded;
 
 private:
     bool keepsTally;
     StagedArray strengths;
+    /** Kept between reads: touching fresh memory takes longer than the copy. */
+    std::shared_ptr<void> hostSums;
 };
 
 /** An accumulator that works from the lists of kernels/listing.cc, and puts its convolutions off. */
@@ -81,9 +82,6 @@ public:
 protected:
     /** LIST_PARAMETERS. */
     auto listArguments() const { return std::tie(counters, images, inCell, strays, listedLayers); }
-
-    /** Turn the charge spread so far into values, in the backlog's geometry, and clear the backlog. */
-    virtual void convolve(Sums& result) = 0;
 
     const int numLayers;
     Backlog backlog;

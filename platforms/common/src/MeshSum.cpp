@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "DeviceSum.h"
+#include "potmap/core/Sources.h"
 
 namespace PotMap {
 namespace {
@@ -75,6 +76,9 @@ public:
     }
 
     void accumulate(const SampleGeometry& geometry) override {
+        // Not sooner, so that a host that waits for the sample's verdict does not wait for this too.
+        if (backlog.isDueBefore(geometry))
+            convolveLevels();
         const Grid& grid = geometry.grid;
         const double radius = mesh.remainder.radius;
         const int planes =
@@ -99,11 +103,11 @@ public:
             convolveLevels();
     }
 
-    void collect(Sums& result) override {
+    void send(Sums& result) override {
         if (backlog.size() > 0)
             convolveLevels();
         drainRemainder();
-        DeviceSum::collect(result);
+        DeviceSum::send(result);
     }
 
     double memory() const override {
@@ -115,8 +119,7 @@ public:
     }
 
 private:
-    void convolve(Sums& /*result*/) override { convolveLevels(); }
-
+    /** Turn the charge spread so far into values, in the backlog's geometry, and clear the backlog. */
     void convolveLevels() {
         const bool hasLasting = backlog.size() >= SamplesPerDrain;
         for (const Level& level : levels) {
@@ -160,9 +163,15 @@ private:
         return {level.density, toInt4(level.plan.size), {level.scale}, {level.region.low}, {level.region.high}};
     }
 
-    /** The first arguments of the kernels in convolution.cc. */
-    std::tuple<const DeviceArray&, OpenMM::mm_double4, OpenMM::mm_int4> meshArguments(const Level& level) const {
-        return {sources.getGeometry(), toDouble4(level.scale), toInt4(level.plan.size)};
+    /** MESH_PARAMETERS. */
+    std::tuple<const DeviceArray&, OpenMM::mm_double4, OpenMM::mm_double4, OpenMM::mm_double4, OpenMM::mm_int4>
+    meshArguments(const Level& level) const {
+        const SampleGeometry& geometry = backlog.geometry();
+        const auto rows = reciprocalRows(level.plan, fixedFrame(geometry.box, geometry.grid.origin));
+        const auto row = [&](std::size_t k) {
+            return toDouble4({rows[3 * k], rows[3 * k + 1], rows[3 * k + 2]}, geometry.grid.spacing[k]);
+        };
+        return {sources.getGeometry(), row(0), row(1), row(2), toInt4(level.plan.size)};
     }
 
     /** Add the potential that `level.whole()` holds after the transforms to the sums from `layerStart` on. */

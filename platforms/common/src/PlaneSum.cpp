@@ -25,6 +25,12 @@ public:
                     static_cast<double>(countCopies(setup.plan) * setup.plan.layers.size() * rowLength(setup.plan))),
           solver(*plan.line) {}
 
+    void prepare(const SampleGeometry& geometry, Sums& result) override {
+        if (backlog.isDueBefore(geometry))
+            convolve(result);
+        ListedSum::prepare(geometry, result);
+    }
+
     void accumulate(const SampleGeometry& geometry) override {
         const Line line = plan.line->in(geometry);
         program.launch("spreadOnLines", numParticles, device.getLayout().groupSize(), sampleArguments(),
@@ -34,14 +40,16 @@ public:
         backlog.add(geometry);  // Rows of double precision need no limit.
     }
 
-    void collect(Sums& result) override {
+    void send(Sums& result) override {
         if (backlog.size() > 0)
             convolve(result);
     }
+    void receive(Sums& /*result*/) const override {}
 
 private:
-    void convolve(Sums& result) override {
-        download();
+    void convolve(Sums& result) {
+        sums->download(downloaded);
+        device.clear(sums);
         const std::size_t copyLength = numLayers * rowLength(plan);
         for (int copy = 1; copy < countCopies(plan); copy++)
             for (std::size_t i = 0; i < copyLength; i++)
@@ -53,6 +61,7 @@ private:
     }
 
     LineSolver solver;
+    std::vector<double> downloaded;
 };
 
 }  // namespace

@@ -39,16 +39,6 @@ std::size_t SpaceSum::memory() const {
     return memoryOf(sample.images) + memoryOf(sample.inCell) + memoryOf(sample.strays);
 }
 
-std::array<double, 9> reciprocalRows(const MeshLevel& level, const Frame& frame) {
-    std::array<double, 9> rows{};
-    if (const auto& window = level.window)
-        for (std::size_t k = 0; k < 3; k++)
-            rows[4 * k] = 1 / window->period[k];
-    else
-        std::copy_n(frame.reciprocal, rows.size(), rows.begin());
-    return rows;
-}
-
 void addStrays(const HostSample& sample, const PairKernel& kernel, int x, double* potential) {
     const Grid& grid = sample.grid;
     for (const Source& stray : sample.strays)

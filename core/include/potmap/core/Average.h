@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -32,8 +33,13 @@ public:
     /** The length that the next block must have; 0 if there are no blocks. */
     std::int64_t samplesPerBlock() const { return isAutomatic ? blockMeans.samplesPerBlock() : fixedLength; }
     std::int64_t numLooseSamples() const { return sums.tally.numSamples - blockedSamples; }
-    /** Turn the loose samples into a block. If this throws, nothing has changed. */
-    void endBlock();
+    /**
+     * Turn the loose samples into a block. If this throws, nothing has changed.
+     *
+     * @return the work on the values, which may run on another thread. Until it is done, only the tally, the weights,
+     * the layout and the fit may be used.
+     */
+    [[nodiscard]] std::function<void()> endBlock();
     void changeWeightUnit(double unit);
 
     Weight weight() const { return blockedWeight + looseWeight(); }
@@ -54,6 +60,8 @@ public:
 
 private:
     Weight looseWeight() const;
+    /** Move the sums, whose weights add up to `total`, into a block that has this share of all the weight. */
+    void moveValues(const Grid& grid, BlockMeans::Block block, double share, double total);
     const std::vector<double>& blockedMean(std::size_t channel) const;
     std::vector<std::string> prefixes() const;
 

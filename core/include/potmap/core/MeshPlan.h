@@ -6,6 +6,7 @@
 #include "potmap/core/Geometry.h"
 #include "potmap/core/GridLayout.h"
 #include "potmap/core/PairKernel.h"
+#include "potmap/core/Portable.h"
 
 namespace PotMap {
 
@@ -75,6 +76,9 @@ struct MeshLevel {
     /** The number of values in the transform of a real array. */
     std::size_t numModes() const { return static_cast<std::size_t>(size[0]) * size[1] * (size[2] / 2 + 1); }
 };
+
+/** Row k times a position is its coordinate along the mesh's axis k, in periods. */
+std::array<double, 9> reciprocalRows(const MeshLevel& level, const Frame& frame);
 
 /** K = remainder + the levels' smooth parts. */
 struct MeshPlan {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <mutex>
 #include <string>
 #include <vector>
@@ -49,6 +50,15 @@ public:
 
     /** Bring all of `sums` up to date. */
     virtual void collect(Sums& sums) = 0;
+
+    /**
+     * As collect(), but the values may be left to the returned function. If there is one, the kernel leaves them alone
+     * until the next collection, so that it can run on another thread while samples are added.
+     */
+    [[nodiscard]] virtual std::function<void()> beginCollection(Sums& sums) {
+        collect(sums);
+        return {};
+    }
 
     /** Add `count` samples and time them. */
     virtual SampleTimings timeSamples(const SampleGeometry& geometry, int count, double weight, Sums& sums) = 0;

@@ -34,6 +34,9 @@ public:
     /** Memory that a download can fill while the host goes on. The context must be current when it is freed. */
     virtual std::shared_ptr<void> allocateOnHost(std::size_t bytes);
 
+    /** Whether a second queue runs beside the simulation's. */
+    virtual bool overlapsQueues() const { return false; }
+
     OpenMM::ComputeContext& getContext() const { return context; }
     const ThreadLayout& getLayout() const { return layout; }
     int realSize() const { return context.getUseDoublePrecision() ? sizeof(double) : sizeof(float); }

@@ -26,13 +26,16 @@ public:
     bool addSample(const SampleGeometry& geometry, double weight, bool report, Sums& sums) override;
     void count(Sums& sums) override;
     void collect(Sums& sums) override;
+    std::function<void()> beginCollection(Sums& sums) override;
     SampleTimings timeSamples(const SampleGeometry& geometry, int count, double weight, Sums& sums) override;
 
 private:
     /** Everything that belongs to one plan. */
     struct State;
+    class Turn;
 
     void place(const SampleGeometry& geometry, double weight, Sums& sums);
+    void enqueueSample(const SampleGeometry& geometry, double weight, bool report, Sums& sums);
 
     std::string backend;
     std::unique_ptr<Device> device;

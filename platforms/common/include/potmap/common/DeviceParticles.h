@@ -37,8 +37,9 @@ public:
     Box beginSample(const Box& box);
 
     using Array = OpenMM::ArrayInterface*;
+    using Arguments = std::tuple<Array, Array, Array, const DeviceArray&, int, int>;
     /** PARTICLE_PARAMETERS. */
-    std::tuple<Array, Array, Array, const DeviceArray&, int, int> arguments();
+    Arguments arguments();
 
     /** Never 0, and odd and even in turn. A kernel that meets a position that is not finite stores it in `status[0]`.
      */

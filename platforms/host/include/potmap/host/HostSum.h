@@ -140,9 +140,6 @@ struct MeshView {
 /** Add q K(r) of every stray at every grid point of the plane `x`. */
 void addStrays(const HostSample& sample, const PairKernel& kernel, int x, double* potential);
 
-/** Row k times a position in the grid's frame is the position in periods of the mesh's axis k. */
-std::array<double, 9> reciprocalRows(const MeshLevel& level, const Frame& frame);
-
 template <class T>
 std::size_t memoryOf(const std::vector<T>& values) {
     return values.capacity() * sizeof(T);
