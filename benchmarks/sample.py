@@ -3,7 +3,6 @@
 import argparse
 import copy
 import re
-import statistics
 import subprocess
 import tempfile
 import time
@@ -14,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import openmm
 import systems
+from _slices import describe_cost, time_slice
 from openmmpotmap import CutoffPotentialMap, PotentialMapWarning, fastest_platform
 from systems import Molecules
 
@@ -51,14 +51,13 @@ def water_oxygens(molecules: Molecules) -> np.ndarray:
 
 
 class Bench:
-    def __init__(self, platform: str, steps: int | None = None, copies: int | None = None) -> None:
+    def __init__(self, platform: str, steps: int | None = None, rounds: int = 8) -> None:
         self.platform = openmm.Platform.getPlatformByName(platform)
         self.is_gpu = "Precision" in self.platform.getPropertyNames()
         self.properties = {"Precision": "mixed"} if self.is_gpu else {}
         self.repeats = 64 if self.is_gpu else 1
-        # Identical Contexts differ in speed by about 1% on a GPU, which is more than some maps cost.
-        self.copies = copies or (4 if self.is_gpu else 1)
-        self.steps = steps or (1000 if self.is_gpu else 10)
+        self.rounds = rounds
+        self.steps = steps or (500 if self.is_gpu else 10)
 
     def context(self, system: openmm.System, molecules: Molecules) -> openmm.Context:
         integrator = openmm.LangevinMiddleIntegrator(300, 1, 0.004)
@@ -114,28 +113,6 @@ class Bench:
             peer = time_parboil(parboil, molecules)
             print(f"{molecules.name:8} Parboil takes {1e3 * peer:.3f} ms, {peer / seconds:.2f} times as long")
 
-    def start(self, molecules: Molecules, force: CutoffPotentialMap | None, barostat: bool) -> openmm.Context:
-        system = copy.deepcopy(molecules.system)
-        if barostat:
-            system.addForce(openmm.MonteCarloBarostat(1, 300))
-        if force:
-            system.addForce(force)
-        context = self.context(system, molecules)
-        context.setVelocitiesToTemperature(300, 1)
-        context.getIntegrator().step(self.steps // 4)
-        return context
-
-    def step_times(self, contexts: list[openmm.Context]) -> list[float]:
-        """The median seconds a step of each. They take turns, so that a drift in the machine's speed hits all alike."""
-        runs: list[list[float]] = [[] for _ in contexts]
-        for _ in range(4):
-            for context, seconds in zip(contexts, runs, strict=True):
-                start = time.perf_counter()
-                context.getIntegrator().step(self.steps)
-                context.getState(positions=True)
-                seconds.append((time.perf_counter() - start) / self.steps)
-        return [statistics.median(seconds[1:]) for seconds in runs]
-
     def relaxed(self, molecules: Molecules) -> Molecules:
         context = self.context(molecules.system, molecules)
         if self.platform.getName() == "CUDA":
@@ -145,16 +122,17 @@ class Bench:
     def slowdowns(self, molecules: Molecules, forces: dict[str, CutoffPotentialMap], barostat: bool) -> None:
         """Print how much each map slows a simulation."""
         molecules = self.relaxed(molecules)
-        cases = [None, *forces.values()] * self.copies
-        contexts = [self.start(molecules, copy.deepcopy(force), barostat) for force in cases]
-        times = np.reshape(self.step_times(contexts), (self.copies, -1))
-        plain, *others = times.mean(axis=0)
-        spread = f"Contexts differ by up to {np.ptp(times[:, 0]) / plain:.1%}"
-        print(f"{molecules.name:8} one MD step{' with a barostat' * barostat}: {1e3 * plain:.4f} ms; {spread}")
-        for (label, force), seconds in zip(forces.items(), others, strict=True):
-            interval = force.getSampleInterval()
-            cost = f"  {1e3 * (seconds - plain) * interval:.3f} ms a sample" if interval <= self.steps else ""
-            print(f"{molecules.name:8}   {label:48} {seconds / plain - 1:+6.1%}{cost}")
+        print(f"{molecules.name:8} µs a step{' with a barostat' * barostat}; what a map adds; the rounds' quartiles")
+        for label, force in forces.items():
+            system = copy.deepcopy(molecules.system)
+            if barostat:
+                system.addForce(openmm.MonteCarloBarostat(1, 300))
+            system.addForce(force)
+            context = self.context(system, molecules)
+            context.setVelocitiesToTemperature(300, 1)
+            time_slice(context, force, 2 * self.steps, True)
+            seconds = [time_slice(context, force, self.steps, samples) for samples in [False, True] * self.rounds]
+            print(f"{molecules.name:8}   {label:44} {describe_cost(np.reshape(seconds, (-1, 2)))}", flush=True)
 
     def simulation(self, molecules: Molecules) -> None:
         def every(interval: int, method: str, smearing: float = 0) -> CutoffPotentialMap:
@@ -163,7 +141,6 @@ class Bench:
             return force
 
         fixed_box = {
-            "idle": every(10**9, "Direct"),
             "Direct every 100 steps": every(100, "Direct"),
             "Mesh every 10 steps": every(10, "Mesh"),
             "FullRange every 10 steps": every(10, "FullRange"),
@@ -263,14 +240,14 @@ def main() -> None:
     parser.add_argument("--platform", default=fastest_platform().getName())
     parser.add_argument("--systems", nargs="+", choices=list(systems.FILES), default=list(systems.FILES))
     parser.add_argument("--parboil", type=Path, help="a cutcp binary to compare with")
-    parser.add_argument("--steps", type=int, help="in each timed run of a simulation; default: 1000 on a GPU")
-    parser.add_argument("--copies", type=int, help="of each simulation; default: 4 on a GPU")
+    parser.add_argument("--steps", type=int, help="in each timed slice of a simulation; default: 500 on a GPU")
+    parser.add_argument("--rounds", type=int, default=8, help="pairs of slices without and with samples (default: 8)")
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(parts):
         parser.error(f"unknown parts {sorted(unknown)}; choose from {parts}")
     warnings.simplefilter("ignore", PotentialMapWarning)
 
-    bench = Bench(arguments.platform, arguments.steps, arguments.copies)
+    bench = Bench(arguments.platform, arguments.steps, arguments.rounds)
     chosen = arguments.parts or (parts if bench.is_gpu else ["samples"])
     probe = openmm.Context(systems.bare_system(1, np.ones(3)), openmm.VerletIntegrator(1), bench.platform)
     device = bench.platform.getPropertyValue(probe, "DeviceName") if bench.is_gpu else "the host"
