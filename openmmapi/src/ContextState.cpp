@@ -8,6 +8,11 @@
 
 namespace PotMap {
 
+bool runsOnHost(OpenMM::ContextImpl& context) {
+    const std::string& platform = context.getPlatform().getName();
+    return platform == "Reference" || platform == "CPU";
+}
+
 bool readPositions(OpenMM::ContextImpl& context, std::vector<Vector3>& positions) {
     std::vector<OpenMM::Vec3> vectors;
     context.getPositions(vectors);

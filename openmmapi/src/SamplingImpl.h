@@ -26,8 +26,9 @@ public:
     const OpenMM::Force& getOwner() const override { return *owner; }
     using ForceImpl::updateContextState;
     void updateContextState(OpenMM::ContextImpl& /*context*/, bool& /*forcesInvalid*/) override;
-    double calcForcesAndEnergy(OpenMM::ContextImpl& /*context*/, bool /*forces*/, bool /*energy*/,
-                               int /*groups*/) override {
+    double calcForcesAndEnergy(OpenMM::ContextImpl& evaluated, bool /*forces*/, bool /*energy*/, int groups) override {
+        if (collector)
+            collector->charges.noteEvaluation(evaluated, groups);
         return 0;
     }
     std::map<std::string, double> getDefaultParameters() override { return {}; }

@@ -41,7 +41,7 @@ public:
     }
 
     void solve(OpenMM::ContextImpl& context, const std::vector<Vector3>& /*positions*/, std::vector<double>& charges,
-               std::vector<Poles>& /*moments*/) const override {
+               std::vector<Poles>& /*moments*/) override {
         // OpenMM keeps the solution, so the step that follows does not solve again.
         findImpl<OpenMM::ConstantPotentialForceImpl>(context).getCharges(context, charges);
     }

@@ -1,6 +1,9 @@
 // AMOEBA's multipoles in the laboratory's axes. OpenMM gives the induced dipoles; the rest is turned here.
 
+#include <optional>
+
 #include "openmm/AmoebaMultipoleForce.h"
+#include "openmm/Integrator.h"
 #include "openmm/Platform.h"
 #include "openmm/internal/AmoebaMultipoleForceImpl.h"
 #include "potmap/internal/ContextState.h"
@@ -74,7 +77,7 @@ public:
     }
 
     void solve(OpenMM::ContextImpl& context, const std::vector<Vector3>& positions, std::vector<double>& /*charges*/,
-               std::vector<Poles>& moments) const override {
+               std::vector<Poles>& moments) override {
         const std::vector<Vec3> induced = findInducedDipoles(context);
         moments.resize(locals.size());
         for (std::size_t i = 0; i < locals.size(); i++) {
@@ -84,22 +87,35 @@ public:
         }
     }
 
+    void noteEvaluation(OpenMM::ContextImpl& context, int groups) override {
+        wasEvaluated = true;
+        if (isIn(groups))
+            evaluatedIn = readBox(context);
+    }
+
 private:
-    std::vector<Vec3> findInducedDipoles(OpenMM::ContextImpl& context) const {
-        // A GPU platform returns the dipoles of its last evaluation unless an atom has moved, even in another box.
-        if (const std::string& platform = context.getPlatform().getName();
-            platform != "Reference" && platform != "CPU") {
+    bool isIn(int groups) const { return (static_cast<unsigned>(groups) & group) != 0; }
+
+    std::vector<Vec3> findInducedDipoles(OpenMM::ContextImpl& context) {
+        wasEvaluated = false;
+        // A GPU platform returns the dipoles of its last evaluation, even in another box. Only if an atom has moved
+        // does it evaluate again, and then the integrator's groups.
+        if (!runsOnHost(context) &&
+            (evaluatedIn != readBox(context) || !isIn(context.getIntegrator().getIntegrationForceGroups())))
             context.calcForcesAndEnergy(false, false, static_cast<int>(group));
-            // That cleared the forces, so an integrator must not take them for those of this group.
-            context.getLastForceGroups() = 0;
-        }
         std::vector<Vec3> induced;
         findImpl<OpenMM::AmoebaMultipoleForceImpl>(context).getInducedDipoles(context, induced);
+        // An evaluation clears the forces, so an integrator must not take them for those of its groups.
+        if (wasEvaluated)
+            context.getLastForceGroups() = 0;
         return induced;
     }
 
     std::vector<LocalMoments> locals;
     unsigned group;
+    /** The box of the latest evaluation of the group. */
+    std::optional<Box> evaluatedIn;
+    bool wasEvaluated = false;
 };
 
 }  // namespace

@@ -72,6 +72,22 @@ def test_samples_during_a_run_have_the_dipoles_of_their_own_positions(platform, 
     assert relative_l2(result.values.ravel(), expected) < 1e-4
 
 
+@pytest.mark.parametrize("is_integrated", [True, False])
+def test_dipoles_are_not_left_over_from_other_positions(platform, is_integrated):
+    system, modeller = amoeba_water(count=16)
+    force_of(system, Amoeba).setForceGroup(1)
+    force = add_full_map(system, interval=2, smearing=0)
+    force.setErrorTolerance(1e-4)
+    integrator = two_time_steps() if is_integrated else openmm.VerletIntegrator(0.002)
+    integrator.setIntegrationForceGroups({0, 1} if is_integrated else {0})
+    context = start(platform, system, modeller, integrator)
+    context.setVelocitiesToTemperature(300, 1)
+    frames = run(context, 3, 2)
+    result = force.getMap(context)
+    expected = np.mean([openmms_potential(system, positions, points_of(result)) for positions, _ in frames], axis=0)
+    assert relative_l2(result.values.ravel(), expected) < 1e-4
+
+
 @pytest.mark.parametrize(("smearing", "debye_length"), [(0, 0), (0.03, 0), (0.1, 0), (0, 0.8), (0.1, 0.8)])
 def test_a_periodic_map_matches_an_ewald_sum_of_clusters(platform, smearing, debye_length):
     system, modeller = amoeba_water(TRICLINIC)
@@ -166,7 +182,14 @@ def two_kicks():
     return integrator
 
 
-@pytest.mark.parametrize("create", [lambda: openmm.VerletIntegrator(0.001), two_kicks], ids=["Verlet", "custom"])
+def two_time_steps():
+    """A step ends with the forces at its last positions."""
+    return openmm.MTSIntegrator(0.001, [(0, 2), (1, 1)])
+
+
+@pytest.mark.parametrize(
+    "create", [lambda: openmm.VerletIntegrator(0.001), two_kicks, two_time_steps], ids=["Verlet", "custom", "MTS"]
+)
 def test_sampling_leaves_the_trajectory_as_it_was(platform, create):
     ends = []
     for interval in 0, 2:

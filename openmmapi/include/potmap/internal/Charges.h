@@ -33,6 +33,11 @@ public:
      * because a position is not finite.
      */
     bool update(OpenMM::ContextImpl& context);
+    /** To be called whenever the Context evaluates these force groups. */
+    void noteEvaluation(OpenMM::ContextImpl& context, int groups) {
+        if (solved)
+            solved->noteEvaluation(context, groups);
+    }
 
     const std::vector<double>& values() const { return current; }
     /** Null unless a Force solves for the sources. */
@@ -67,7 +72,7 @@ private:
     std::int64_t version = 1;
     std::vector<double> base;
     std::vector<double> current;
-    std::shared_ptr<const SolvedSources> solved;
+    std::shared_ptr<SolvedSources> solved;
     std::vector<Poles> currentMoments;
     std::vector<Offset> offsets;
     std::vector<std::string> parameterNames;

@@ -17,6 +17,9 @@ inline OpenMM::Vec3 toVec3(const Vector3& v) {
     return {v[0], v[1], v[2]};
 }
 
+/** Whether the simulation itself is computed on the host. */
+bool runsOnHost(OpenMM::ContextImpl& context);
+
 /** Copy the unwrapped positions to the host, and return whether all are finite. */
 bool readPositions(OpenMM::ContextImpl& context, std::vector<Vector3>& positions);
 

@@ -23,7 +23,9 @@ public:
 
     /** Set what depends on the Context's current positions, which are these and are finite. */
     virtual void solve(OpenMM::ContextImpl& context, const std::vector<Vector3>& positions,
-                       std::vector<double>& charges, std::vector<Poles>& moments) const = 0;
+                       std::vector<double>& charges, std::vector<Poles>& moments) = 0;
+    /** Called whenever the Context evaluates these force groups. */
+    virtual void noteEvaluation(OpenMM::ContextImpl& /*context*/, int /*groups*/) {}
 
     /** The class of the Force. */
     std::string name;
