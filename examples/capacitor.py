@@ -12,6 +12,7 @@ from openmmpotmap import CutoffPotentialMap, PotentialMap, fastest_platform
 
 VOLT = 96.48533212331001  # kJ/mol/e
 PITCH, LAYERS = 0.28, 3  # The metal's lattice in nm, and the layers of each plate.
+RELAXED_FORCE = 100  # kJ/mol/nm, as a root mean square. The liquid is built too close to the plates.
 LIQUID, CLEARANCE = 3.6, 0.12  # nm
 LENGTH = LIQUID + 2 * CLEARANCE + (2 * LAYERS - 1) * PITCH
 
@@ -34,7 +35,7 @@ def main() -> None:
     integrator = openmm.LangevinMiddleIntegrator(300 * unit.kelvin, 1 / unit.picosecond, 4 * unit.femtoseconds)
     context = openmm.Context(system, integrator, fastest_platform())
     context.setPositions(positions)
-    openmm.LocalEnergyMinimizer.minimize(context, maxIterations=20)
+    openmm.LocalEnergyMinimizer.minimize(context, RELAXED_FORCE)
     integrator.step(arguments.equilibration)
     potential.resetMap(context)
     integrator.step(arguments.steps)
