@@ -27,7 +27,7 @@ double aliasedShare(int order, double cycles);
 /** The least-squares factor that undoes two passes of splines at this frequency. */
 double sharpeningFactor(int order, double cycles);
 
-/** The next size, from `least` up, that FFT libraries are fast for. */
+/** The next even size, from `least` up, that FFT libraries are fast for. */
 double fftSize(double least);
 
 }  // namespace PotMap

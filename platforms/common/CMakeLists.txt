@@ -14,7 +14,8 @@ set(portable ${PROJECT_SOURCE_DIR}/core/include/potmap/core/portable)
 embed_text(potmap_kernel_source KernelText.h PotMap::KernelText
     ${portable}/fit.h ${portable}/frame.h ${portable}/hash.h ${portable}/line.h ${portable}/mesh.h ${portable}/pair.h
     kernels/binning.cc kernels/clearing.cc kernels/convolution.cc kernels/dialect.cc kernels/direct.cc
-    kernels/fitting.cc kernels/listing.cc kernels/particles.cc kernels/planes.cc kernels/scatter.cc kernels/sources.cc)
+    kernels/draining.cc kernels/fitting.cc kernels/listing.cc kernels/particles.cc kernels/planes.cc kernels/scatter.cc
+    kernels/sources.cc)
 
 embed_text(potmap_kernel_source ProbeText.h PotMap::KernelText
     ${portable}/erfc.h ${portable}/green.h ${portable}/pme.h ${portable}/probe.h

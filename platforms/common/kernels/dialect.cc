@@ -106,11 +106,25 @@ DEVICE inline void sumOverGroup(double* sums, int count, IN_LOCAL double* scratc
 #endif
 
 DEVICE inline void addShared(GLOBAL double* address, double value){ADD_ATOMICALLY(double, ulong, address, value)}
-
 #ifdef USE_DOUBLE_PRECISION
 #define atomicAddReal addShared
 #else
-DEVICE inline void atomicAddReal(GLOBAL float* address, float value) {
-    ADD_ATOMICALLY(float, uint, address, value)
+DEVICE inline void atomicAddReal(GLOBAL float* address, float value){ADD_ATOMICALLY(float, uint, address, value)}
+#endif
+
+// A quad is four adjacent reals. One thread adds to it where that is one instruction, and else four threads do.
+#if defined(WARP_TEAMS) && !defined(USE_DOUBLE_PRECISION) && __CUDA_ARCH__ >= 900 && \
+    100 * __CUDACC_VER_MAJOR__ + __CUDACC_VER_MINOR__ >= 1201
+#define QUAD_THREADS 1
+DEVICE inline void addToQuad(GLOBAL float* corners, const float* values) {
+    asm volatile("red.global.add.v4.f32 [%0], {%1, %2, %3, %4};" ::"l"(__cvta_generic_to_global(corners)),
+                 "f"(values[0]), "f"(values[1]), "f"(values[2]), "f"(values[3]));
+}
+#else
+#define QUAD_THREADS 4
+DEVICE inline void addToQuad(GLOBAL real* corners, const real* values) {
+    if (values[0] != 0)
+        atomicAddReal(corners, values[0]);
 }
 #endif
+#define OWN_CORNERS (4 / QUAD_THREADS)

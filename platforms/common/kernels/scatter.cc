@@ -1,6 +1,9 @@
 // What Mesh does in every sample: add the remainder at the grid points and spread the charges on the meshes.
 // Both go into partial sums of type `real`, which suit the cache and the atomic units. The host drains them into
 // lasting sums before their rounding errors can grow.
+//
+// The limit is the number of requests to the cache, so partial sums are indexed [x / 2][y / 2][z][x % 2][y % 2]: the
+// threads of a source take its planes of z, and together add to a run of adjacent quads.
 
 DEVICE inline int wrapNode(int node, int size) {
     return node < size ? node : node - size;
@@ -11,11 +14,12 @@ DEVICE inline int firstPointFrom(real coordinate, real inverseSpacing, int count
     return (int)min(max(ceil(coordinate * inverseSpacing), (real)0), (real)count);
 }
 
-/**
- * A thread takes one source, one plane of z, and its even or its odd rows; `size.w` planes cover a source. The partial
- * sums are indexed [x][y / 2][z][y % 2], so the threads of a source add to neighbouring addresses together, and the
- * cache gets one request for two rows. `pair` holds the taper, beta, the remainder's radius and the screening.
- */
+/** The quads along an axis. */
+DEVICE inline int countQuads(int size) {
+    return (size + 1) / 2;
+}
+
+/** `size.w` planes cover a source. `pair` holds the taper, beta, the remainder's radius and the screening. */
 DEVICE inline void addRemainders(GLOBAL const int* RESTRICT listedLayers, GLOBAL const real4* RESTRICT listed,
                                  int numListed, int4 size, real4 spacing, real4 pair,
                                  GLOBAL const real* RESTRICT polynomial, GLOBAL real* RESTRICT partialSums) {
@@ -25,40 +29,47 @@ DEVICE inline void addRemainders(GLOBAL const int* RESTRICT listedLayers, GLOBAL
     const real radius = pair.z;
     const real inverseRadius2 = 1 / (radius * radius);
     const real inverseY = 1 / spacing.y;
-    const int parity = (int)GLOBAL_ID % 2;
-    const int numThreadPairs = (int)GLOBAL_SIZE / 2;
-    // Thread pairs go through all planes of all sources, whose number may not fit an int.
-    int plane = (int)GLOBAL_ID / 2 % size.w;
-    for (int i = (int)GLOBAL_ID / 2 / size.w; i < numListed; plane += numThreadPairs % size.w,
-             i += numThreadPairs / size.w + (plane >= size.w), plane = wrapNode(plane, size.w)) {
+    const int firstCorner = (int)GLOBAL_ID % QUAD_THREADS;
+    const int stride = (int)GLOBAL_SIZE / QUAD_THREADS;
+    // The threads go through all planes of all sources, whose number may not fit an int.
+    int plane = (int)GLOBAL_ID / QUAD_THREADS % size.w;
+    for (int i = (int)GLOBAL_ID / QUAD_THREADS / size.w; i < numListed;
+         plane += stride % size.w, i += stride / size.w + (plane >= size.w), plane = wrapNode(plane, size.w)) {
         const real4 source = listed[i];
         const int z = firstPointFrom(source.z - radius, 1 / spacing.z, size.z) + plane;
         const real dz = z * spacing.z - source.z;
         if (source.w == 0 || z >= size.z || fabs(dz) >= radius)
             continue;
-        const int endX = firstPointFrom(source.x + radius, 1 / spacing.x, size.x);
-        GLOBAL real* layerSums = partialSums + LAYER_START(i, 2 * size.x * ((size.y + 1) / 2) * size.z);
-        for (int x = firstPointFrom(source.x - radius, 1 / spacing.x, size.x); x < endX; x++) {
-            const real dx = x * spacing.x - source.x;
-            const real chord = SQRT(max(radius * radius - dx * dx, (real)0));
-            const real planar = dx * dx + dz * dz;
-            const int firstPair = firstPointFrom(source.y - chord, inverseY, size.y) / 2;
-            const int endPair = (firstPointFrom(source.y + chord, inverseY, size.y) + 1) / 2;
-            GLOBAL real* point = layerSums + 2 * ((x * ((size.y + 1) / 2) + firstPair) * size.z + z) + parity;
-            real steps = 2 * firstPair + parity;
+        const int endX = countQuads(firstPointFrom(source.x + radius, 1 / spacing.x, size.x));
+        GLOBAL real* layerSums = partialSums + LAYER_START(i, 4 * countQuads(size.x) * countQuads(size.y) * size.z);
+        for (int x = firstPointFrom(source.x - radius, 1 / spacing.x, size.x) / 2; x < endX; x++) {
+            const real lowX = 2 * x * spacing.x - source.x;
+            const real highX = (2 * x + 1) * spacing.x - source.x;
+            const real chord = SQRT(max(radius * radius - min(lowX * lowX, highX * highX), (real)0));
+            const int firstY = firstPointFrom(source.y - chord, inverseY, size.y) / 2;
+            const int endY = countQuads(firstPointFrom(source.y + chord, inverseY, size.y));
+            GLOBAL real* corners = layerSums + 4 * ((x * countQuads(size.y) + firstY) * size.z + z) + firstCorner;
+            real steps = 2 * firstY;
 #pragma unroll 1
-            for (int rows = firstPair; rows < endPair; rows++, steps += 2, point += 2 * size.z) {
-                const real dy = steps * spacing.y - source.y;
-                const real r2 = planar + dy * dy;
-                const real u = 1 - r2 * inverseRadius2;
-                real smooth = coefficients[ORDER];
-                for (int j = ORDER - 1; j >= 0; j--)
-                    smooth = smooth * u + coefficients[j];
-                const real value =
-                    source.w *
-                    (nearKernel(IS_DENSITY, r2, pair.x, SMEARED ? pair.y : 0, IS_SCREENED ? pair.w : 0) - smooth);
-                if (u > 0)
-                    atomicAddReal(point, value);
+            for (int y = firstY; y < endY; y++, steps += 2, corners += 4 * size.z) {
+                real values[OWN_CORNERS];
+                bool isReached = false;
+#pragma unroll
+                for (int c = 0; c < OWN_CORNERS; c++) {
+                    const real dx = (firstCorner + c) / 2 ? highX : lowX;
+                    const real dy = (steps + (firstCorner + c) % 2) * spacing.y - source.y;
+                    const real r2 = dx * dx + dz * dz + dy * dy;
+                    const real u = 1 - r2 * inverseRadius2;
+                    real smooth = coefficients[ORDER];
+                    for (int j = ORDER - 1; j >= 0; j--)
+                        smooth = smooth * u + coefficients[j];
+                    const real whole =
+                        nearKernel(IS_DENSITY, r2, pair.x, SMEARED ? pair.y : 0, IS_SCREENED ? pair.w : 0);
+                    values[c] = u > 0 ? source.w * (whole - smooth) : 0;
+                    isReached |= u > 0;
+                }
+                if (isReached)
+                    addToQuad(corners, values);
             }
         }
     }
@@ -69,13 +80,21 @@ DEVICE inline void addRemainders(GLOBAL const int* RESTRICT listedLayers, GLOBAL
     GLOBAL real *RESTRICT name##Density, int4 name##Size, real4 name##Scale, real4 name##Low, real4 name##High
 #define LEVEL(name) name##Density, name##Size, name##Scale, name##Low, name##High
 
-/** A thread takes one source in one plane of z. */
+/** The weight of the node `index` places after the even node at or below `first`. */
+DEVICE inline real weightInQuads(const real* weights, int first, int index) {
+    const real ifEven = index < ORDER ? weights[index] : 0;
+    const real ifOdd = index > 0 && index <= ORDER ? weights[index - 1] : 0;
+    return first % 2 ? ifOdd : ifEven;
+}
+
+/** A mesh's sizes are even, so its quads wrap around like its nodes. */
 DEVICE inline void spreadCharges(GLOBAL const int* RESTRICT listedLayers, GLOBAL const real4* RESTRICT sources,
                                  int numSources, LEVEL_PARAMETERS(mesh)) {
-    const int numTaken = (int)GLOBAL_SIZE / ORDER;
-    const int plane = (int)GLOBAL_ID % ORDER;
-    for (int i = (int)GLOBAL_ID / ORDER < numTaken ? (int)GLOBAL_ID / ORDER : numSources; i < numSources;
-         i += numTaken) {
+    const int numTaken = (int)GLOBAL_SIZE / (ORDER * QUAD_THREADS);
+    const int own = (int)GLOBAL_ID / (ORDER * QUAD_THREADS);
+    const int plane = (int)GLOBAL_ID / QUAD_THREADS % ORDER;
+    const int firstCorner = (int)GLOBAL_ID % QUAD_THREADS;
+    for (int i = own < numTaken ? own : numSources; i < numSources; i += numTaken) {
         const real4 source = sources[i];
         if (source.w == 0 || source.x < meshLow.x || source.y < meshLow.y || source.z < meshLow.z ||
             source.x > meshHigh.x || source.y > meshHigh.y || source.z > meshHigh.z)
@@ -86,17 +105,27 @@ DEVICE inline void spreadCharges(GLOBAL const int* RESTRICT listedLayers, GLOBAL
         const int firstX = locateOnMesh(ORDER, meshSize.x, source.x * meshScale.x, weightsX);
         const int firstY = locateOnMesh(ORDER, meshSize.y, source.y * meshScale.y, weightsY);
         const int z = wrapNode(locateOnMesh(ORDER, meshSize.z, source.z * meshScale.z, weightsZ) + plane, meshSize.z);
-        GLOBAL real* density = meshDensity + LAYER_START(i, meshSize.x * meshSize.y * meshSize.z);
+        GLOBAL real* density = meshDensity + LAYER_START(i, meshSize.x * meshSize.y * meshSize.z) + firstCorner;
         real charge = 0;
         for (int k = 0; k < ORDER; k++)
             charge = k == plane ? source.w * weightsZ[k] : charge;
 #pragma unroll
-        for (int x = 0; x < ORDER; x++) {
-            const int slab = wrapNode(firstX + x, meshSize.x) * meshSize.y;
+        for (int x = 0; x <= ORDER / 2; x++) {
+            const int slab = wrapNode(firstX / 2 + x, meshSize.x / 2) * (meshSize.y / 2);
+            const real lowX = charge * weightInQuads(weightsX, firstX, 2 * x);
+            const real highX = charge * weightInQuads(weightsX, firstX, 2 * x + 1);
 #pragma unroll
-            for (int y = 0; y < ORDER; y++)
-                atomicAddReal(&density[(slab + wrapNode(firstY + y, meshSize.y)) * meshSize.z + z],
-                              charge * weightsX[x] * weightsY[y]);
+            for (int y = 0; y <= ORDER / 2; y++) {
+                const real lowY = weightInQuads(weightsY, firstY, 2 * y);
+                const real highY = weightInQuads(weightsY, firstY, 2 * y + 1);
+                real values[OWN_CORNERS];
+#pragma unroll
+                for (int c = 0; c < OWN_CORNERS; c++)
+                    values[c] = ((firstCorner + c) / 2 ? highX : lowX) * ((firstCorner + c) % 2 ? highY : lowY);
+                if ((x < ORDER / 2 || firstX % 2) && (y < ORDER / 2 || firstY % 2))
+                    addToQuad(density + 4 * ((slab + wrapNode(firstY / 2 + y, meshSize.y / 2)) * meshSize.z + z),
+                              values);
+            }
         }
     }
 }
@@ -143,48 +172,4 @@ KERNEL void scatterSources(SAMPLE_PARAMETERS, LIST_PARAMETERS, int numParticles,
     addStrays(listedLayers + (LAYERED ? numParticles : 0), strays, counters[NUM_STRAYS + sample % 2], size, spacing,
               pair, sums);
 #endif
-}
-
-/** Move one layer of the remainder's partial sums into the lasting ones. An odd grid's spare row is dropped. */
-KERNEL void drainRemainder(GLOBAL real2* RESTRICT partial, GLOBAL double* RESTRICT sums, int4 size, int layer) {
-    const int numPairs = (size.y + 1) / 2;
-    partial += layer * (mm_long)(size.x * numPairs * size.z);
-    sums += layer * (mm_long)(size.x * size.y * size.z);
-    FOR_EACH(i, size.x * numPairs * size.z) {
-        const real2 values = partial[i];
-        if (values.x == 0 && values.y == 0)
-            continue;
-        const int y = i / size.z % numPairs * 2;
-        const int point = (i / (size.z * numPairs) * size.y + y) * size.z + i % size.z;
-        sums[point] += values.x;
-        if (y + 1 < size.y)
-            sums[point + size.z] += values.y;
-        partial[i] = make_real2(0, 0);
-    }
-}
-
-/**
- * Move a partial density into the lasting one, which holds nothing yet if `isFirst`. What rounding cuts off stays in
- * the partial density, so the two together lose nothing.
- */
-KERNEL void drainDensity(GLOBAL real* RESTRICT partial, GLOBAL real* RESTRICT lasting, mm_long count, int isFirst) {
-    for (mm_long i = GLOBAL_ID; i < count; i += GLOBAL_SIZE) {
-        const real value = partial[i];
-        if (value == 0 && !isFirst)
-            continue;
-        const double total = (double)value + (isFirst ? 0 : lasting[i]);
-        const real rounded = (real)total;
-        lasting[i] = rounded;
-        partial[i] = (real)(total - rounded);
-    }
-}
-
-/** Move one layer's whole density into `whole`, which the transform reads. With one layer, that is `partial` itself. */
-KERNEL void joinDensity(GLOBAL real* partial, GLOBAL const real* RESTRICT lasting, int hasLasting, mm_long layerStart,
-                        int count, GLOBAL real* whole) {
-    FOR_EACH(i, count) {
-        const real value = partial[layerStart + i] + (hasLasting ? lasting[layerStart + i] : 0);
-        partial[layerStart + i] = 0;
-        whole[i] = value;
-    }
 }

@@ -49,7 +49,8 @@ std::string sumSource(const SumPlan& plan, const ThreadLayout& layout) {
     // Each of these is set only where it changes the code, so that more plans share a program.
     define("IS_DENSITY", plan.kernel.isDensity && plan.mesh->remainder.radius > 0);
     define("IS_SCREENED", (hasStrays || plan.kernel.smearing == 0) && plan.kernel.screening > 0);
-    return text(source, KernelText::mesh, KernelText::listing, KernelText::scatter, KernelText::convolution);
+    return text(source, KernelText::mesh, KernelText::listing, KernelText::scatter, KernelText::draining,
+                KernelText::convolution);
 }
 
 }  // namespace PotMap

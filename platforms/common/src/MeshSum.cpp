@@ -1,4 +1,4 @@
-// The host side of kernels/scatter.cc and kernels/convolution.cc.
+// The host side of kernels/scatter.cc, kernels/draining.cc and kernels/convolution.cc.
 
 #include <algorithm>
 
@@ -18,12 +18,13 @@ constexpr int RunLength = 16;
 struct Level {
     Level(Device& device, const MeshLevel& plan, int numLayers)
         : plan(plan),
-          density(device.allocate(static_cast<double>(plan.numNodes()) * numLayers, device.realSize(), "density")),
-          modes(device.allocate(static_cast<double>(plan.numModes()), 2 * device.realSize(), "modes")),
+          density(
+              device.allocate(std::max(1.0 * numNodes() * numLayers, 2.0 * numModes()), device.realSize(), "density")),
+          whole(device.allocate(numNodes(), device.realSize(), "whole")),
           table(device.uploadReals(plan.spectrum.table, "spectrum")) {
         if (numLayers > 1) {
             ownLasting = device.allocate(static_cast<double>(density->getSize()), device.realSize(), "lasting");
-            ownWhole = device.allocate(numNodes(), device.realSize(), "whole");
+            ownModes = device.allocate(numModes(), 2 * device.realSize(), "modes");
         }
         std::vector<double> factors;
         for (const std::vector<double>& axis : plan.sharpening)
@@ -40,17 +41,18 @@ struct Level {
     }
 
     int numNodes() const { return static_cast<int>(plan.numNodes()); }
+    int numModes() const { return static_cast<int>(plan.numModes()); }
     /** What the partial density is drained into. One layer needs no room of its own for it, nor for the next. */
-    const DeviceArray& lasting() const { return ownLasting ? ownLasting : modes; }
-    /** The density of the layer that is being convolved, and then its potential. */
-    const DeviceArray& whole() const { return ownWhole ? ownWhole : density; }
+    const DeviceArray& lasting() const { return ownLasting ? ownLasting : whole; }
+    /** Their room also serves the interpolation. */
+    const DeviceArray& modes() const { return ownModes ? ownModes : density; }
 
     const MeshLevel& plan;
-    /** The partial density, indexed [layer][node]. */
+    /** The partial density of each layer, in quads. */
     DeviceArray density;
-    /** Its room also serves the interpolation. */
-    DeviceArray modes;
-    DeviceArray ownLasting, ownWhole;
+    /** The density of the layer that is being convolved, and then its potential. */
+    DeviceArray whole;
+    DeviceArray ownLasting, ownModes;
     DeviceArray table, sharpening;
     OpenMM::FFT3D fft;
     double fftMemory = 0;
@@ -68,9 +70,9 @@ public:
         coefficients.resize(mesh.order + 1);
         polynomial = device.uploadReals(coefficients, "polynomial");
         const Index3& size = plan.geometry.grid.size;
-        const int numRowPairs = size[0] * ((size[1] + 1) / 2);
-        partialSums = device.allocate(hasRemainder() ? 1.0 * numLayers * numRowPairs * size[2] : 1,
-                                      2 * device.realSize(), "partialSums");
+        const int quadsInPlane = (size[0] + 1) / 2 * ((size[1] + 1) / 2);
+        partialSums = device.allocate(hasRemainder() ? 1.0 * numLayers * quadsInPlane * size[2] : 1,
+                                      4 * device.realSize(), "partialSums");
         for (const MeshLevel& level : mesh.levels)
             levels.emplace_back(device, level, numLayers);
     }
@@ -85,7 +87,7 @@ public:
             static_cast<int>(std::min<double>(std::floor(2 * radius / grid.spacing[2]) + 1, grid.size[2]));
         // Strays are shared out by grid point. Periodic images make the list longer than the particles.
         const double threads =
-            std::max(2.0 * numParticles * std::max(2 * planes, mesh.order), mesh.hasStrays ? numPoints() : 0);
+            std::max(4.0 * numParticles * std::max(2 * planes, mesh.order), mesh.hasStrays ? numPoints() : 0);
         program.launch("scatterSources", threads, groupSize(), sampleArguments(), listArguments(), numParticles,
                        toInt4(grid.size, planes), Real4{grid.spacing},
                        Real4{{plan.kernel.taper(), plan.kernel.beta(), radius}, plan.kernel.screening}, polynomial,
@@ -94,11 +96,9 @@ public:
             drainRemainder();
         const bool isDue = backlog.add(geometry);
         if (backlog.size() % SamplesPerDrain == 0)
-            for (const Level& level : levels) {
-                const auto count = static_cast<std::int64_t>(level.density->getSize());
-                program.launch("drainDensity", static_cast<double>(count), groupSize(), level.density, level.lasting(),
-                               count, static_cast<int>(backlog.size() == SamplesPerDrain));
-            }
+            for (const Level& level : levels)
+                for (std::int64_t layer = 0; layer < numLayers; layer++)
+                    drainDensity(level, layer, backlog.size() > SamplesPerDrain, true);
         if (isDue)
             convolveLevels();
     }
@@ -113,7 +113,7 @@ public:
     double memory() const override {
         double bytes = ListedSum::memory() + memoryOf(polynomial, partialSums);
         for (const Level& level : levels)
-            bytes += level.fftMemory + memoryOf(level.density, level.modes, level.ownLasting, level.ownWhole,
+            bytes += level.fftMemory + memoryOf(level.density, level.whole, level.ownLasting, level.ownModes,
                                                 level.table, level.sharpening);
         return bytes;
     }
@@ -125,23 +125,28 @@ private:
         for (const Level& level : levels) {
             const RadialSpectrum& spectrum = level.plan.spectrum;
             for (std::int64_t layer = 0; layer < numLayers; layer++) {
-                if (hasLasting || numLayers > 1)
-                    program.launch("joinDensity", level.numNodes(), groupSize(), level.density, level.lasting(),
-                                   static_cast<int>(hasLasting), layer * level.numNodes(), level.numNodes(),
-                                   level.whole());
-                level.fft->execFFT(*level.whole(), *level.modes, true);
-                program.launch("applyKernel", static_cast<double>(level.plan.numModes()), groupSize(),
-                               meshArguments(level), level.table, static_cast<int>(spectrum.table.size()),
+                drainDensity(level, layer, hasLasting, false);
+                level.fft->execFFT(*level.whole, *level.modes(), true);
+                program.launch("applyKernel", level.numModes(), groupSize(), meshArguments(level), level.table,
+                               static_cast<int>(spectrum.table.size()),
                                Real4{{1 / spectrum.step, spectrum.zeroMode, spectrum.isCoulombic ? 1.0 : 0.0},
                                      spectrum.screening2},
-                               level.sharpening, level.modes);
-                level.fft->execFFT(*level.modes, *level.whole(), false);
+                               level.sharpening, level.modes());
+                level.fft->execFFT(*level.modes(), *level.whole, false);
                 interpolate(level, layer * static_cast<std::int64_t>(numPoints()));
             }
             if (numLayers == 1)
                 device.clear(level.density);
         }
         backlog.clear();
+    }
+
+    /** Join a layer's two densities: in the lasting one if more samples follow, and else in `level.whole`. */
+    void drainDensity(const Level& level, std::int64_t layer, bool hasLasting, bool goesOn) {
+        const std::int64_t start = layer * level.numNodes();
+        program.launch("drainDensity", level.numNodes() / 4.0, groupSize(), level.density, level.lasting(), start,
+                       toInt4(level.plan.size), static_cast<int>(hasLasting), goesOn ? level.lasting() : level.whole,
+                       goesOn ? start : 0, static_cast<int>(goesOn));
     }
 
     void drainRemainder() {
@@ -174,19 +179,19 @@ private:
         return {sources.getGeometry(), row(0), row(1), row(2), toInt4(level.plan.size)};
     }
 
-    /** Add the potential that `level.whole()` holds after the transforms to the sums from `layerStart` on. */
+    /** Add the potential that `level.whole` holds after the transforms to the sums from `layerStart` on. */
     void interpolate(const Level& level, std::int64_t layerStart) {
         const Index3& size = plan.geometry.grid.size;
         if (plan.convolvesEachSample())
-            return program.launch("interpolatePoints", numPoints(), groupSize(), meshArguments(level), level.whole(),
+            return program.launch("interpolatePoints", numPoints(), groupSize(), meshArguments(level), level.whole,
                                   toInt4(size), sums, layerStart);
         // There is room for as many planes as the mesh has.
         const int room = level.plan.size[2];
         for (int firstZ = 0; firstZ < size[2]; firstZ += room) {
             const int numZ = std::min(room, size[2] - firstZ);
             const auto arguments = std::tuple_cat(meshArguments(level), std::tuple(firstZ, numZ, RunLength));
-            program.launch("interpolatePlanes", level.numNodes(), groupSize(), arguments, level.whole(), level.modes);
-            program.launch("interpolateRuns", numPoints(), groupSize(), arguments, level.modes, toInt4(size), sums,
+            program.launch("interpolatePlanes", level.numNodes(), groupSize(), arguments, level.whole, level.modes());
+            program.launch("interpolateRuns", numPoints(), groupSize(), arguments, level.modes(), toInt4(size), sums,
                            layerStart);
         }
     }
