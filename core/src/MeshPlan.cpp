@@ -24,8 +24,10 @@ constexpr double SmallestRadius = 0.03;
 /** And up to these, unless the smearing is wider or there is a cutoff (nm). */
 constexpr double CoarsestStep = 0.6;
 constexpr double LargestRadius = 3;
-/** The widths of the Gaussian charges that the coarse level of an open map may carry (nm). */
+/** The widths of the Gaussian charges that a coarse level may carry (nm). */
 constexpr std::array CoarseWidths{0.15, 0.2, 0.25, 0.3, 0.4, 0.55, 0.75, 1.0, 1.5};
+/** Wider splines would make the sources of a coarse cell contend for its few nodes. */
+constexpr int CoarseCellOrder = 4;
 
 /** The longest wave that counts in an open system, in nm or in units of the smearing, whichever is longer. */
 constexpr double LongestOpenWave = 20;
@@ -37,6 +39,8 @@ constexpr double DensityTail = 300;
 namespace Cost {
 /** Adding a source to one node. */
 constexpr double Spreading = 1.5;
+/** Finding and sorting a source's image for a second mesh. */
+constexpr double Listing = 60;
 /** Per node and sample: fetching the mesh into the cache, and draining it. */
 constexpr double Upkeep = 0.3;
 /** Per node: both transforms and the product between them. */
@@ -46,6 +50,8 @@ constexpr double Storing = 2;
 /** Per point: each of order^2 terms if the axes are taken in turn, and each of order^3 if the cell has turned. */
 constexpr double AlignedTerm = 1.0 / 6;
 constexpr double TurnedTerm = 1.0 / 12;
+/** The factor on the spreading and the listing of a split cell. */
+constexpr double Split = 0.5;
 /** The factors on a mesh that is not lean, and on one that is too large to make. */
 constexpr double NotLean = 4;
 constexpr double TooLarge = 1e6;
@@ -88,13 +94,15 @@ struct Candidate {
     std::optional<Shape> coarse;
     /** The coarse level carries Gaussian charges of this width, in nm. */
     double coarseSigma = 0;
+    /** Only a cell's may differ from `order`. */
+    int coarseOrder = 4;
 
     double numNodes() const { return (fine ? fine->numNodes() : 0) + (coarse ? coarse->numNodes() : 0); }
 };
 
 Candidate coarseOnly(int order, const Shape& shape, double sigma) {
     Candidate candidate;
-    candidate.order = order;
+    candidate.order = candidate.coarseOrder = order;
     candidate.coarse = shape;
     candidate.coarseSigma = sigma;
     return candidate;
@@ -102,12 +110,14 @@ Candidate coarseOnly(int order, const Shape& shape, double sigma) {
 
 class Planner {
 public:
-    explicit Planner(const MeshRequest& request)
+    Planner(const MeshRequest& request, bool maySplit)
         : request(request),
+          splitsCell(maySplit && request.rotates && request.box && request.kernel.cutoff == 0 &&
+                     !request.isDifferentiated),
           grid(request.layout.first.grid),
           model(request.kernel, longestWave(request), request.isSelfScreening) {}
 
-    MeshPlan plan() {
+    std::vector<MeshPlan> plan() {
         if (request.kernel.cutoff > 0) {
             Candidate withoutMesh;
             withoutMesh.remainder = {request.kernel.cutoff, {0}};
@@ -150,8 +160,9 @@ private:
             radii.clear();
         if (request.kernel.smearing > 0)
             radii.insert(radii.begin(), 0);
-        const std::vector<Candidate> coarseLevels =
-            isOpenFullRange() ? findCoarseLevels(order) : std::vector<Candidate>();
+        const std::vector<Candidate> coarseLevels = isOpenFullRange() ? findCoarseLevels(order)
+                                                    : splitsCell      ? findCoarseCells()
+                                                                      : std::vector<Candidate>();
         auto radius = radii.begin();
         for (const double step : steps()) {
             ErrorModel::Split split = model.split(order, step, *radius);
@@ -168,10 +179,12 @@ private:
                           0});
             for (Candidate candidate : coarseLevels) {
                 const double range = model.screeningRadius(candidate.coarseSigma, TailShare * request.tolerance);
+                candidate.order = order;
                 candidate.remainder = split.remainder;
                 candidate.fine = windowShape(step, std::max(range, *radius));
-                candidate.coarse = freeSpaceShape(candidate.coarse.value_or(Shape()).step, candidate.coarseSigma,
-                                                  candidate.fine->range);
+                if (isOpenFullRange())
+                    candidate.coarse = freeSpaceShape(candidate.coarse.value_or(Shape()).step, candidate.coarseSigma,
+                                                      candidate.fine->range);
                 consider(candidate);
             }
         }
@@ -186,6 +199,16 @@ private:
         for (const double sigma : CoarseWidths)
             if (const double step = gaussianStep(order, sigma, CoarseShare); sigma > smearing && step > 0)
                 candidates.push_back(coarseOnly(order, Shape{{}, {}, step, 0}, sigma));
+        return candidates;
+    }
+
+    /** The same for a cell that turns. Its convolution in every sample is then a small one. */
+    std::vector<Candidate> findCoarseCells() {
+        std::vector<Candidate> candidates;
+        for (const double sigma : CoarseWidths)
+            if (const double step = gaussianStep(CoarseCellOrder, sigma, CoarseShare);
+                sigma > request.kernel.smearing && step > 0)
+                candidates.push_back(coarseOnly(CoarseCellOrder, cellShape(step), sigma));
         return candidates;
     }
 
@@ -245,23 +268,40 @@ private:
     /** Half the distance over which the cut-off 1/r of Gaussian charges falls to zero. */
     double edgeWidth(double sigma) const { return model.screeningRadius(sigma, TailShare * request.tolerance); }
 
+    /** The time that one level adds to a sample, if it takes `numSources` and `sharing` samples share a convolution. */
+    double levelCost(const Shape& shape, double order, double numSources, double sharing) const {
+        const auto points = static_cast<double>(grid.numPoints());
+        const bool isTurned = request.rotates && !(splitsCell && shape.window);
+        const double interpolation = order * order * (isTurned ? order * Cost::TurnedTerm : Cost::AlignedTerm);
+        const double convolution = Cost::Transforms * shape.numNodes() + points * (Cost::Storing + interpolation);
+        // While convolutions are rare, the mesh that is best for one layer is best for each of several.
+        const double numMeshes = sharing < SamplesPerRead ? request.numLayers : 1;
+        return numSources * Cost::Spreading * std::pow(order, 3) +
+               numMeshes * (Cost::Upkeep * shape.numNodes() + convolution / sharing);
+    }
+
     /** The time of one sample, in units of adding to one point. */
     double cost(const Candidate& candidate) const {
-        const auto points = static_cast<double>(grid.numPoints());
-        const double numLevels = (candidate.fine ? 1 : 0) + (candidate.coarse ? 1 : 0);
-        const double order = candidate.order;
+        auto points = static_cast<double>(grid.numPoints());
         double remainderPoints = candidate.remainder.radius > 0 ? Pi / 6 : 0;
         for (int k = 0; k < 3; k++)
             remainderPoints *= std::min(2 * candidate.remainder.radius / grid.spacing[k] + 1, 2.0 * grid.size[k]);
-        const double nodes = candidate.numNodes();
-        const double scatter =
-            request.numSources * (remainderPoints + Cost::Spreading * numLevels * std::pow(order, 3));
-        const double interpolation = order * order * (request.rotates ? order * Cost::TurnedTerm : Cost::AlignedTerm);
-        const double convolution = Cost::Transforms * nodes + numLevels * points * (Cost::Storing + interpolation);
+        double total = request.numSources * remainderPoints;
         const double sharing = !usesCell() ? SamplesPerRead : request.rotates ? 1 : request.samplesPerBox;
-        // While convolutions are rare, the mesh that is best for one layer is best for each of several.
-        const double numMeshes = sharing < SamplesPerRead ? request.numLayers : 1;
-        const double total = scatter + numMeshes * (Cost::Upkeep * nodes + convolution / sharing);
+        const double numSources = request.numSources * (splitsCell && candidate.coarse ? Cost::Split : 1);
+        if (candidate.coarse)
+            total += levelCost(*candidate.coarse, candidate.coarseOrder, numSources, sharing);
+        if (const auto& fine = candidate.fine; fine && splitsCell && fine->window) {
+            const Vector3 sides = fine->window->region.extent();
+            const double space = sides[0] * sides[1] * sides[2];
+            const double cell = volume(request.box.value_or(Box()));
+            const double numImages = numSources * space / cell;
+            total += numImages * Cost::Listing + levelCost(*fine, candidate.order, numImages, SamplesPerRead);
+            points = (space + cell) / (grid.spacing[0] * grid.spacing[1] * grid.spacing[2]);
+        } else if (fine) {
+            total += levelCost(*fine, candidate.order, numSources, sharing);
+        }
+        const double nodes = candidate.numNodes();
         const bool isLean = nodes <= std::max(LeanNodesPerPoint * points, LeanNodes);
         return total * (isLean ? 1 : Cost::NotLean) * (nodes > MaxGridPoints ? Cost::TooLarge : 1);
     }
@@ -326,16 +366,36 @@ private:
         });
     }
 
-    MeshPlan finish(const Candidate& choice) const {
-        MeshPlan plan{choice.order, choice.remainder, {}, choice.coarse.has_value()};
+    /** What a window leaves of a periodic sum. */
+    MeshLevel makeCoarseCell(const Candidate& choice, const Shape& shape) const {
+        const PairKernel& kernel = request.kernel;
+        const double screening2 = kernel.screening * kernel.screening;
+        const auto wide = [&](double k) {
+            return std::exp(-widening(choice) * (k * k + screening2)) * transform(kernel, k);
+        };
+        MeshLevel level = makeLevel(shape, choice.coarseOrder, 4 * choice.coarseSigma,
+                                    [&](double k) { return (k * k + screening2) * wide(k); });
+        level.spectrum.isCoulombic = true;
+        level.spectrum.screening2 = screening2;
+        // Without salt, this cancels the mean of the window's part.
+        level.spectrum.zeroMode = screening2 > 0 ? wide(0) : -kernel.excessOver({0, choice.coarseSigma});
+        return level;
+    }
+
+    std::vector<MeshPlan> finish(const Candidate& choice) const {
+        MeshPlan plan{choice.order, choice.remainder, {}, choice.coarse && !splitsCell};
         if (choice.fine)
             plan.levels.push_back(makeFineLevel(choice, *choice.fine));
+        if (choice.coarse && splitsCell)
+            return {plan, {choice.coarseOrder, {}, {makeCoarseCell(choice, *choice.coarse)}}};
         if (choice.coarse)
             plan.levels.push_back(makeCoarseLevel(choice, *choice.coarse));
-        return plan;
+        return {plan};
     }
 
     const MeshRequest& request;
+    /** Whether a cell's sum may be split into a window and a coarse cell. */
+    bool splitsCell;
     const Grid& grid;
     ErrorModel model;
     std::optional<Candidate> best;
@@ -369,7 +429,11 @@ PairKernel densityKernel(double smearing, double tolerance) {
 }
 
 MeshPlan planMesh(const MeshRequest& request) {
-    return Planner(request).plan();
+    return Planner(request, false).plan()[0];
+}
+
+std::vector<MeshPlan> planMeshes(const MeshRequest& request) {
+    return Planner(request, true).plan();
 }
 
 }  // namespace PotMap

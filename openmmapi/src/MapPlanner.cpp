@@ -118,8 +118,8 @@ bool MapPlanner::usesMesh(int quantity) const {
     return !settings->averagesPlanes() && (settings->usesMesh() || quantity != Settings::Potential);
 }
 
-SumPlan MapPlanner::makeSum(const Occasion& occasion, std::vector<SumPlan::Layer> layers, double width,
-                            double share) const {
+std::vector<SumPlan> MapPlanner::makeSums(const Occasion& occasion, std::vector<SumPlan::Layer> layers, double width,
+                                          double share) const {
     const SampleGeometry& geometry = occasion.geometry;
     const int quantity = (*channels)[layers[0].channel].quantity;
     const double tolerance = share * settings->errorTolerance;
@@ -138,7 +138,7 @@ SumPlan MapPlanner::makeSum(const Occasion& occasion, std::vector<SumPlan::Layer
         sum.line =
             (sum.hasMoments ? planMultipoleLine : planLine)(sum.kernel, tolerance, settings->planeAxis, geometry.box);
     if (!usesMesh(quantity))
-        return sum;
+        return {sum};
 
     int numSources = 0;
     for (const SumPlan::Layer& layer : sum.layers)
@@ -155,11 +155,14 @@ SumPlan MapPlanner::makeSum(const Occasion& occasion, std::vector<SumPlan::Layer
                               static_cast<int>(sum.layers.size()),
                               samplesPerBox,
                               !sum.countsParticles};
-    sum.mesh = sum.hasMoments ? planMultipoleMesh(request) : planMesh(request);
+    std::vector<SumPlan> sums;
+    for (MeshPlan& mesh : sum.hasMoments ? std::vector{planMultipoleMesh(request)} : planMeshes(request))
+        sums.emplace_back(sum).mesh = std::move(mesh);
     // Where a plan had to be tightened, the splines' errors are out of proportion to the values.
-    if (sum.hasCellMesh() && occasion.layout.isCell && !sum.rotates && !sum.hasMoments)
-        sum.sharing = {tolerance, share < 1 ? sum.mesh->order : std::max(4, sum.mesh->order - 2)};
-    return sum;
+    if (const auto& mesh = sums[0].mesh;
+        mesh && sums[0].hasCellMesh() && occasion.layout.isCell && !sum.rotates && !sum.hasMoments)
+        sums[0].sharing = {tolerance, share < 1 ? mesh->order : std::max(4, mesh->order - 2)};
+    return sums;
 }
 
 SamplePlan MapPlanner::makePlan(const Occasion& occasion, const std::vector<double>& shares) const {
@@ -177,7 +180,8 @@ SamplePlan MapPlanner::makePlan(const Occasion& occasion, const std::vector<doub
             }
         }
         for (auto& [width, layers] : byWidth)
-            candidate.sums.push_back(makeSum(occasion, std::move(layers), width, shares[pass]));
+            for (SumPlan& sum : makeSums(occasion, std::move(layers), width, shares[pass]))
+                candidate.sums.push_back(std::move(sum));
     }
     checkGeometry(candidate, occasion.geometry);
     return candidate;

@@ -49,7 +49,8 @@ private:
     PairKernel kernelOf(int quantity, double tolerance) const;
     bool usesMesh(int quantity) const;
     /** For layers of one quantity whose charges have this width of their own, and for a share of the tolerance. */
-    SumPlan makeSum(const Occasion& occasion, std::vector<SumPlan::Layer> layers, double width, double share) const;
+    std::vector<SumPlan> makeSums(const Occasion& occasion, std::vector<SumPlan::Layer> layers, double width,
+                                  double share) const;
     /** `shares` has, for each pass, the share of the tolerance to plan for. */
     SamplePlan makePlan(const Occasion& occasion, const std::vector<double>& shares) const;
     /** Also fills `errors` with each pass's largest relative error; 0 where tightening cannot help. */

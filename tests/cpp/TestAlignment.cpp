@@ -108,6 +108,30 @@ TEST_P(Alignment, FollowsATumblingFlexibleSoluteInAChangingBox) {
     EXPECT_TRUE(simulation.allMatchOracle());
 }
 
+TEST_P(Alignment, ASmallGridInALargeChargedCell) {
+    // Such a sum is split in two, and both parts have a mean that depends on the salt and the net charge.
+    Frame reference = soluteInSolvent(triclinicBox(4), 0.6);
+    reference.charges[1] += 2;
+    Simulation simulation(GetParam(), reference);
+    simulation.addMolecule(0, SoluteSize);
+    simulation.addMesh(Force::FullRange, 0.1).addGroup("some", indexRange(0, 20), Force::Potential);
+    simulation.addMesh(Force::FullRange, 0.1).setScreening(2, 0.8);
+    simulation.addMesh(Force::FullRange);
+    for (Force* force : simulation.maps) {
+        force->setAlignment(indexRange(0, SoluteSize), reference.positions);
+        force->setGrid(soluteCentroid(reference) - Vec3(0.8, 0.7, 0.6), Vec3(0.08, 0.08, 0.08), 21, 20, 19);
+    }
+    unsigned seed = 1;
+    for (const Motion& motion : tumbling()) {
+        seed++;
+        Frame frame = moved(reference, motion, triclinicBox(4 + (0.01 * seed)), seed);
+        frame.charges = reference.charges;
+        simulation.sample(frame);
+        simulation.samples.back().place = motion;
+    }
+    EXPECT_TRUE(simulation.allMatchOracle());
+}
+
 TEST_P(Alignment, MeetsTheToleranceInWater) {
     const Frame water = liquidWater();
     Simulation simulation(GetParam(), water);

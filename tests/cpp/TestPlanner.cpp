@@ -31,6 +31,23 @@ double scatteredPoints(const MeshPlan& plan) {
     return std::pow(plan.order, 3) + std::pow(plan.remainder.radius / 0.1, 3) * 4;
 }
 
+TEST(Planner, SplitsOnlyACellThatTurns) {
+    MeshRequest request = cellRequest(0.1);
+    request.layout.isCell = false;
+    request.layout.first.grid.size = {45, 45, 50};
+    EXPECT_EQ(planMeshes(request).size(), 1);
+    request.rotates = true;
+    const std::vector<MeshPlan> plans = planMeshes(request);
+    ASSERT_EQ(plans.size(), 2);
+    EXPECT_TRUE(plans[0].levels.at(0).window && !plans[0].hasStrays);
+    EXPECT_FALSE(plans[1].levels.at(0).window || plans[1].remainder.radius > 0);
+    EXPECT_LT(plans[1].levels[0].numNodes(), planMesh(request).levels.at(0).numNodes());
+    // A grid far larger than the cell would list each source many times.
+    request.layout.first.grid.size = {200, 200, 200};
+    request.numSources = 300000;
+    EXPECT_EQ(planMeshes(request).size(), 1);
+}
+
 TEST(Planner, MakesACellMeshOfFastSizesWithARemainderThatEndsAtZero) {
     const MeshRequest request = cellRequest();
     const MeshPlan plan = planMesh(request);

@@ -123,4 +123,10 @@ PairKernel densityKernel(double smearing, double tolerance);
 /** The cheapest plan that meets the tolerance. Throws std::invalid_argument if there is none. */
 MeshPlan planMesh(const MeshRequest& request);
 
+/**
+ * As planMesh(), or two plans whose sums add up, if the cell turns and that is cheaper. The first has the short range
+ * on a window, whose convolution can wait. Only the second, a coarse mesh of the cell, needs one in every sample.
+ */
+std::vector<MeshPlan> planMeshes(const MeshRequest& request);
+
 }  // namespace PotMap
