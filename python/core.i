@@ -5,7 +5,7 @@
 #include <sstream>
 
 #include "Conversions.h"
-#include "potmap/internal/Charges.h"
+#include "potmap/internal/Collector.h"
 
 using namespace PotMap;
 using namespace PotMap::Python;
@@ -135,5 +135,17 @@ std::vector<double> findCharges(const OpenMM::System& system) {
     return PotMap::Charges::atDefaults(system);
 }
 %}
+
+// A trajectory's frames, without the copies of Context.setPositions and without the GIL.
+%typemap(in) (const double* coordinates, std::size_t count) (Py_buffer view = {}) {
+    if (PyObject_GetBuffer($input, &view, PyBUF_SIMPLE) != 0) SWIG_fail;
+    $1 = static_cast<double*>(view.buf);
+    $2 = view.len / sizeof(double);
+}
+%typemap(freearg) (const double* coordinates, std::size_t count) "PyBuffer_Release(&view$argnum);"
+%without_gil(loadPositions)
+namespace PotMap {
+void loadPositions(const SamplingForce& force, OpenMM::Context& context, const double* coordinates, std::size_t count);
+}
 
 %include "probes.i"

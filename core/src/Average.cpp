@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <memory>
 
+#include "potmap/core/Parts.h"
+
 namespace PotMap {
 namespace {
 
@@ -68,7 +70,7 @@ void Average::changeWeightUnit(double unit) {
     weightUnit = unit;
 }
 
-std::function<void()> Average::endBlock() {
+std::function<void()> Average::endBlock(int numThreads) {
     const Grid grid = layout.value_or(GridLayout()).first.grid;
     const Weight own = looseWeight();
     const double share = own.shareOf(weight());
@@ -80,8 +82,8 @@ std::function<void()> Average::endBlock() {
         } else {
             statistics[c].reserve(grid, share);
         }
-    std::function<void()> rest = [this, grid, block, share, total = own.sum > 0 ? sums.tally.weight : 0] {
-        moveValues(grid, std::move(*block), share, total);
+    std::function<void()> rest = [this, grid, block, share, numThreads, total = own.sum > 0 ? sums.tally.weight : 0] {
+        moveValues(grid, std::move(*block), share, total, numThreads);
     };
 
     blockedBox = meanBox();
@@ -91,22 +93,28 @@ std::function<void()> Average::endBlock() {
     return rest;
 }
 
-void Average::moveValues(const Grid& grid, BlockMeans::Block block, double share, double total) {
+void Average::moveValues(const Grid& grid, BlockMeans::Block block, double share, double total, int numThreads) {
+    const auto forEachPoint = [&](const auto& action) {
+        forEachPart(grid.numPoints(), numThreads, [&](std::size_t first, std::size_t end) {
+            for (std::size_t i = first; i < end; i++)
+                action(i);
+        });
+    };
     for (std::size_t c = 0; c < channels->size(); c++) {
         std::vector<double>& values = sums.values[c];
         for (const int part : (*channels)[c].parts)
-            std::transform(values.begin(), values.end(), sums.values[part].begin(), values.begin(), std::plus());
+            forEachPoint([&](std::size_t i) { values[i] += sums.values[part][i]; });
         const double scale = total > 0 ? (*channels)[c].scale / total : 0;
         if (isAutomatic) {
             block.means[c].resize(values.size());
-            for (std::size_t i = 0; i < values.size(); i++) {
+            forEachPoint([&](std::size_t i) {
                 block.means[c][i] = static_cast<float>(scale * values[i]);
                 blockedMeans[c][i] = (1 - share) * blockedMeans[c][i] + share * scale * values[i];
-            }
+            });
         } else {
-            statistics[c].addBlock(grid, values, scale, share);
+            statistics[c].addBlock(grid, values, scale, share, numThreads);
         }
-        std::fill(values.begin(), values.end(), 0);
+        forEachPoint([&](std::size_t i) { values[i] = 0; });
     }
     if (isAutomatic)
         blockMeans.add(std::move(block));

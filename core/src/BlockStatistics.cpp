@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "potmap/core/Parts.h"
+
 namespace PotMap {
 namespace {
 
@@ -15,9 +17,10 @@ struct Update {
 };
 
 /** Welford's update with `scale * values`, for any weights. */
-void observe(Moments& moments, const std::vector<double>& values, double scale, const Update& update) {
+void observe(Moments& moments, const std::vector<double>& values, double scale, const Update& update, std::size_t first,
+             std::size_t end) {
     const bool isEven = moments.deviations.empty();
-    for (std::size_t i = 0; i < values.size(); i++) {
+    for (std::size_t i = first; i < end; i++) {
         const double deviation = scale * values[i] - moments.mean[i];
         const double shift = update.share * deviation;
         const double rest = deviation - shift;
@@ -84,7 +87,7 @@ void BlockStatistics::reserve(const Grid& grid, double share) {
 }
 
 void BlockStatistics::addBlock(const Grid& grid, const std::vector<double>& sums, double scale,
-                               std::optional<double> share) {
+                               std::optional<double> share, int numThreads) {
     const auto count = static_cast<double>(numBlocks + 1);
     Update update{share.value_or(1 / count), 1, 0, 0};
     auto means = planeMeans(grid, sums, scale);
@@ -97,9 +100,10 @@ void BlockStatistics::addBlock(const Grid& grid, const std::vector<double>& sums
     update.own = std::pow(update.share * count, 2);
     squaredWeights = update.earlier + update.own;
     numBlocks++;
-    observe(points, sums, scale, update);
+    forEachPart(sums.size(), numThreads,
+                [&](std::size_t first, std::size_t end) { observe(points, sums, scale, update, first, end); });
     for (int axis = 0; axis < 3; axis++) {
-        observe(profiles[axis], means[axis], 1, update);
+        observe(profiles[axis], means[axis], 1, update, 0, means[axis].size());
         for (int i = 0; i < grid.size[axis]; i++)
             squaredSteps[axis][i] += std::pow(means[axis][i] - lastProfiles[axis][i], 2);
     }

@@ -55,7 +55,7 @@ void MultipoleField::addNear(const Multipole& source, std::vector<PointReading>&
     if (request.periodic) {
         Vector3 inCell;
         toCellCoordinates(&request.frame, source.position.data(), inCell.data());
-        forEachImage(request.frame, inCell, cells->region, addImage);
+        ImageFinder(request.frame, cells->region).forEach(inCell, addImage);
     } else if (cells) {
         addImage(source.position);
     } else {

@@ -2,9 +2,12 @@
 
 #include <limits>
 
+#include "potmap/core/Parts.h"
+
 namespace PotMap {
 
 BlockKeeper::~BlockKeeper() {
+    kernel.leaveSums();
     if (ending.valid())
         ending.wait();  // The device may still be writing to the host's memory.
 }
@@ -37,7 +40,7 @@ void BlockKeeper::endFullBlock() {
     }
     std::function<void()> moveValues;
     try {
-        moveValues = average.endBlock();
+        moveValues = average.endBlock(receive ? ThreadsBesideDevice : 1);
     } catch (...) {
         if (receive)
             receive();
@@ -75,6 +78,7 @@ void BlockKeeper::collect() {
 
 void BlockKeeper::replace(Average other) {
     awaitBlock();
+    kernel.leaveSums();
     average = std::move(other);
     restart();
 }

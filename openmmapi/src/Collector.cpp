@@ -43,6 +43,13 @@ Collector::Collector(OpenMM::ContextImpl& context, const SamplingSettings& setti
       sampleInterval(settings.sampleInterval),
       ignoresBox(!periodic && context.getSystem().usesPeriodicBoundaryConditions()) {}
 
+void Collector::loadPositions(const double* coordinates) {
+    loaded.resize(context.getSystem().getNumParticles());
+    for (std::size_t i = 0; i < loaded.size(); i++)
+        loaded[i] = {coordinates[3 * i], coordinates[3 * i + 1], coordinates[3 * i + 2]};
+    context.setPositions(loaded);
+}
+
 Box Collector::currentBox() const {
     return periodic ? readBox(context) : Box{{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
 }

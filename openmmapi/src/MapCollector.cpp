@@ -237,6 +237,11 @@ std::int64_t MapCollector::countSamples() {
     return average.sums.tally.numSamples;
 }
 
+void MapCollector::loadPositions(const double* coordinates) {
+    if (!kernel().loadPositions(coordinates))
+        Collector::loadPositions(coordinates);
+}
+
 Record MapCollector::save() {
     keeper.collect();
     Record state = average.save();

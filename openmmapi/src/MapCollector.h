@@ -21,6 +21,7 @@ public:
     Description describe() const override;
     bool addSample(bool report, double weight) override;
     std::int64_t countSamples() override;
+    void loadPositions(const double* coordinates) override;
     Record save() override;
     void restore(Record state) override;
     void reset() override;

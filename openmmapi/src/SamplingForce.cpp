@@ -60,6 +60,13 @@ void SamplingForce::visit(Context& context, Pending pending, const std::function
     getImpl(context).visit(pending, action);
 }
 
+void loadPositions(const SamplingForce& force, Context& context, const double* coordinates, std::size_t count) {
+    const std::size_t numParticles = context.getSystem().getNumParticles();
+    require(count == 3 * numParticles, __func__, "there are ", count, " coordinates for ", numParticles, " particles");
+    force.visit(context, SamplingForce::Pending::Leave,
+                [&](Collector& collector) { collector.loadPositions(coordinates); });
+}
+
 void SamplingForce::addSample(Context& context, double weight) {
     require(weight >= 0 && weight <= LargestWeight, __func__, "the weight must be finite and not negative, at most ",
             LargestWeight, ", but is ", weight);

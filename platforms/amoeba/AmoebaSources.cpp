@@ -6,6 +6,7 @@
 #include "openmm/Integrator.h"
 #include "openmm/Platform.h"
 #include "openmm/internal/AmoebaMultipoleForceImpl.h"
+#include "potmap/core/Parts.h"
 #include "potmap/internal/ContextState.h"
 #include "potmap/internal/SolvedSources.h"
 
@@ -14,6 +15,8 @@ namespace {
 
 using OpenMM::AmoebaMultipoleForce;
 using OpenMM::Vec3;
+
+constexpr std::size_t ParticlesWorthAThread = 4000;
 
 Vec3 unit(const Vec3& v) {
     return v / std::sqrt(v.dot(v));
@@ -80,11 +83,14 @@ public:
                std::vector<Poles>& moments) override {
         const std::vector<Vec3> induced = findInducedDipoles(context);
         moments.resize(locals.size());
-        for (std::size_t i = 0; i < locals.size(); i++) {
-            moments[i] = locals[i].inLaboratory(positions, static_cast<int>(i));
-            for (int k = 0; k < 3; k++)
-                moments[i].dipole[k] += induced[i][k];
-        }
+        const auto turn = [&](std::size_t first, std::size_t end) {
+            for (std::size_t i = first; i < end; i++) {
+                moments[i] = locals[i].inLaboratory(positions, static_cast<int>(i));
+                for (int k = 0; k < 3; k++)
+                    moments[i].dipole[k] += induced[i][k];
+            }
+        };
+        forEachPart(locals.size(), runsOnHost(context) ? 1 : ThreadsBesideDevice, turn, ParticlesWorthAThread);
     }
 
     void noteEvaluation(OpenMM::ContextImpl& context, int groups) override {

@@ -106,6 +106,9 @@ protected:
     void resetAverage(OpenMM::Context& context);
 
 private:
+    friend void loadPositions(const SamplingForce& force, OpenMM::Context& context, const double* coordinates,
+                              std::size_t count);
+
     SamplingImpl& getImpl(OpenMM::Context& context) const;
 
     SamplingSettings& sampling;

@@ -18,6 +18,20 @@ KERNEL void copyParticles(PARTICLE_PARAMETERS, GLOBAL real4* RESTRICT positions,
     }
 }
 
+/** Make these OpenMM's positions. `posq` keeps its charges. */
+KERNEL void storePositions(GLOBAL const double* RESTRICT coordinates, int numParticles, GLOBAL real4* posq,
+                           GLOBAL real4* posqCorrection) {
+    FOR_EACH(i, numParticles) {
+        GLOBAL const double* exact = coordinates + 3 * (mm_long)i;
+        const real4 stored = make_real4((real)exact[0], (real)exact[1], (real)exact[2], posq[i].w);
+        posq[i] = stored;
+#ifdef USE_MIXED_PRECISION
+        posqCorrection[i] =
+            make_real4((real)(exact[0] - stored.x), (real)(exact[1] - stored.y), (real)(exact[2] - stored.z), 0);
+#endif
+    }
+}
+
 /** Copy the fit particles' positions into the order of the FitPlan. `fitIndex` is -1 for other particles. */
 KERNEL void collectFitPositions(PARTICLE_PARAMETERS, double4 boxA, double4 boxB, double4 boxC,
                                 GLOBAL int* RESTRICT status, int sample, GLOBAL const int* RESTRICT fitIndex,

@@ -111,6 +111,15 @@ bool DeviceKernel::addSample(const SampleGeometry& geometry, double weight, bool
     return !report || state->sources.particles.awaitVerdict();
 }
 
+bool DeviceKernel::loadPositions(const double* coordinates) {
+    // Until OpenMM reorders the atoms, it has not wrapped any either.
+    if (!state || device->countReorderings() > 0)
+        return false;
+    const Turn turn(*this);
+    state->sources.loadPositions(coordinates);
+    return true;
+}
+
 void DeviceKernel::count(Sums& sums) {
     const Turn turn(*this);
     state->sources.count(sums);

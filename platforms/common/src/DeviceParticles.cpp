@@ -1,6 +1,7 @@
 #include "potmap/common/DeviceParticles.h"
 
 #include <algorithm>
+#include <cstring>
 
 namespace PotMap {
 namespace {
@@ -12,15 +13,16 @@ bool isZero(const OpenMM::mm_int4& offset) {
 }  // namespace
 
 StagedArray::StagedArray(Device& device, double count, int elementSize, const std::string& name)
-    : array(device.allocate(count, elementSize, name)), uploaded(device.getContext().createEvent()) {
+    : array(device.allocate(count, elementSize, name)),
+      staging(device.allocateOnHost(static_cast<std::size_t>(memoryOf(array)))),
+      uploaded(device.getContext().createEvent()) {
     uploaded->enqueue();
 }
 
 void StagedArray::upload(const void* data) {
     uploaded->wait();  // For the previous copy, long done.
-    const auto* bytes = static_cast<const char*>(data);
-    staging.assign(bytes, bytes + array->getSize() * array->getElementSize());
-    array->upload(staging.data(), false);
+    std::memcpy(staging.get(), data, array->getSize() * array->getElementSize());
+    array->upload(staging.get(), false);
     uploaded->enqueue();
 }
 

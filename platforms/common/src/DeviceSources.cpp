@@ -65,6 +65,16 @@ DeviceParticles::Arguments DeviceSources::particleArguments() {
     return arguments;
 }
 
+void DeviceSources::loadPositions(const double* coordinates) {
+    const int count = device.getContext().getNumAtoms();
+    if (!loaded)
+        loaded.emplace(device, count, static_cast<int>(sizeof(Vector3)), "loaded");
+    loaded->upload(coordinates);
+    const DeviceParticles::Arguments arrays = particles.arguments();
+    program.launch("storePositions", count, device.getLayout().groupSize(), loaded->get(), count, std::get<0>(arrays),
+                   std::get<1>(arrays));
+}
+
 void DeviceSources::beginSample(const SampleGeometry& sampleGeometry, double weight) {
     const Box box = particles.beginSample(sampleGeometry.box);
     const int numFitParticles = static_cast<int>(plan.fit.particles.size());

@@ -20,6 +20,9 @@ public:
     /** PARTICLE_PARAMETERS. */
     DeviceParticles::Arguments particleArguments();
 
+    /** Overwrite OpenMM's positions, which must be in the System's order, without waiting for the device. */
+    void loadPositions(const double* coordinates);
+
     void beginSample(const SampleGeometry& geometry, double weight);
 
     /** SAMPLE_PARAMETERS. Exactly one kernel of a sample that loads, and one that admits, must keep the tally. */
@@ -45,6 +48,7 @@ private:
     DeviceArray geometry, tally;
     DeviceArray fitIndex, fitPositions, parents, weights, offsets;
     DeviceArray positionCopy, correctionCopy, orderCopy;
+    std::optional<StagedArray> loaded;
     bool readsCopies = false;
     /** The box and the weight that the geometry on the device was made from. */
     std::optional<std::pair<Box, double>> latest;

@@ -1,5 +1,8 @@
 #include "DeviceSum.h"
 
+#include <utility>
+
+#include "potmap/core/Parts.h"
 #include "potmap/internal/Memory.h"
 
 namespace PotMap {
@@ -23,6 +26,8 @@ DeviceSum::DeviceSum(const Setup& setup, double numSums)
       strengths(device, numParticles, device.realSize(), "strengths") {}
 
 void DeviceSum::setCharges(const std::vector<double>& charges) {
+    if (std::exchange(hasStrengths, true) && plan.countsParticles)
+        return;
     std::vector<double> values(numParticles);
     for (const SumPlan::Layer& layer : plan.layers)
         for (const int i : layer.particles)
@@ -49,9 +54,14 @@ void DeviceSum::send(Sums& /*result*/) {
 
 void DeviceSum::receive(Sums& result) const {
     const auto* next = static_cast<const double*>(hostSums.get());
-    for (const SumPlan::Layer& layer : plan.layers)
-        for (double& sum : result.values[layer.channel])
-            sum += *next++;
+    for (const SumPlan::Layer& layer : plan.layers) {
+        std::vector<double>& values = result.values[layer.channel];
+        forEachPart(values.size(), ThreadsBesideDevice, [&](std::size_t first, std::size_t end) {
+            for (std::size_t i = first; i < end; i++)
+                values[i] += next[i];
+        });
+        next += values.size();
+    }
 }
 
 ListedSum::ListedSum(const Setup& setup, double numSums)

@@ -66,6 +66,7 @@ protected:
 private:
     bool keepsTally;
     StagedArray strengths;
+    bool hasStrengths = false;
     /** Kept between reads: touching fresh memory takes longer than the copy. */
     std::shared_ptr<void> hostSums;
 };

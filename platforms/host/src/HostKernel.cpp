@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <utility>
 
 #include "potmap/internal/ContextState.h"
 
@@ -39,6 +40,7 @@ Word hashFrame(const std::vector<Vector3>& positions) {
 }  // namespace
 
 void HostKernel::configure(const SamplePlan& newPlan) {
+    awaitSample();
     double bytes = 0;
     for (const SumPlan& sum : newPlan.sums)
         bytes += estimateMemory(sum);
@@ -54,13 +56,43 @@ void HostKernel::configure(const SamplePlan& newPlan) {
                 accumulators.push_back(createSum(sum, layer));
 }
 
-bool HostKernel::addSample(const SampleGeometry& geometry, double weight, bool /*report*/, Sums& sums) {
-    const auto start = Clock::now();
-    Tally& tally = sums.tally;
+void HostKernel::setCharges(const std::vector<double>& newCharges) {
+    awaitSample();
+    charges = newCharges;
+}
+
+void HostKernel::setMoments(const std::vector<Poles>& newMoments) {
+    awaitSample();
+    moments = newMoments;
+}
+
+void HostKernel::awaitSample() const {
+    if (running.valid())
+        running.get();
+}
+
+void HostKernel::leaveSums() noexcept {
+    if (running.valid())
+        std::exchange(running, {}).wait();
+}
+
+bool HostKernel::addSample(const SampleGeometry& geometry, double weight, bool report, Sums& sums) {
+    awaitSample();
     if (!readPositions(context, positions)) {
-        tally.numSkipped++;
+        sums.tally.numSkipped++;
         return false;
     }
+    if (report || runsOnHost(context))
+        compute(geometry, weight, sums);
+    else  // With both policies, awaitSample() does the work if no thread can be started.
+        running = std::async(std::launch::async | std::launch::deferred,
+                             [this, geometry, weight, &sums] { compute(geometry, weight, sums); });
+    return true;
+}
+
+void HostKernel::compute(const SampleGeometry& geometry, double weight, Sums& sums) {
+    const auto start = Clock::now();
+    Tally& tally = sums.tally;
     HostFrame frame{positions, charges, moments, geometry, fixedFrame(geometry.box, geometry.grid.origin), weight};
     const bool isDoubtful = plan.fit.fit(frame.frame, positions, geometry.target);
     for (const auto& accumulator : accumulators)
@@ -79,10 +111,10 @@ bool HostKernel::addSample(const SampleGeometry& geometry, double weight, bool /
             tally.box[i][k] += weight * geometry.box[i][k];
     addToSketch(tally.frames.data(), hashFrame(positions));
     timings.total = secondsSince(start);
-    return true;
 }
 
 double HostKernel::boxSlack() const {
+    awaitSample();
     double slack = 1;
     for (const auto& accumulator : accumulators)
         if (accumulator->plan.sharing)
@@ -91,6 +123,7 @@ double HostKernel::boxSlack() const {
 }
 
 void HostKernel::collect(Sums& sums) {
+    awaitSample();
     for (const auto& accumulator : accumulators)
         accumulator->finish(sums.values[accumulator->layer.channel].data());
     sums.fitOffsets = plan.fit.offsets;

@@ -119,7 +119,7 @@ RadialTerms MultipoleSum::remainderTerms(double r2) const {
 void MultipoleSum::place(const HostFrame& frame) {
     sample.list(plan, layer, frame, [&](int particle, Multipole& source) {
         source.charge = strengthOf(frame, particle);
-        source.moments = (*frame.moments)[particle].transformed(frame.frame.rotation, frame.weight);
+        source.moments = frame.moments[particle].transformed(frame.frame.rotation, frame.weight);
         return frame.weight != 0;
     });
 }

@@ -128,7 +128,7 @@ void PlaneSum::addMoments(const HostFrame& frame, const Line& line) {
     const int axis = plan.line->axis;
     const double gap = line.period / line.numNodes / 8;
     for (const int i : layer.particles) {
-        const Poles& moments = (*frame.moments)[i];
+        const Poles& moments = frame.moments[i];
         const double odd = frame.weight * moments.dipole[axis] / (2 * gap);
         const double even = frame.weight * moments.quadrupole[4 * axis] / (gap * gap);
         const double place = frame.positions[i][axis] + frame.frame.shift[axis];

@@ -25,7 +25,7 @@ from openmmpotmap.trajectory.sampler import Sampler
 
 Result = TypeVar("Result")
 _Read = tuple[Frame, int, bool]  # With its checksum, and whether it is finite.
-_MOST_READERS = 8  # Threads. More would only wait for the one that feeds the Context.
+_MOST_READERS = 12  # Threads. More would only wait for the one that feeds the Context.
 _Frames = TypeVar("_Frames", range, Indices)
 NO_SAMPLE = "positions are missing or not finite in every frame that has a weight"
 

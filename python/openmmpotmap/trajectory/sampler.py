@@ -9,6 +9,7 @@ import openmm
 
 from openmmpotmap._types import Array
 from openmmpotmap.devices import Device
+from openmmpotmap.forces.sampling import core
 from openmmpotmap.trajectory.frames import Frame
 from openmmpotmap.trajectory.solver import Solver
 
@@ -57,13 +58,18 @@ class Sampler:
         self.context = openmm.Context(system, openmm.VerletIntegrator(0.001), platform, properties)
         self._charges = self._own_charges = charges
         self._solver = solver
+        self._has_positions = False
 
     def set_frame(self, frame: Frame, stored_box: Array | None = None) -> None:
         """A periodic solver takes `stored_box` where the Force's boundary is open."""
         is_solved_in_box = self._solver is not None and self._solver.is_periodic
         if (box := stored_box if frame.box is None and is_solved_in_box else frame.box) is not None:
             self.context.setPeriodicBoxVectors(*box.tolist())
-        self.context.setPositions(frame.positions)
+        if self._has_positions and self._solver is None:
+            core.loadPositions(self.force._cpp, self.context, np.ascontiguousarray(frame.positions, np.float64))
+        else:
+            self.context.setPositions(frame.positions)
+            self._has_positions = True
         self.set_charges(frame.charges)
 
     def set_charges(self, charges: Array | None) -> None:

@@ -39,7 +39,7 @@ public:
      * @return the work on the values, which may run on another thread. Until it is done, only the tally, the weights,
      * the layout and the fit may be used.
      */
-    [[nodiscard]] std::function<void()> endBlock();
+    [[nodiscard]] std::function<void()> endBlock(int numThreads = 1);
     void changeWeightUnit(double unit);
 
     Weight weight() const { return blockedWeight + looseWeight(); }
@@ -61,7 +61,7 @@ public:
 private:
     Weight looseWeight() const;
     /** Move the sums, whose weights add up to `total`, into a block that has this share of all the weight. */
-    void moveValues(const Grid& grid, BlockMeans::Block block, double share, double total);
+    void moveValues(const Grid& grid, BlockMeans::Block block, double share, double total, int numThreads);
     const std::vector<double>& blockedMean(std::size_t channel) const;
     std::vector<std::string> prefixes() const;
 

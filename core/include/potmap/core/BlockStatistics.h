@@ -48,7 +48,7 @@ struct BlockStatistics {
      * @param share  its share of the weight of all blocks up to it; by default, that of an equal
      */
     void addBlock(const Grid& grid, const std::vector<double>& sums, double scale,
-                  std::optional<double> share = std::nullopt);
+                  std::optional<double> share = std::nullopt, int numThreads = 1);
 
     /** The standard error of each mean in `moments`; empty below two blocks. */
     std::vector<double> standardError(const Moments& moments) const;

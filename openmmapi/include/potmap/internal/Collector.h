@@ -12,6 +12,8 @@
 
 namespace PotMap {
 
+class SamplingForce;
+
 /** What the kernel of every sampling Force can say about itself. */
 class SamplingKernel : public OpenMM::KernelImpl {
 public:
@@ -22,6 +24,8 @@ public:
     virtual bool canRun() const { return true; }
     /** Whether it computes in double precision, which allows tighter tolerances. */
     virtual bool usesDoublePrecision() const = 0;
+    /** Set the Context's positions from x, y and z of each particle, if it knows a faster way than OpenMM's. */
+    virtual bool loadPositions(const double* /*coordinates*/) { return false; }
 };
 
 /** The Context's own SamplingKernel of this name, or else the best one that computes on the host. */
@@ -52,6 +56,9 @@ public:
     virtual bool addSample(bool report, double weight) = 0;
     virtual std::int64_t countSamples() = 0;
 
+    /** For a Context that never steps, and has had positions: replace them by x, y and z of each particle. */
+    virtual void loadPositions(const double* coordinates);
+
     /** The whole state of the average, in a form that does not depend on the platform. */
     virtual Record save() = 0;
     /** Replace the average by one that was saved with the same description. If this throws, nothing has changed. */
@@ -74,8 +81,13 @@ protected:
     const bool periodic;
 
 private:
+    /** Kept between frames: touching fresh memory takes longer than the copy. */
+    std::vector<OpenMM::Vec3> loaded;
     int sampleInterval;
     bool ignoresBox;
 };
+
+/** Collector::loadPositions() of the Force in this Context. `count` must be three times the particles. */
+void loadPositions(const SamplingForce& force, OpenMM::Context& context, const double* coordinates, std::size_t count);
 
 }  // namespace PotMap

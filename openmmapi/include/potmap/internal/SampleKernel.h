@@ -31,19 +31,22 @@ public:
 
     /** One charge per particle, in e. It follows every configure(). */
     virtual void setCharges(const std::vector<double>& charges) = 0;
-    /** One per particle, after each setCharges(), for a plan that has moments. They stay valid until the next. */
+    /** One per particle, after each setCharges(), for a plan that has moments. */
     virtual void setMoments(const std::vector<Poles>& /*moments*/) {}
 
     /**
      * Add the Context's current positions, or count them as skipped if one is not finite.
      *
-     * @param report  whether the caller needs the result. If not, a device does not make the host wait.
+     * @param report  whether the caller needs the result. If not, the sample may be computed while the run goes on.
      * @return false if `report` is set and the sample was skipped
      */
     virtual bool addSample(const SampleGeometry& geometry, double weight, bool report, Sums& sums) = 0;
 
     /** The stretch of the box within which all cell meshes now share their convolutions. */
     virtual double boxSlack() const { return 0; }
+
+    /** Return once no other thread of the kernel uses the sums. */
+    virtual void leaveSums() noexcept {}
 
     /** Bring the tally in `sums` up to date. */
     virtual void count(Sums& sums) = 0;

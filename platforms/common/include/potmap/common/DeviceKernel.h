@@ -24,6 +24,7 @@ public:
     void configure(const SamplePlan& plan) override;
     void setCharges(const std::vector<double>& charges) override;
     bool addSample(const SampleGeometry& geometry, double weight, bool report, Sums& sums) override;
+    bool loadPositions(const double* coordinates) override;
     void count(Sums& sums) override;
     void collect(Sums& sums) override;
     std::function<void()> beginCollection(Sums& sums) override;

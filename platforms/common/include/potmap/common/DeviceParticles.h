@@ -23,7 +23,7 @@ public:
 private:
     DeviceArray array;
     /** Keeps the bytes until the device has them. */
-    std::vector<char> staging;
+    std::shared_ptr<void> staging;
     OpenMM::ComputeEvent uploaded;
 };
 

@@ -12,8 +12,8 @@ namespace PotMap {
 struct HostFrame {
     const std::vector<Vector3>& positions;
     const std::vector<double>& charges;
-    /** Null unless a sum has moments. */
-    const std::vector<Poles>* moments;
+    /** Empty unless a sum has moments. */
+    const std::vector<Poles>& moments;
     const SampleGeometry& geometry;
     Frame frame;
     double weight;
@@ -80,6 +80,7 @@ struct SampleOf {
         inCell.clear();
         strays.clear();
         const Region reach = plan.reach(grid);
+        const ImageFinder finder(frame, reach);
         const bool hasCellMesh = plan.hasCellMesh();
         const bool needsImages = plan.needsImages();
         images.reserve(needsImages ? layer.particles.size() : 0);
@@ -90,8 +91,10 @@ struct SampleOf {
             Vector3 position;
             toGridFrame(&host.frame, host.positions[i].data(), position.data());
             const auto enter = [&](std::vector<Item>& items, const Vector3& at) {
-                source.position = at;
-                items.push_back(source);
+                // Filled in place: a copy from the stack would wait for the stores that made it.
+                Item& item = items.emplace_back();
+                item = source;
+                item.position = at;
             };
             if (!plan.periodic) {
                 if (reach.contains(position))
@@ -105,7 +108,7 @@ struct SampleOf {
             if (hasCellMesh)
                 enter(inCell, periods);
             if (needsImages)
-                forEachImage(host.frame, periods, reach, [&](const Vector3& image) { enter(images, image); });
+                finder.forEach(periods, [&](const Vector3& image) { enter(images, image); });
         }
     }
 };
