@@ -7,6 +7,14 @@ import openmm
 from openmmpotmap import CutoffPotentialMap, FieldProbes
 from systems import Array
 
+_EARLIER_SAMPLES = 5000
+
+
+def grow_blocks(context: openmm.Context, force: CutoffPotentialMap) -> None:
+    """Bring automatic blocks to the length that they have early in a real run. The first hold one sample each."""
+    if force.getSamplesPerBlock() == force.AutomaticBlocks:
+        force.timeSamples(context, _EARLIER_SAMPLES)
+
 
 def time_slice(context: openmm.Context, force: CutoffPotentialMap | FieldProbes, steps: int, samples: bool) -> float:
     """Seconds a step, until the last sample is done.

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import openmm
 import systems
-from _slices import describe_cost, time_slice
+from _slices import describe_cost, grow_blocks, time_slice
 from openmmpotmap import CutoffPotentialMap, PotentialMapWarning, fastest_platform
 from systems import Molecules
 
@@ -130,7 +130,9 @@ class Bench:
             system.addForce(force)
             context = self.context(system, molecules)
             context.setVelocitiesToTemperature(300, 1)
-            time_slice(context, force, 2 * self.steps, True)
+            time_slice(context, force, self.steps, True)
+            if self.is_gpu:
+                grow_blocks(context, force)
             seconds = [time_slice(context, force, self.steps, samples) for samples in [False, True] * self.rounds]
             print(f"{molecules.name:8}   {label:44} {describe_cost(np.reshape(seconds, (-1, 2)))}", flush=True)
 

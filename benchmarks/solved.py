@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import openmm
 import systems
-from _slices import describe_cost, time_slice
+from _slices import describe_cost, grow_blocks, time_slice
 from openmm import app
 from openmmpotmap import CutoffPotentialMap, fastest_platform
 
@@ -55,8 +55,9 @@ def main() -> None:
         context = openmm.Context(system, integrator, platform, properties)
         context.setPositions(positions)
         if name == "capacitor":  # Its liquid is built too close to the plates.
-            openmm.LocalEnergyMinimizer.minimize(context, maxIterations=20)
+            openmm.LocalEnergyMinimizer.minimize(context, tolerance=100)
         time_slice(context, potential, 10, True)  # This compiles the kernels and makes the plan.
+        grow_blocks(context, potential)
         slices = [False, True] * arguments.rounds
         seconds = [time_slice(context, potential, 10 * arguments.samples, samples) for samples in slices]
         print(f"  {name:10} {len(positions):6} atoms {describe_cost(np.reshape(seconds, (-1, 2)))}", flush=True)

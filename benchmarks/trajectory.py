@@ -16,9 +16,11 @@ import numpy as np
 import systems
 from MDAnalysis.lib.formats.libmdaxdr import XTCFile
 from openmmpotmap import MapOptions
+from openmmpotmap.trajectory.feeding import _MOST_READERS
 from openmmpotmap.trajectory.job import MapJob
 
 _DISTINCT_FRAMES = 50
+_FIRST_FRAMES = 100
 
 
 def write_xtc(path: Path, molecules: systems.Molecules, count: int) -> None:
@@ -40,6 +42,14 @@ def decoding_rate(path: Path) -> float:
         return sum(1 for _ in file) / (time.perf_counter() - started)
 
 
+def mapping_rate(job: MapJob) -> float:
+    """Once the mesh is planned for a changing box, and the kernels are compiled. Reading the map counts."""
+    job.run(lambda: job.num_done == _FIRST_FRAMES)
+    started = time.perf_counter()
+    job.run()
+    return (job.num_done - _FIRST_FRAMES) / (time.perf_counter() - started)
+
+
 def milliseconds(step: Callable[[], object], count: int) -> float:
     started = time.perf_counter()
     for _ in range(count):
@@ -49,11 +59,11 @@ def milliseconds(step: Callable[[], object], count: int) -> float:
 
 def describe_limits(job: MapJob, threads: int, alone: float) -> str:
     started = time.perf_counter()
-    count = sum(job.source.trajectory.read_ahead(job.all_frames, lambda _: 1, min(threads, 8)))
+    count = sum(job.source.trajectory.read_ahead(job.all_frames, lambda _: 1, min(threads, _MOST_READERS)))
     reading = count / (time.perf_counter() - started)
     setting = milliseconds(lambda: job.sampler.set_frame(job.source.first), count // 10 + 1)
     sampling = milliseconds(lambda: job.sample(0), count // 10 + 1)
-    return f"reading alone {reading / alone:.2f} times; setPositions {setting:.2f} ms, addSample {sampling:.2f} ms"
+    return f"reading alone {reading / alone:.2f} times; loading {setting:.2f} ms, addSample {sampling:.2f} ms"
 
 
 def main() -> None:
@@ -68,7 +78,7 @@ def main() -> None:
     molecules = systems.load(arguments.system)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "run.xtc")
-        write_xtc(path, molecules, arguments.frames)
+        write_xtc(path, molecules, _FIRST_FRAMES + arguments.frames)
         alone = decoding_rate(path)
         print(f"{molecules.name}, decoding on one thread: {alone:.0f} frames/s", flush=True)
         for threads in arguments.threads:
@@ -82,10 +92,7 @@ def main() -> None:
                 threads=threads,
             )
             job = MapJob(molecules.positions, [path], options)
-            job.add(job.source.first, 0)  # Plans the mesh and compiles the kernels.
-            started = time.perf_counter()
-            job.run()
-            rate = (job.num_done - 1) / (time.perf_counter() - started)
+            rate = mapping_rate(job)
             print(
                 f"{threads} threads, {job.sampler.describe()}: {rate:.0f} frames/s, {rate / alone:.2f} times decoding; "
                 f"{describe_limits(job, threads, alone)}",

@@ -50,7 +50,7 @@ def test_parboil_data_sets(platform, shared_data, name, size, record_property):
     reference = np.fromfile(shared_data / "parboil" / (name.split(".pqr")[0] + ".dat"), "<f4")
     sum_error = abs(np.abs(values).sum() / reference[0] - 1)
     plane_error = np.abs(values[:, :, [0, -1]].T - reference[2:].reshape(2, size, size)).max()
-    record_property("errors", (sum_error, plane_error))
+    record_property("errors", (float(sum_error), float(plane_error)))
     assert sum_error <= 1e-4
     assert plane_error <= 1e-4
 
@@ -63,7 +63,7 @@ def test_dipole_potential_of_a_popc_bilayer(platform, popc, record_property):
     positions, means = result.profile(2)
     height = result.box[2, 2]
     centre, water = np.interp([3.5507, 3.5507 + height / 2], positions, means, period=height)
-    record_property("volts", (centre - water) / VOLT)
+    record_property("volts", float(centre - water) / VOLT)
     assert (centre - water) / VOLT == pytest.approx(1.591, abs=0.005)
 
 
@@ -111,7 +111,7 @@ def test_dhfr_agrees_with_vmds_pmepot(platform, dhfr_by_pmepot, record_property)
     force.setGrid(origin, spacing, *expected.shape)
     with pytest.warns(UserWarning, match="net charge"):
         error = relative_l2(map_of_one_frame(platform, force, *frame).values, expected)
-    record_property("error", error)
+    record_property("error", float(error))
     assert error <= 0.006
 
 
