@@ -176,6 +176,25 @@ TEST_P(Weights, BlocksEndAlikeWhetherOrNotTheRunWaits) {
     }
 }
 
+TEST_P(Weights, ALargeBlockIsEndedAtEveryPoint) {
+    // Beside a device, several threads share a grid of this size.
+    Simulation simulation(GetParam(), frameNumber(0));
+    for (const int samplesPerBlock : {0, 1, static_cast<int>(Force::AutomaticBlocks)}) {
+        Force& force = simulation.addMap();
+        force.setCutoffDistance(0.3);
+        force.setGrid(Vec3(), Vec3(0.02, 0.02, 0.02), 67, 65, 63);
+        force.setSamplesPerBlock(samplesPerBlock);
+    }
+    for (unsigned seed = 0; seed < 3; seed++)
+        simulation.sample(frameNumber(seed));
+    const PotentialMap plain = simulation.maps[0]->getMap(simulation.context());
+    const PotentialMap fixed = simulation.maps[1]->getMap(simulation.context());
+    const PotentialMap automatic = simulation.maps[2]->getMap(simulation.context());
+    EXPECT_LE(relativeL2(fixed.values, plain.values), 1e-6);
+    EXPECT_LE(relativeL2(automatic.values, plain.values), 1e-6);
+    EXPECT_LE(relativeL2(automatic.standardError(), fixed.standardError()), 1e-6);
+}
+
 TEST_P(Weights, AMapKnowsItsFramesAndCharges) {
     const Target reference{"Reference", ""};
     ASSERT_EQ(whyAbsent(reference), "");

@@ -207,6 +207,22 @@ def test_sampling_leaves_the_trajectory_as_it_was(platform, create):
     assert_array_equal(*ends)
 
 
+def test_a_sample_that_is_still_being_summed_can_be_reset_or_dropped(platform):
+    system, modeller = amoeba_water(TRICLINIC)
+    force = add_full_map(system, interval=1, spacing=0.05)
+    context = start(platform, system, modeller)
+    context.getIntegrator().step(3)
+    force.resetMap(context)
+    context.getIntegrator().step(1)
+    result = force.getMap(context)
+    force.resetMap(context)
+    force.addSample(context)
+    assert result.num_samples == 1
+    assert relative_l2(result.values, force.getMap(context).values) < 1e-4
+    context.getIntegrator().step(2)
+    del context
+
+
 def test_a_checkpoint_resumes_only_with_the_same_multipoles(platform):
     system, modeller = amoeba_water()
     force = add_full_map(system)

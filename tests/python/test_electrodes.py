@@ -92,7 +92,8 @@ def test_sampling_leaves_the_trajectory_as_it_was(platform, method):
     for interval in 0, 2:
         system, positions = capacitor(method=method)
         force = add_full_map(system, interval)
-        context = start(platform, system, positions, **({"Threads": "1"} if platform.name == "CPU" else {}))
+        repeatable = {"CPU": {"Threads": "1"}, "CUDA": {"DeterministicForces": "true"}}
+        context = start(platform, system, positions, **repeatable.get(platform.name, {}))
         context.getIntegrator().step(7)
         ends.append(frame_of(context.getState(positions=True))[0])
         assert force.getNumSamples(context) == 3 * bool(interval)
