@@ -18,18 +18,22 @@ from MDAnalysis.lib.formats.libmdaxdr import XTCFile
 from openmmpotmap import MapOptions
 from openmmpotmap.trajectory.feeding import _MOST_READERS
 from openmmpotmap.trajectory.job import MapJob
+from scipy.spatial.transform import Rotation
 
 _DISTINCT_FRAMES = 50
 _FIRST_FRAMES = 100
 
 
-def write_xtc(path: Path, molecules: systems.Molecules, count: int) -> None:
-    """Encoding is slow, so a few frames are written over and over."""
+def write_xtc(path: Path, molecules: systems.Molecules, count: int, turns: bool) -> None:
+    """Encoding is slow, so a few frames are written over and over. `turns` gives the protein random orientations."""
+    protein, center = slice(molecules.alpha_carbons[-1] + 1), molecules.positions[molecules.alpha_carbons].mean(axis=0)
     random = np.random.default_rng(0)
     with XTCFile(str(path), "w") as file:
         for _ in range(_DISTINCT_FRAMES):
             scale = 1 + random.normal(0, 0.001)
             positions = molecules.positions * scale + random.normal(0, 0.003, molecules.positions.shape)
+            if turns:
+                positions[protein] = Rotation.random(rng=random).apply(positions[protein] - center) + center
             file.write(positions.astype(np.float32), np.diag(molecules.box * scale).astype(np.float32), 0, 0, 1000)
     frames = path.read_bytes()
     with path.open("ab") as file:
@@ -72,13 +76,13 @@ def main() -> None:
     parser.add_argument("--frames", type=int, default=2000)
     parser.add_argument("--platform")
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 4, len(os.sched_getaffinity(0))])
-    parser.add_argument("--align", action="store_true", help="fit the alpha carbons")
+    parser.add_argument("--align", action="store_true", help="turn the protein at random, and fit its alpha carbons")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     molecules = systems.load(arguments.system)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "run.xtc")
-        write_xtc(path, molecules, _FIRST_FRAMES + arguments.frames)
+        write_xtc(path, molecules, _FIRST_FRAMES + arguments.frames, arguments.align)
         alone = decoding_rate(path)
         print(f"{molecules.name}, decoding on one thread: {alone:.0f} frames/s", flush=True)
         for threads in arguments.threads:

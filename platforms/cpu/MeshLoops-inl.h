@@ -139,8 +139,8 @@ inline void scaleModes(const ModeRow& row, float* modes) {
     }
 }
 
-/** The sum over z and y of the weighted vectors at `nodes`. */
-template <class Tag, std::size_t Order>
+/** The sum over z and y of the weighted vectors at `nodes`. Successive weights lie `Stride` apart. */
+template <std::size_t Stride = 1, class Tag, std::size_t Order>
 [[gnu::always_inline]] inline hn::Vec<Tag> sumRows(Tag d, const float* nodes,
                                                    const std::array<std::size_t, Order>& planes,
                                                    const std::array<std::size_t, Order>& rows, const float* weightsZ,
@@ -149,10 +149,24 @@ template <class Tag, std::size_t Order>
     for (std::size_t z = 0; z < Order; z++) {
         auto inPlane = hn::Mul(hn::LoadU(d, nodes + planes[z] + rows[0]), hn::Set(d, weightsY[0]));
         for (std::size_t y = 1; y < Order; y++)
-            inPlane = hn::MulAdd(hn::LoadU(d, nodes + planes[z] + rows[y]), hn::Set(d, weightsY[y]), inPlane);
-        sum = hn::MulAdd(inPlane, hn::Set(d, weightsZ[z]), sum);
+            inPlane = hn::MulAdd(hn::LoadU(d, nodes + planes[z] + rows[y]), hn::Set(d, weightsY[y * Stride]), inPlane);
+        sum = hn::MulAdd(inPlane, hn::Set(d, weightsZ[z * Stride]), sum);
     }
     return sum;
+}
+
+/** The first nodes and the fractions of evenly spaced positions, which are in periods. It fills whole vectors. */
+inline void locateRow(int size, double first, double step, int count, std::int32_t* nodes, float* fractions) {
+    const hn::ScalableTag<double> d;
+    const hn::Rebind<std::int32_t, decltype(d)> integers;
+    const hn::Rebind<float, decltype(d)> floats;
+    for (int i = 0; i < count; i += static_cast<int>(hn::Lanes(d))) {
+        const auto periods = hn::MulAdd(hn::Iota(d, i), hn::Set(d, step), hn::Set(d, first));
+        const auto coordinate = hn::Mul(hn::Sub(periods, hn::Floor(periods)), hn::Set(d, size));
+        const auto node = hn::Min(hn::Floor(coordinate), hn::Set(d, size - 1));
+        hn::StoreU(hn::DemoteTo(integers, node), integers, nodes + i);
+        hn::StoreU(hn::DemoteTo(floats, hn::Sub(coordinate, node)), floats, fractions + i);
+    }
 }
 
 inline void interpolateRow(const MeshLayout& layout, const float* mesh, const PointRow& row) {
@@ -161,21 +175,40 @@ inline void interpolateRow(const MeshLayout& layout, const float* mesh, const Po
         using Weigher = Spline<float, Order>;
         const Weigher spline(layout);
         const typename Weigher::Tag d;
+        const Floats points;
         // Locating all points first keeps that long chain of operations out of the loop that sums.
-        std::array<std::array<typename Weigher::Weights, 3>, PointRow::MaxCount> weights;
-        std::array<Index3, PointRow::MaxCount> nodes;
+        alignas(64) std::array<std::array<std::int32_t, PointRow::MaxCount>, 3> nodes;
+        alignas(64) std::array<std::array<float, PointRow::MaxCount>, 3> fractions{};
+        alignas(64) std::array<std::array<std::array<float, PointRow::MaxCount>, Order>, 2> weights;  // y, z
         for (int axis = 0; axis < 3; axis++)
-            for (int i = 0; i < row.count; i++)
-                nodes[i][axis] =
-                    spline.locate(layout.size[axis], row.first[axis] + i * row.step[axis], weights[i][axis]);
+            locateRow(layout.size[axis], row.first[axis], row.step[axis], row.count, nodes[axis].data(),
+                      fractions[axis].data());
+        for (int axis = 1; axis < 3; axis++)
+            for (int i = 0; i < row.count; i += static_cast<int>(hn::Lanes(points)))
+                for (int k = 0; k < Order; k++)
+                    hn::Store(spline.weightOf(k, hn::Load(points, &fractions[axis][i])), points,
+                              &weights[axis - 1][k][i]);
+        const std::size_t planeLength = layout.planeLength();
+        const auto evenPlanes = wrappedOffsets<Order>(0, Order, planeLength);
+        const auto evenRows = wrappedOffsets<Order>(0, Order, layout.rowLength);
         for (int i = 0; i < row.count; i++) {
-            const auto planes = wrappedOffsets<Order>(nodes[i][2], layout.size[2], layout.planeLength());
-            const auto rows = wrappedOffsets<Order>(nodes[i][1], layout.size[1], layout.rowLength);
+            const int y = nodes[1][i];
+            const int z = nodes[2][i];
+            typename Weigher::Weights weightsX;
+            spline.weigh(fractions[0][i], weightsX);
             auto sum = hn::Zero(d);
-            for (std::size_t x = 0; x < Order; x += hn::Lanes(d))
-                sum = hn::MulAdd(
-                    sumRows(d, mesh + nodes[i][0] + x, planes, rows, weights[i][2].data(), weights[i][1].data()),
-                    hn::Load(d, &weights[i][0][x]), sum);
+            const auto add = [&](const float* first, const auto& planes,
+                                 const auto& rows) __attribute__((always_inline)) {
+                for (std::size_t x = 0; x < Order; x += hn::Lanes(d))
+                    sum = hn::MulAdd(
+                        sumRows<PointRow::MaxCount>(d, first + x, planes, rows, &weights[1][0][i], &weights[0][0][i]),
+                        hn::Load(d, &weightsX[x]), sum);
+            };
+            if (y + Order <= layout.size[1] && z + Order <= layout.size[2])
+                add(mesh + z * planeLength + y * layout.rowLength + nodes[0][i], evenPlanes, evenRows);
+            else
+                add(mesh + nodes[0][i], wrappedOffsets<Order>(z, layout.size[2], planeLength),
+                    wrappedOffsets<Order>(y, layout.size[1], layout.rowLength));
             row.target[i] += hn::ReduceSum(d, sum);
         }
     });
