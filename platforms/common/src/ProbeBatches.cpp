@@ -34,17 +34,12 @@ ProbeBatches::ProbeBatches(Device& device, int capacity, std::size_t rowLength)
       single(allocateBuffer(device, 1, rowLength)),
       hostSkipped(device.allocateOnHost(static_cast<std::size_t>(memoryOf(many[0].skipped)))),
       hostRows(device.allocateOnHost(static_cast<std::size_t>(memoryOf(many[0].rows)))),
-      queue(device.getContext().createQueue()),
-      filled(device.getContext().createEvent()),
-      arrived(device.getContext().createEvent()) {
-    filled->enqueue();
-    arrived->enqueue();
-}
+      side(device.getContext()) {}
 
 ProbeBatches::~ProbeBatches() {
     receiving = {};
     try {
-        awaitArrival();                // The device may still be writing to the host's memory.
+        side.wait();                   // The device may still be writing to the host's memory.
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a device that has failed writes no more.
     }
 }
@@ -56,17 +51,12 @@ const ProbeBatches::Buffer& ProbeBatches::open(bool endsBatch) {
 }
 
 void ProbeBatches::end() {
-    OpenMM::ComputeContext& context = device.getContext();
-    filled->enqueue();
-    filled->queueWait(queue);
-    context.setCurrentQueue(queue);
-    try {
-        download();
-    } catch (...) {
-        context.restoreDefaultQueue();
-        throw;
-    }
-    context.restoreDefaultQueue();
+    side.run([this] {
+        current->skipped->download(hostSkipped.get(), false);
+        current->rows->download(hostRows.get(), false);
+        device.clear(current->skipped);
+        device.clear(current->rows);
+    });
     numSent = std::exchange(numRows, 0);
     if (current == &single)
         return;
@@ -76,26 +66,13 @@ void ProbeBatches::end() {
         receiving = std::async(std::launch::async | std::launch::deferred, [this] { return receive(); });
 }
 
-void ProbeBatches::download() {
-    current->skipped->download(hostSkipped.get(), false);
-    current->rows->download(hostRows.get(), false);
-    device.clear(current->skipped);
-    device.clear(current->rows);
-    arrived->enqueue();
-}
-
-void ProbeBatches::awaitArrival() {
-    filled->wait();  // OpenCL may hold back the simulation's queue until something waits for it.
-    arrived->wait();
-}
-
 ProbeKernel::Batch ProbeBatches::take() {
     return receiving.valid() ? receiving.get() : receive();
 }
 
 ProbeKernel::Batch ProbeBatches::receive() {
     const OpenMM::ContextSelector selector(device.getContext());
-    awaitArrival();
+    side.wait();
     const std::size_t count = numSent * rowLength;
     return {copyOf<int>(hostSkipped, numSent), device.realSize() == sizeof(double)
                                                    ? SeriesRows(copyOf<double>(hostRows, count))

@@ -4,6 +4,7 @@
 #include <future>
 #include <memory>
 
+#include "SideQueue.h"
 #include "potmap/common/Device.h"
 #include "potmap/internal/ProbeKernel.h"
 
@@ -33,8 +34,6 @@ public:
     ProbeKernel::Batch take();
 
 private:
-    void download();
-    void awaitArrival();
     ProbeKernel::Batch receive();
 
     Device& device;
@@ -48,9 +47,8 @@ private:
     int numSent = 0;
 
     std::shared_ptr<void> hostSkipped, hostRows;
-    /** Downloads and clears the buffers beside the simulation's own queue. */
-    OpenMM::ComputeQueue queue;
-    OpenMM::ComputeEvent filled, arrived;
+    /** Downloads and clears the buffers. */
+    SideQueue side;
     std::future<ProbeKernel::Batch> receiving;
 };
 

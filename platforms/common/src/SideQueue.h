@@ -11,7 +11,10 @@ namespace PotMap {
 class SideQueue {
 public:
     explicit SideQueue(OpenMM::ComputeContext& context)
-        : context(context), queue(context.createQueue()), ready(context.createEvent()), done(context.createEvent()) {}
+        : context(context), queue(context.createQueue()), ready(context.createEvent()), done(context.createEvent()) {
+        ready->enqueue();
+        done->enqueue();
+    }
 
     /** What `enqueue` gives the device goes here, and follows all that the simulation's queue holds now. */
     void run(const std::function<void()>& enqueue) {
@@ -31,6 +34,12 @@ public:
     void rejoin() {
         if (std::exchange(isAhead, false))
             done->queueWait(context.getCurrentQueue());
+    }
+
+    /** Make this thread wait for the work here. */
+    void wait() {
+        ready->wait();  // OpenCL may hold back the simulation's queue until something waits for it.
+        done->wait();
     }
 
 private:
