@@ -31,11 +31,12 @@ public:
     /** Read the positions into the accumulator's lists. It adds nothing. */
     virtual void place(const Grid& grid) = 0;
     virtual void accumulate(const SampleGeometry& geometry) = 0;
+    /** Allocate what send() needs, so that it cannot fail. */
+    virtual void reserveHostSums();
     /** Start to move everything to the host, after reserveHostSums(). */
     virtual void send(Sums& result);
     /** Add what was sent, once it has arrived. This touches neither the device nor the tally. */
     virtual void receive(Sums& result) const;
-    void reserveHostSums();
     /** In the latest sample. This waits for the device. */
     virtual double countEvaluatedPairs() { return 0; }
     virtual double memory() const { return memoryOf(sums, counters, images, strengths.get()); }

@@ -40,6 +40,8 @@ public:
         backlog.add(geometry);  // Rows of double precision need no limit.
     }
 
+    // The rows reach the host in convolve().
+    void reserveHostSums() override {}
     void send(Sums& result) override {
         if (backlog.size() > 0)
             convolve(result);
