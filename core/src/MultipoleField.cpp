@@ -37,6 +37,8 @@ MultipoleField::MultipoleField(const Request& request, const std::vector<Multipo
     }
     if (reach > 0)
         cells = std::make_unique<PointCells>(points, reach);
+    if (request.periodic)
+        images.emplace(request.frame, cells->region);
 }
 
 MultipoleField::~MultipoleField() = default;
@@ -52,10 +54,10 @@ void MultipoleField::addNear(const Multipole& source, std::vector<PointReading>&
                            readings[point]);
         }
     };
-    if (request.periodic) {
+    if (images) {
         Vector3 inCell;
         toCellCoordinates(&request.frame, source.position.data(), inCell.data());
-        ImageFinder(request.frame, cells->region).forEach(inCell, addImage);
+        images->forEach(inCell, addImage);
     } else if (cells) {
         addImage(source.position);
     } else {

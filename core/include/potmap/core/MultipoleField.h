@@ -1,9 +1,11 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "potmap/core/Multipole.h"
+#include "potmap/core/Sources.h"
 
 namespace PotMap {
 
@@ -44,6 +46,7 @@ private:
     /** Of the pairs, in nm. Without cells they have no end. */
     double reach = 0;
     std::unique_ptr<PointCells> cells;
+    std::optional<ImageFinder> images;
     std::unique_ptr<Waves> emptyWaves;
 };
 

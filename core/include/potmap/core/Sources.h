@@ -1,6 +1,6 @@
 #pragma once
 
-#include <algorithm>
+#include <array>
 #include <vector>
 
 #include "potmap/core/Geometry.h"
@@ -27,47 +27,30 @@ inline Frame fixedFrame(const Box& box, const Vector3& origin) {
 /** Finds the periodic images of points within a region. */
 class ImageFinder {
 public:
-    ImageFinder(const Frame& frame, const Region& region) : region(region) {
-        for (int k = 0; k < 3; k++) {
-            for (int j = 0; j < 3; j++) {
-                const double low = region.low[j] * frame.reciprocal[3 * k + j];
-                const double high = region.high[j] * frame.reciprocal[3 * k + j];
-                lowest[k] += std::min(low, high);
-                highest[k] += std::max(low, high);
-                cell[k][j] = frame.cell[3 * k + j];
-            }
-            firstCell[k] = std::ceil(lowest[k]) - 1;
-            lastCell[k] = std::floor(highest[k]);
-        }
+    ImageFinder(const Frame& frame, const Region& region) : frame(frame), region(region) {
+        boundImages(&frame, region.low.data(), region.high.data(), &bounds);
     }
 
     /** Call visit(position) for each image of the point with these cell coordinates, which are from 0 to 1. */
     template <class Visit>
     void forEach(const Vector3& inCell, const Visit& visit) const {
-        Vector3 first;
-        Index3 count;
-        for (int k = 0; k < 3; k++) {
-            const int startsLater = inCell[k] + firstCell[k] < lowest[k] ? 1 : 0;
-            const int endsSooner = inCell[k] + lastCell[k] > highest[k] ? 1 : 0;
-            first[k] = inCell[k] + firstCell[k] + startsLater;
-            count[k] = static_cast<int>(lastCell[k] - firstCell[k]) + 1 - startsLater - endsSooner;
-        }
-        for (int c = 0; c < count[2]; c++)
-            for (int b = 0; b < count[1]; b++)
-                for (int a = 0; a < count[0]; a++) {
-                    const auto along = [&](int j) {
-                        return (first[0] + a) * cell[0][j] + (first[1] + b) * cell[1][j] + (first[2] + c) * cell[2][j];
-                    };
-                    if (const Vector3 position{along(0), along(1), along(2)}; region.contains(position))
+        ImageRange range;
+        findImagesWithin(&bounds, inCell.data(), &range);
+        for (int c = range.first[2]; c < range.first[2] + range.count[2]; c++)
+            for (int b = range.first[1]; b < range.first[1] + range.count[1]; b++)
+                for (int a = range.first[0]; a < range.first[0] + range.count[0]; a++) {
+                    const Vector3 moved{inCell[0] + a, inCell[1] + b, inCell[2] + c};
+                    Vector3 position;
+                    multiplyTransposed(frame.cell, moved.data(), position.data());
+                    if (region.contains(position))
                         visit(position);
                 }
     }
 
 private:
+    Frame frame;
     Region region;
-    Box cell{};
-    /** The region's bounds in cell coordinates, and the cells that they lie in. */
-    Vector3 lowest{}, highest{}, firstCell{}, lastCell{};
+    ImageBounds bounds{};
 };
 
 /** One frame's sources, in the frame of the grid. */

@@ -11,6 +11,14 @@ struct Frame {
     double reciprocal[9];  ///< row k times a position is its coordinate along box vector k
 };
 
+/** The extent of a region in cell coordinates, and the outermost cells that it touches. */
+struct ImageBounds {
+    double low[3];
+    double high[3];
+    int firstCell[3];
+    int lastCell[3];
+};
+
 /** Lattice translations, in box vectors: `count[k]` of them along vector k, starting at `first[k]`. */
 struct ImageRange {
     int first[3];
@@ -97,20 +105,41 @@ PORTABLE void nearestImage(const struct Frame* frame, double* delta) {
     }
 }
 
-/** Find translations that include every image in the region from `low` to `high`, and return their number. */
-PORTABLE int findImages(const struct Frame* frame, const double* cellCoordinates, const double* low, const double* high,
-                        struct ImageRange* range) {
+/** For the region from `low` to `high`. */
+PORTABLE void boundImages(const struct Frame* frame, const double* low, const double* high,
+                          struct ImageBounds* bounds) {
     for (int k = 0; k < 3; k++) {
-        double middle = -cellCoordinates[k];
+        double middle = 0;
         double halfWidth = 0;
         for (int j = 0; j < 3; j++) {
             middle += 0.5 * (high[j] + low[j]) * frame->reciprocal[3 * k + j];
             halfWidth += 0.5 * (high[j] - low[j]) * fabs(frame->reciprocal[3 * k + j]);
         }
-        range->first[k] = (int)ceil(middle - halfWidth);
-        range->count[k] = (int)floor(middle + halfWidth) - range->first[k] + 1;
+        bounds->low[k] = middle - halfWidth;
+        bounds->high[k] = middle + halfWidth;
+        bounds->firstCell[k] = (int)ceil(bounds->low[k]) - 1;
+        bounds->lastCell[k] = (int)floor(bounds->high[k]);
+    }
+}
+
+/** Find the translations that put cell coordinates, from 0 to 1, within the bounds, and return their number. */
+PORTABLE int findImagesWithin(const struct ImageBounds* bounds, const double* cellCoordinates,
+                              struct ImageRange* range) {
+    for (int k = 0; k < 3; k++) {
+        const int first = bounds->firstCell[k];
+        const int last = bounds->lastCell[k];
+        range->first[k] = first + (cellCoordinates[k] + first < bounds->low[k] ? 1 : 0);
+        range->count[k] = last + (cellCoordinates[k] + last > bounds->high[k] ? 0 : 1) - range->first[k];
     }
     return range->count[0] * range->count[1] * range->count[2];
+}
+
+/** The same for one point and the region from `low` to `high`. */
+PORTABLE int findImages(const struct Frame* frame, const double* cellCoordinates, const double* low, const double* high,
+                        struct ImageRange* range) {
+    struct ImageBounds bounds;
+    boundImages(frame, low, high, &bounds);
+    return findImagesWithin(&bounds, cellCoordinates, range);
 }
 
 PORTABLE void imagePosition(const struct Frame* frame, const double* cellCoordinates, const struct ImageRange* range,
