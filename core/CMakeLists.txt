@@ -12,7 +12,9 @@ add_library(potmap_core OBJECT
     src/GridLayout.cpp
     src/LinePlan.cpp
     src/MeshCheck.cpp
+    src/MeshCost.cpp
     src/MeshPlan.cpp
+    src/MeshTables.cpp
     src/Multipole.cpp
     src/MultipoleField.cpp
     src/MultipolePlan.cpp
