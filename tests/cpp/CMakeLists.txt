@@ -10,8 +10,8 @@ target_compile_options(potmap_oracle PRIVATE -fcx-limited-range)  # complex prod
 embed_text(potmap_oracle TestData.h Testing::Data ../data/water.txt)
 
 add_executable(potmap-tests
-    Harness.cpp TestAlignment.cpp TestAverage.cpp TestChannels.cpp TestCpu.cpp TestDirect.cpp TestFollowing.cpp
-    TestMesh.cpp TestPlanner.cpp TestProbes.cpp TestWeights.cpp)
+    Harness.cpp TestAlignment.cpp TestAverage.cpp TestBadInput.cpp TestChannels.cpp TestCheckpoints.cpp TestCpu.cpp
+    TestDirect.cpp TestFollowing.cpp TestMesh.cpp TestPlanner.cpp TestProbes.cpp TestWeights.cpp)
 target_link_libraries(potmap-tests PRIVATE potmap_oracle OpenMMPotMap GTest::gtest_main)
 target_compile_options(potmap-tests PRIVATE -O1)  # compiles in half the time; the work is in the libraries
 target_compile_definitions(potmap-tests PRIVATE
