@@ -88,28 +88,38 @@ DEVICE inline void sumOverGroup(double* sums, int count, IN_LOCAL double* scratc
 }
 
 #ifdef __OPENCL_VERSION__
-#define ADD_ATOMICALLY(Number, Bits, address, value)                                          \
-    union {                                                                                   \
-        Number number;                                                                        \
-        Bits bits;                                                                            \
-    } seen, sum;                                                                              \
-    seen.number = *address;                                                                   \
-    while (true) {                                                                            \
-        sum.number = seen.number + value;                                                     \
-        const Bits found = atom_cmpxchg((volatile GLOBAL Bits*)address, seen.bits, sum.bits); \
-        if (found == seen.bits)                                                               \
-            return;                                                                           \
-        seen.bits = found;                                                                    \
-    }
-#else
-#define ADD_ATOMICALLY(Number, Bits, address, value) atomicAdd(address, value);
+#define COMPARE_AND_SWAP(Bits, address, expected, value) atom_cmpxchg((volatile GLOBAL Bits*)address, expected, value)
+#elif defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 600  // These cards cannot add doubles atomically.
+#define COMPARE_AND_SWAP(Bits, address, expected, value) atomicCAS((Bits*)address, expected, value)
 #endif
 
-DEVICE inline void addShared(GLOBAL double* address, double value){ADD_ATOMICALLY(double, ulong, address, value)}
+#ifdef COMPARE_AND_SWAP
+#define ADD_ATOMICALLY(Number, Bits, address, value)                             \
+    union {                                                                      \
+        Number number;                                                           \
+        Bits bits;                                                               \
+    } seen, sum;                                                                 \
+    seen.number = *address;                                                      \
+    while (true) {                                                               \
+        sum.number = seen.number + value;                                        \
+        const Bits found = COMPARE_AND_SWAP(Bits, address, seen.bits, sum.bits); \
+        if (found == seen.bits)                                                  \
+            return;                                                              \
+        seen.bits = found;                                                       \
+    }
+#else
+#define ADD_ATOMICALLY(Number, Bits, address, value) atomicAdd(address, value)
+#endif
+
+DEVICE inline void addShared(GLOBAL double* address, double value) {
+    ADD_ATOMICALLY(double, mm_ulong, address, value);
+}
 #ifdef USE_DOUBLE_PRECISION
 #define atomicAddReal addShared
 #else
-DEVICE inline void atomicAddReal(GLOBAL float* address, float value){ADD_ATOMICALLY(float, uint, address, value)}
+DEVICE inline void atomicAddReal(GLOBAL float* address, float value) {
+    ADD_ATOMICALLY(float, unsigned int, address, value);
+}
 #endif
 
 // A quad is four adjacent reals. One thread adds to it where that is one instruction, and else four threads do.

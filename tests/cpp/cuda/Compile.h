@@ -5,8 +5,20 @@
 
 #include <array>
 #include <string>
+#include <vector>
 
 namespace PotMap {
+
+inline constexpr int Hopper = 90;
+
+/** The oldest architecture that this compiler knows: 50 in CUDA 12, and 75 in CUDA 13. */
+inline int oldest() {
+    int count = 0;
+    nvrtcGetNumSupportedArchs(&count);
+    std::vector<int> ascending(count);
+    nvrtcGetSupportedArchs(ascending.data());
+    return ascending.at(0);
+}
 
 /** What OpenMM's CudaContext puts before a program, as far as the kernels use it. */
 inline std::string commonCompute(const std::string& precision) {
@@ -35,18 +47,24 @@ inline std::string commonCompute(const std::string& precision) {
     )";
 }
 
-inline void expectSourceCompiles(const std::string& kernels, const std::string& precision, const char* architecture) {
-    const std::string source = commonCompute(precision) + kernels;
+/** Compiles to machine code, with the options that CudaContext uses, and returns the compiler's log. */
+inline std::string expectProgramCompiles(const std::string& source, int architecture) {
     nvrtcProgram program = nullptr;
-    ASSERT_EQ(nvrtcCreateProgram(&program, source.c_str(), nullptr, 0, nullptr, nullptr), NVRTC_SUCCESS);
-    const std::array options{architecture, "--use_fast_math"};
+    EXPECT_EQ(nvrtcCreateProgram(&program, source.c_str(), nullptr, 0, nullptr, nullptr), NVRTC_SUCCESS);
+    const std::string target = "-arch=sm_" + std::to_string(architecture);
+    const std::array options{target.c_str(), "--use_fast_math"};
     const nvrtcResult result = nvrtcCompileProgram(program, options.size(), options.data());
     std::size_t size = 0;
-    nvrtcGetProgramLogSize(program, &size);
-    std::string log(size, ' ');
-    nvrtcGetProgramLog(program, log.data());
+    EXPECT_EQ(nvrtcGetProgramLogSize(program, &size), NVRTC_SUCCESS);
+    std::vector<char> log(size + 1);
+    EXPECT_EQ(nvrtcGetProgramLog(program, log.data()), NVRTC_SUCCESS);
     nvrtcDestroyProgram(&program);
-    EXPECT_EQ(result, NVRTC_SUCCESS) << log;
+    EXPECT_EQ(result, NVRTC_SUCCESS) << log.data();
+    return log.data();
+}
+
+inline void expectSourceCompiles(const std::string& kernels, const std::string& precision, int architecture) {
+    expectProgramCompiles(commonCompute(precision) + kernels, architecture);
 }
 
 }  // namespace PotMap

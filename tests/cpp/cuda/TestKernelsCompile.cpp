@@ -6,7 +6,7 @@
 namespace PotMap {
 namespace {
 
-void expectCompiles(const SumPlan& plan, const std::string& precision, const char* architecture) {
+void expectCompiles(const SumPlan& plan, const std::string& precision, int architecture) {
     expectSourceCompiles(sumSource(plan, ThreadLayout::ofWarps(precision == "DOUBLE")), precision, architecture);
 }
 
@@ -14,17 +14,17 @@ TEST(CudaKernels, FitsCompile) {
     SamplePlan plan;
     plan.periodic = true;
     plan.fit.rule.axes = 1;
-    expectSourceCompiles(fitSource(plan, ThreadLayout::ofWarps(true)), "DOUBLE", "-arch=sm_75");
+    expectSourceCompiles(fitSource(plan, ThreadLayout::ofWarps(true)), "DOUBLE", oldest());
     plan.fit.reference.emplace_back();
-    expectSourceCompiles(fitSource(plan, ThreadLayout::ofWarps(false)), "MIXED", "-arch=sm_90");
+    expectSourceCompiles(fitSource(plan, ThreadLayout::ofWarps(false)), "MIXED", Hopper);
 }
 
 TEST(CudaKernels, DirectCompiles) {
     SumPlan plan;
-    expectCompiles(plan, "MIXED", "-arch=sm_90");
+    expectCompiles(plan, "MIXED", Hopper);
     plan.periodic = true;
     plan.kernel.smearing = 0.1;
-    expectCompiles(plan, "DOUBLE", "-arch=sm_75");
+    expectCompiles(plan, "DOUBLE", oldest());
 }
 
 TEST(CudaKernels, MeshCompiles) {
@@ -33,18 +33,18 @@ TEST(CudaKernels, MeshCompiles) {
     window.window.emplace();
     plan.kernel.screening = 1;
     plan.mesh = MeshPlan{4, {}, {window, window}, true};
-    expectCompiles(plan, "MIXED", "-arch=sm_90");
+    expectCompiles(plan, "MIXED", Hopper);
     plan.periodic = plan.rotates = true;
     plan.kernel = densityKernel(0.1, 1e-3);
     plan.mesh = MeshPlan{6, {0.5, {0}}, {MeshLevel()}, false};
-    expectCompiles(plan, "SINGLE", "-arch=sm_75");
+    expectCompiles(plan, "SINGLE", oldest());
 }
 
 TEST(CudaKernels, PlanesCompile) {
     SumPlan plan;
     plan.periodic = true;
     plan.line.emplace();
-    expectCompiles(plan, "MIXED", "-arch=sm_75");
+    expectCompiles(plan, "MIXED", oldest());
 }
 
 }  // namespace

@@ -6,12 +6,13 @@ namespace {
 
 void expectCompilesInEachPrecision(const ProbePlan& plan) {
     for (const std::string precision : {"SINGLE", "MIXED", "DOUBLE"})
-        expectSourceCompiles(probeSource(plan, ThreadLayout::ofWarps(precision == "DOUBLE")), precision, "-arch=sm_90");
+        expectSourceCompiles(probeSource(plan, ThreadLayout::ofWarps(precision == "DOUBLE")), precision, Hopper);
+    expectSourceCompiles(probeSource(plan, ThreadLayout::ofWarps(false)), "MIXED", oldest());
 }
 
 TEST(CudaKernels, ProbePairsCompile) {
     ProbePlan plan;
-    expectSourceCompiles(probeSource(plan, ThreadLayout::ofWarps(true)), "DOUBLE", "-arch=sm_75");
+    expectSourceCompiles(probeSource(plan, ThreadLayout::ofWarps(true)), "DOUBLE", oldest());
     plan.truncation = {{1, 2, 1}, {2, 3, 2}, 1};
     expectCompilesInEachPrecision(plan);
 }
