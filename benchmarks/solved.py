@@ -35,12 +35,18 @@ def amoeba() -> Case:
     return system, openmm.MTSLangevinIntegrator(300, 1, 0.002, [(0, 2), (1, 1)]), pdb.positions, potential
 
 
-CASES = {"capacitor": capacitor, "AMOEBA": amoeba}
+def amoeba_with_plain_steps() -> Case:
+    """Such a step does not end with the forces, so a sample must solve for the dipoles."""
+    system, _, positions, potential = amoeba()
+    return system, openmm.LangevinMiddleIntegrator(300, 1, 0.001), positions, potential
+
+
+CASES = {"capacitor": capacitor, "AMOEBA": amoeba, "AMOEBA-plain": amoeba_with_plain_steps}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cases", nargs="+", choices=CASES, help="default: both on a GPU, and else the capacitor")
+    parser.add_argument("--cases", nargs="+", choices=CASES, help="default: all on a GPU, and else the capacitor")
     parser.add_argument("--platform", help="default: the fastest")
     parser.add_argument("--samples", type=int, default=10, help="in a slice, 10 steps apart (default: %(default)s)")
     parser.add_argument("--rounds", type=int, default=10, help="default: %(default)s")
@@ -60,7 +66,7 @@ def main() -> None:
         grow_blocks(context, potential)
         slices = [False, True] * arguments.rounds
         seconds = [time_slice(context, potential, 10 * arguments.samples, samples) for samples in slices]
-        print(f"  {name:10} {len(positions):6} atoms {describe_cost(np.reshape(seconds, (-1, 2)))}", flush=True)
+        print(f"  {name:12} {len(positions):6} atoms {describe_cost(np.reshape(seconds, (-1, 2)))}", flush=True)
 
 
 if __name__ == "__main__":
