@@ -58,7 +58,7 @@ inline std::string expectProgramCompiles(const std::string& source, int architec
     EXPECT_EQ(nvrtcGetProgramLogSize(program, &size), NVRTC_SUCCESS);
     std::vector<char> log(size + 1);
     EXPECT_EQ(nvrtcGetProgramLog(program, log.data()), NVRTC_SUCCESS);
-    nvrtcDestroyProgram(&program);
+    EXPECT_EQ(nvrtcDestroyProgram(&program), NVRTC_SUCCESS);
     EXPECT_EQ(result, NVRTC_SUCCESS) << log.data();
     return log.data();
 }

@@ -18,6 +18,7 @@ std::string compile(const Job& job, int architecture) {
 }
 
 TEST(CudaProgram, CompilesWithoutWarnings) {
+    EXPECT_EQ(compile({24, true}, 75), "");
     // CUDA 12 warns of the old architecture itself, and names no line of the program for that.
     EXPECT_THAT(compile({24, true}, oldest()), testing::Not(testing::HasSubstr("default_program")));
     EXPECT_EQ(compile({36, false}, Hopper), "");
