@@ -134,12 +134,18 @@ PORTABLE int findImagesWithin(const struct ImageBounds* bounds, const double* ce
     return range->count[0] * range->count[1] * range->count[2];
 }
 
-/** The same for one point and the region from `low` to `high`. */
+/** The same for any cell coordinates, and the region from `low` to `high`. */
 PORTABLE int findImages(const struct Frame* frame, const double* cellCoordinates, const double* low, const double* high,
                         struct ImageRange* range) {
     struct ImageBounds bounds;
     boundImages(frame, low, high, &bounds);
-    return findImagesWithin(&bounds, cellCoordinates, range);
+    double inCell[3];
+    for (int k = 0; k < 3; k++)
+        inCell[k] = cellCoordinates[k] - floor(cellCoordinates[k]);
+    const int count = findImagesWithin(&bounds, inCell, range);
+    for (int k = 0; k < 3; k++)
+        range->first[k] -= (int)floor(cellCoordinates[k]);
+    return count;
 }
 
 PORTABLE void imagePosition(const struct Frame* frame, const double* cellCoordinates, const struct ImageRange* range,
