@@ -59,6 +59,7 @@ Record toRecord(PotentialMap map, const Settings& settings) {
         record.setVector("centering_target", *map.centeringTarget);
     record.set("warnings", map.warnings);
     record.set("metadata", settings.metadata);
+    record.set("study", settings.studyState);
     if (map.meshError)
         record.set("mesh_error", *map.meshError);
     if (settings.aligns()) {

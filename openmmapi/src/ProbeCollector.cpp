@@ -246,6 +246,7 @@ Record ProbeCollector::read() {
                                 " holds NaN; a bond has no direction in a sample where its two particles coincide"));
     record.set("warnings", std::move(warnings));
     record.set("metadata", settings.metadata);
+    record.set("study", settings.studyState);
     for (const auto& [setter, value] : describe())
         record.set("text/" + setter, value);
     if (plan)

@@ -18,7 +18,14 @@ using OpenMM::SerializationNode;
 using OpenMM::Vec3;
 
 /** A Force is written in the lowest version that holds its settings, which older releases can then read. */
-constexpr int LatestVersion = 2;
+constexpr int LatestVersion = 3;
+
+/** The version that the settings outside the table need. */
+int versionOfLists(const CutoffPotentialMap& force) {
+    if (!force.getStudyState().empty())
+        return 3;
+    return force.getMetadata().empty() && force.getNumGroups() == 0 && force.getSamplesPerBlock() >= 0 ? 1 : 2;
+}
 
 void writeSize(SerializationNode& node, const Index3& size) {
     node.setIntProperty("nx", size[0]).setIntProperty("ny", size[1]).setIntProperty("nz", size[2]);
@@ -109,8 +116,7 @@ public:
 
     void serialize(const void* object, SerializationNode& node) const override {
         const auto& force = *static_cast<const CutoffPotentialMap*>(object);
-        int version =
-            force.getMetadata().empty() && force.getNumGroups() == 0 && force.getSamplesPerBlock() >= 0 ? 1 : 2;
+        int version = versionOfLists(force);
         for (const ScalarSetting& setting : scalarSettings()) {
             if (setting.version > 1 && setting.isDefault(force.settings))
                 continue;

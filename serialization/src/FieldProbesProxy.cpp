@@ -13,7 +13,7 @@ namespace {
 
 using OpenMM::SerializationNode;
 
-constexpr int LatestVersion = 1;
+constexpr int LatestVersion = 2;
 
 void writeProbe(const Probe& probe, SerializationNode& parent) {
     const std::vector<int>& ends = probe.particles;

@@ -61,6 +61,8 @@ void writeSampling(const SamplingForce& force, SerializationNode& node) {
     node.setDoubleProperty("errorTolerance", force.getErrorTolerance());
     if (!force.getMetadata().empty())
         writeText(node, "metadata", force.getMetadata());
+    if (!force.getStudyState().empty())
+        writeText(node, "study", force.getStudyState());
 }
 
 void writeCharges(const SamplingForce& force, SerializationNode& node) {
@@ -82,6 +84,8 @@ void readSampling(const SerializationNode& node, int latestVersion, SamplingForc
     force.setErrorTolerance(node.getDoubleProperty("errorTolerance"));
     if (node.hasProperty("metadata"))
         force.setMetadata(readText(node, "metadata"));
+    if (node.hasProperty("study"))
+        force.setStudyState(readText(node, "study"));
 }
 
 void readSamplingChild(const SerializationNode& child, SamplingForce& force) {

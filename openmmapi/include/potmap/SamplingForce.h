@@ -56,6 +56,10 @@ public:
     void setMetadata(const std::string& text) { sampling.metadata = text; }
     const std::string& getMetadata() const { return sampling.metadata; }
 
+    /** What a study of the Python package needs for its report. It travels like the metadata, which is the user's. */
+    void setStudyState(const std::string& text) { sampling.studyState = text; }
+    const std::string& getStudyState() const { return sampling.studyState; }
+
     /**
      * Add the current positions to the average. Throws, and adds nothing, if one is not finite.
      *

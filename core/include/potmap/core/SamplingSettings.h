@@ -16,6 +16,7 @@ struct SamplingSettings {
     std::vector<double> charges;
     double errorTolerance = 1e-3;
     std::string metadata;
+    std::string studyState;
 };
 
 /** Settings as text, keyed by the name of the setter. Long lists appear as a length and a checksum. */
