@@ -1,34 +1,34 @@
 add_library(potmap_core OBJECT
-    src/Assembly.cpp
-    src/Average.cpp
-    src/BlockMeans.cpp
-    src/BlockStatistics.cpp
-    src/Channels.cpp
-    src/ErrorModel.cpp
-    src/ExactSum.cpp
-    src/FitPlan.cpp
-    src/FitPlanner.cpp
     src/Geometry.cpp
-    src/GridLayout.cpp
-    src/LinePlan.cpp
-    src/MeshCheck.cpp
-    src/MeshCost.cpp
-    src/MeshPlan.cpp
-    src/MeshTables.cpp
-    src/Multipole.cpp
-    src/MultipoleField.cpp
-    src/MultipolePlan.cpp
-    src/ProbeLayout.cpp
-    src/ProbePlan.cpp
-    src/ProbeSettings.cpp
     src/Record.cpp
     src/SamplePlan.cpp
-    src/SamplingSettings.cpp
-    src/SettingTable.cpp
-    src/Settings.cpp
-    src/StepGate.cpp
     src/Text.cpp
-    src/Transforms.cpp
+    src/average/Average.cpp
+    src/average/BlockMeans.cpp
+    src/average/BlockStatistics.cpp
+    src/fit/Assembly.cpp
+    src/fit/FitPlan.cpp
+    src/fit/FitPlanner.cpp
+    src/fit/GridLayout.cpp
+    src/mesh/ErrorModel.cpp
+    src/mesh/ExactSum.cpp
+    src/mesh/LinePlan.cpp
+    src/mesh/MeshCheck.cpp
+    src/mesh/MeshCost.cpp
+    src/mesh/MeshPlan.cpp
+    src/mesh/MeshTables.cpp
+    src/mesh/Transforms.cpp
+    src/multipoles/Multipole.cpp
+    src/multipoles/MultipoleField.cpp
+    src/multipoles/MultipolePlan.cpp
+    src/probes/ProbeLayout.cpp
+    src/probes/ProbePlan.cpp
+    src/probes/ProbeSettings.cpp
+    src/sampling/StepGate.cpp
+    src/settings/Channels.cpp
+    src/settings/SamplingSettings.cpp
+    src/settings/SettingTable.cpp
+    src/settings/Settings.cpp
 )
-target_include_directories(potmap_core PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+target_include_directories(potmap_core PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> PRIVATE src)
 install(DIRECTORY include/ DESTINATION include)

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "potmap/core/MeshPlan.h"
+#include "potmap/core/mesh/MeshPlan.h"
 
 namespace PotMap {
 

@@ -8,7 +8,7 @@
 #include "SamplingXml.h"
 #include "openmm/serialization/SerializationProxy.h"
 #include "potmap/CutoffPotentialMap.h"
-#include "potmap/core/SettingTable.h"
+#include "potmap/core/settings/SettingTable.h"
 #include "potmap/internal/Errors.h"
 
 namespace PotMap {

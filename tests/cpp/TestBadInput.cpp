@@ -11,9 +11,10 @@ TEST(Setters, RefuseBadValuesAndKeepTheOldOnes) {
     for (const double bad : {-1.0, NaN, Infinity}) {
         SCOPED_TRACE(bad);
         for (const auto setter : {&Force::setCutoffDistance, &Force::setGridSpacing, &Force::setGridPadding,
-                                  &Force::setExclusionRadius, &Force::setSmearing, &Force::setErrorTolerance}) {
+                                  &Force::setExclusionRadius, &Force::setSmearing}) {
             EXPECT_TRUE(refuses([&] { (force.*setter)(bad); }));
         }
+        EXPECT_TRUE(refuses([&] { force.setErrorTolerance(bad); }, "tolerance"));
         EXPECT_TRUE(refuses([&] { force.setGrid(one, Vec3(1, bad, 1), 2, 2, 2); }, "spacing"));
     }
     const std::vector<Vec3> triangle{Vec3(0, 0, 0), Vec3(1, 0, 0), Vec3(0, 1, 0)};

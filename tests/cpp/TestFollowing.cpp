@@ -157,14 +157,6 @@ TEST_P(Following, AlignmentFindsTheNearestImageInASkewedBoxAndWarnsOfDrift) {
     EXPECT_TRUE(warnsOf(force.getMap(simulation.context()), "in 1 of 2 samples the fit particles had drifted"));
 }
 
-TEST(Images, AreFoundForAPointInAnyCell) {
-    const PotMap::Frame frame = PotMap::fixedFrame({{{2, 0, 0}, {0, 2, 0}, {0, 0, 2}}}, {});
-    const PotMap::Vector3 low{-1, -1, -1}, high{3, 3, 3}, cellCoordinates{0.25, 3.25, -2.25};
-    PotMap::ImageRange range{};
-    EXPECT_EQ(PotMap::findImages(&frame, cellCoordinates.data(), low.data(), high.data(), &range), 8);
-    EXPECT_EQ((PotMap::Index3{range.first[0], range.first[1], range.first[2]}), (PotMap::Index3{0, -3, 2}));
-}
-
 TEST(NearestImage, IsTheShortestOfAllInAnyReducedBox) {
     Random random(1);
     for (int trial = 0; trial < 300; trial++) {

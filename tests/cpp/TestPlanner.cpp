@@ -5,8 +5,8 @@
 
 #include "ChannelOracle.h"
 #include "Harness.h"
-#include "potmap/core/ExactSum.h"
-#include "potmap/core/MeshPlan.h"
+#include "potmap/core/mesh/ExactSum.h"
+#include "potmap/core/mesh/MeshPlan.h"
 
 namespace Testing {
 namespace {

@@ -236,7 +236,7 @@ def test_stored_version_2_is_read():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('version="1">', 'version="3">', "version 3.*upgrade"),
+        ('version="1">', 'version="99">', "version 99.*upgrade"),
         ('cutoff="1.1"', 'cutoff="-1"', "cutoff"),
         ('cutoff="1.1"', "", "cutoff"),
         ('range="1"', 'range="5"', "range is 5"),

@@ -303,7 +303,7 @@ def test_xml_pickle_and_copy_keep_every_setting():
     ):
         assert settings_of(other) == settings_of(probes)
     with pytest.raises(openmm.OpenMMException, match="version 99"):
-        xml.deserialize(xml.serialize(probes).replace(' version="1"', ' version="99"'))
+        xml.deserialize(xml.serialize(probes).replace(' version="2"', ' version="99"'))
 
 
 @ON_REFERENCE

@@ -13,7 +13,7 @@
 #include "potmap/PotentialMap.h"
 #include "potmap/SamplingForce.h"
 #include "potmap/core/Record.h"
-#include "potmap/core/Settings.h"
+#include "potmap/core/settings/Settings.h"
 
 namespace PotMap {
 
@@ -176,16 +176,6 @@ public:
 
     /** Add `count` samples of the current positions, each computed from scratch, and time them. */
     SampleTimings timeSamples(OpenMM::Context& context, int count);
-
-#ifndef SWIG
-    // Declared again, so that pointers to these members have the same types as pointers to the others.
-    // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method)
-    void setErrorTolerance(double tolerance) { SamplingForce::setErrorTolerance(tolerance); }
-    double getErrorTolerance() const { return SamplingForce::getErrorTolerance(); }
-    void setSampleInterval(int steps) { SamplingForce::setSampleInterval(steps); }
-    int getSampleInterval() const { return SamplingForce::getSampleInterval(); }
-    // NOLINTEND(bugprone-derived-method-shadowing-base-method)
-#endif
 
 protected:
     CollectorFactory getCollectorFactory() const override;

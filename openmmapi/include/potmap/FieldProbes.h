@@ -6,7 +6,7 @@
 #include "openmm/Vec3.h"
 #include "potmap/ProbeReadings.h"
 #include "potmap/SamplingForce.h"
-#include "potmap/core/ProbeSettings.h"
+#include "potmap/core/probes/ProbeSettings.h"
 
 namespace PotMap {
 

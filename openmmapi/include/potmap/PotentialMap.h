@@ -5,11 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "potmap/core/BlockMeans.h"
-#include "potmap/core/BlockStatistics.h"
 #include "potmap/core/Geometry.h"
-#include "potmap/core/Settings.h"
-#include "potmap/core/Sums.h"
+#include "potmap/core/average/BlockMeans.h"
+#include "potmap/core/average/BlockStatistics.h"
+#include "potmap/core/average/Sums.h"
+#include "potmap/core/settings/Settings.h"
 
 namespace PotMap {
 

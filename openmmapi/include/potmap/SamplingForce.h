@@ -9,7 +9,7 @@
 
 #include "openmm/Context.h"
 #include "openmm/Force.h"
-#include "potmap/core/SamplingSettings.h"
+#include "potmap/core/settings/SamplingSettings.h"
 
 namespace PotMap {
 

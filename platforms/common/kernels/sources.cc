@@ -71,8 +71,11 @@ DEVICE inline real loadSource(SOURCE_PARAMETERS, const struct Geometry* geometry
     double moved[3];
     toGridFrame(&geometry->frame, position, moved);
     toCellCoordinates(&geometry->frame, moved, images->base);
-    if (reachHigh.w != 0)
-        images->count = findImages(&geometry->frame, images->base, images->low, images->high, &images->range);
+    if (reachHigh.w != 0) {
+        struct ImageBounds bounds;
+        boundImages(&geometry->frame, images->low, images->high, &bounds);
+        images->count = findImages(&bounds, images->base, &images->range);
+    }
 #else
     toGridFrame(&geometry->frame, position, images->base);
     images->count = 1;

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "potmap/common/DeviceParticles.h"
-#include "potmap/core/Sums.h"
+#include "potmap/core/average/Sums.h"
 
 namespace PotMap {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "potmap/common/Device.h"
-#include "potmap/core/ProbePlan.h"
+#include "potmap/core/probes/ProbePlan.h"
 
 namespace PotMap {
 

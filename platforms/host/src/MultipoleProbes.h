@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "potmap/core/MultipoleField.h"
+#include "potmap/core/multipoles/MultipoleField.h"
 #include "potmap/host/HostProbeKernel.h"
 
 namespace PotMap {

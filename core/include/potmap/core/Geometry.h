@@ -7,6 +7,8 @@
 
 namespace PotMap {
 
+inline constexpr double Pi = 3.14159265358979323846;
+
 using Vector3 = std::array<double, 3>;
 using Index3 = std::array<int, 3>;
 

@@ -3,10 +3,10 @@
 #include <optional>
 #include <vector>
 
-#include "potmap/core/FitPlan.h"
-#include "potmap/core/GridLayout.h"
-#include "potmap/core/LinePlan.h"
-#include "potmap/core/MeshPlan.h"
+#include "potmap/core/fit/FitPlan.h"
+#include "potmap/core/fit/GridLayout.h"
+#include "potmap/core/mesh/LinePlan.h"
+#include "potmap/core/mesh/MeshPlan.h"
 
 namespace PotMap {
 

@@ -35,7 +35,7 @@ public:
     template <class Visit>
     void forEach(const Vector3& inCell, const Visit& visit) const {
         ImageRange range;
-        findImagesWithin(&bounds, inCell.data(), &range);
+        findImages(&bounds, inCell.data(), &range);
         for (int c = range.first[2]; c < range.first[2] + range.count[2]; c++)
             for (int b = range.first[1]; b < range.first[1] + range.count[1]; b++)
                 for (int a = range.first[0]; a < range.first[0] + range.count[0]; a++) {

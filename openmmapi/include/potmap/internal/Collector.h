@@ -7,7 +7,7 @@
 #include "openmm/Kernel.h"
 #include "openmm/internal/ContextImpl.h"
 #include "potmap/core/Record.h"
-#include "potmap/core/SamplingSettings.h"
+#include "potmap/core/settings/SamplingSettings.h"
 #include "potmap/internal/Charges.h"
 
 namespace PotMap {

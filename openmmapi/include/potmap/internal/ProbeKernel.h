@@ -4,7 +4,7 @@
 #include <variant>
 #include <vector>
 
-#include "potmap/core/ProbePlan.h"
+#include "potmap/core/probes/ProbePlan.h"
 #include "potmap/internal/Collector.h"
 
 namespace PotMap {

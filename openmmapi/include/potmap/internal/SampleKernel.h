@@ -8,7 +8,7 @@
 #include "openmm/Platform.h"
 #include "potmap/CutoffPotentialMap.h"
 #include "potmap/core/SamplePlan.h"
-#include "potmap/core/Sums.h"
+#include "potmap/core/average/Sums.h"
 #include "potmap/internal/Collector.h"
 #include "potmap/internal/Memory.h"
 

@@ -9,7 +9,7 @@
 #include "openmm/OpenMMException.h"
 #include "openmm/internal/ContextImpl.h"
 #include "openmm/internal/ForceImpl.h"
-#include "potmap/core/Multipole.h"
+#include "potmap/core/multipoles/Multipole.h"
 
 namespace PotMap {
 

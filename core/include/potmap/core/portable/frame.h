@@ -123,8 +123,7 @@ PORTABLE void boundImages(const struct Frame* frame, const double* low, const do
 }
 
 /** Find the translations that put cell coordinates, from 0 to 1, within the bounds, and return their number. */
-PORTABLE int findImagesWithin(const struct ImageBounds* bounds, const double* cellCoordinates,
-                              struct ImageRange* range) {
+PORTABLE int findImages(const struct ImageBounds* bounds, const double* cellCoordinates, struct ImageRange* range) {
     for (int k = 0; k < 3; k++) {
         const int first = bounds->firstCell[k];
         const int last = bounds->lastCell[k];
@@ -132,20 +131,6 @@ PORTABLE int findImagesWithin(const struct ImageBounds* bounds, const double* ce
         range->count[k] = last + (cellCoordinates[k] + last > bounds->high[k] ? 0 : 1) - range->first[k];
     }
     return range->count[0] * range->count[1] * range->count[2];
-}
-
-/** The same for any cell coordinates, and the region from `low` to `high`. */
-PORTABLE int findImages(const struct Frame* frame, const double* cellCoordinates, const double* low, const double* high,
-                        struct ImageRange* range) {
-    struct ImageBounds bounds;
-    boundImages(frame, low, high, &bounds);
-    double inCell[3];
-    for (int k = 0; k < 3; k++)
-        inCell[k] = cellCoordinates[k] - floor(cellCoordinates[k]);
-    const int count = findImagesWithin(&bounds, inCell, range);
-    for (int k = 0; k < 3; k++)
-        range->first[k] -= (int)floor(cellCoordinates[k]);
-    return count;
 }
 
 PORTABLE void imagePosition(const struct Frame* frame, const double* cellCoordinates, const struct ImageRange* range,

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "potmap/common/KernelSource.h"
-#include "potmap/core/ProbePlan.h"
+#include "potmap/core/probes/ProbePlan.h"
 
 namespace PotMap {
 

@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <vector>
 
-#include "potmap/core/Multipole.h"
 #include "potmap/core/SamplePlan.h"
+#include "potmap/core/multipoles/Multipole.h"
 
 namespace PotMap {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "potmap/core/LinePlan.h"
+#include "potmap/core/mesh/LinePlan.h"
 #include "potmap/host/RealFft.h"
 
 namespace PotMap {

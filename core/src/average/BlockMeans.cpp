@@ -1,0 +1,72 @@
+#include "potmap/core/average/BlockMeans.h"
+
+#include "potmap/core/Text.h"
+
+namespace PotMap {
+namespace {
+
+void absorb(BlockMeans::Block& block, const BlockMeans::Block& next) {
+    block.numSamples += next.numSamples;
+    const Weight both = block.weight + next.weight;
+    const double ownShare = block.weight.shareOf(both);
+    const double nextShare = next.weight.shareOf(both);
+    block.weight = both;
+    for (std::size_t array = 0; array < block.means.size(); array++)
+        for (std::size_t i = 0; i < block.means[array].size(); i++)
+            block.means[array][i] =
+                static_cast<float>(ownShare * block.means[array][i] + nextShare * next.means[array][i]);
+}
+
+}  // namespace
+
+Weight operator+(const Weight& a, const Weight& b) {
+    if (a.sum == 0 || b.sum == 0)
+        return a.sum == 0 ? b : a;
+    const double sum = a.sum + b.sum;
+    return {sum, 1 / (std::pow(a.sum / sum, 2) / a.effectiveSamples + std::pow(b.sum / sum, 2) / b.effectiveSamples)};
+}
+
+void BlockMeans::add(Block block) {
+    blocks.push_back(std::move(block));
+    if (blocks.size() < static_cast<std::size_t>(maxBlocks))
+        return;
+    for (std::size_t i = 0; 2 * i < blocks.size(); i++) {
+        absorb(blocks[2 * i], blocks[2 * i + 1]);
+        std::swap(blocks[i], blocks[2 * i]);
+    }
+    blocks.resize(blocks.size() / 2);
+}
+
+void BlockMeans::moveTo(Record& record, const std::vector<std::string>& prefixes) {
+    std::vector<std::int64_t> samples;
+    std::vector<double> weights;
+    std::vector<double> effectiveSamples;
+    for (Block& block : blocks) {
+        for (std::size_t array = 0; array < prefixes.size(); array++)
+            record.set(text(prefixes[array], "block_means/", samples.size()), std::move(block.means[array]));
+        samples.push_back(block.numSamples);
+        weights.push_back(block.weight.sum);
+        effectiveSamples.push_back(block.weight.effectiveSamples);
+    }
+    record.set("block_samples", samples);
+    record.set("block_weights", weights);
+    record.set("block_effective_samples", effectiveSamples);
+}
+
+void BlockMeans::restore(Record& record, const std::vector<std::string>& prefixes,
+                         const std::vector<std::size_t>& lengths) {
+    const auto& samples = record.get<std::vector<std::int64_t>>("block_samples");
+    const std::vector<double> weights = record.take<double>("block_weights", samples.size());
+    const std::vector<double> effectiveSamples = record.take<double>("block_effective_samples", samples.size());
+    Record::require(samples.size() < static_cast<std::size_t>(maxBlocks), "block_samples");
+    std::vector<Block> restored;
+    for (std::size_t b = 0; b < samples.size(); b++) {
+        Record::require(samples[b] > 0, "block_samples");
+        Block& block = restored.emplace_back(Block{samples[b], {weights[b], effectiveSamples[b]}, {}});
+        for (std::size_t array = 0; array < prefixes.size(); array++)
+            block.means.push_back(record.take<float>(text(prefixes[array], "block_means/", b), lengths[array]));
+    }
+    blocks = std::move(restored);
+}
+
+}  // namespace PotMap

@@ -1,0 +1,85 @@
+#include "potmap/core/settings/Channels.h"
+
+#include <algorithm>
+
+#include "potmap/core/Text.h"
+
+namespace PotMap {
+namespace {
+
+/** Take the particles out of those that are free, unless one is not among them. */
+bool claim(std::vector<bool>& isFree, const std::vector<int>& particles) {
+    if (!std::all_of(particles.begin(), particles.end(), [&](int i) { return isFree[i]; }))
+        return false;
+    for (const int i : particles)
+        isFree[i] = false;
+    return true;
+}
+
+std::vector<int> largestFirst(const std::vector<Channel>& channels) {
+    std::vector<int> order = allIndices(channels.size());
+    std::stable_sort(order.begin(), order.end(),
+                     [&](int a, int b) { return channels[a].particles.size() > channels[b].particles.size(); });
+    return order;
+}
+
+}  // namespace
+
+std::vector<Channel> listChannels(const Settings& settings, int numParticles) {
+    const double potentialScale = CoulombConstant / settings.dielectric;
+    std::vector<Channel> channels{{-1, Settings::Potential, potentialScale, {}, {}}};
+    for (std::size_t group = 0; group < settings.groups.size(); group++)
+        for (const int quantity : {Settings::Potential, Settings::ChargeDensity, Settings::NumberDensity})
+            if ((settings.groups[group].quantities & quantity) != 0) {
+                const double scale = quantity == Settings::Potential
+                                         ? potentialScale
+                                         : std::pow(2 * Pi * settings.smearing * settings.smearing, -1.5);
+                std::vector<int> particles = settings.groups[group].particles;
+                std::sort(particles.begin(), particles.end());
+                channels.push_back({static_cast<int>(group), quantity, scale, std::move(particles), {}});
+            }
+
+    std::vector<bool> isLeft(numParticles, settings.sources.empty());
+    for (const int i : settings.sources)
+        isLeft[i] = true;
+    // Exclusion is not linear: the total is 0 at points where a part is not.
+    if (settings.exclusionRadius == 0)
+        for (const int c : largestFirst(channels))
+            if (c > 0 && channels[c].quantity == Settings::Potential && claim(isLeft, channels[c].particles))
+                channels[0].parts.push_back(c);
+    for (int i = 0; i < numParticles; i++)
+        if (isLeft[i])
+            channels[0].particles.push_back(i);
+    return channels;
+}
+
+std::vector<std::vector<int>> packChannels(const std::vector<Channel>& channels, int numParticles,
+                                           bool separatesPotentials) {
+    std::vector<std::vector<int>> passes;
+    std::vector<std::vector<bool>> areFree;
+    const auto add = [&](int c) {
+        const Channel& channel = channels[c];
+        if (channel.particles.empty())
+            return;
+        const bool shares = !separatesPotentials || channel.quantity != Settings::Potential;
+        for (std::size_t pass = 0; shares && pass < passes.size(); pass++)
+            if (channels[passes[pass][0]].quantity == channel.quantity && claim(areFree[pass], channel.particles))
+                return passes[pass].push_back(c);
+        passes.push_back({c});
+        claim(areFree.emplace_back(numParticles, true), channel.particles);
+    };
+    // The total and its parts come first, so that they share a pass.
+    const std::vector<int>& parts = channels[0].parts;
+    add(0);
+    std::for_each(parts.begin(), parts.end(), add);
+    for (const int c : largestFirst(channels))
+        if (c > 0 && std::find(parts.begin(), parts.end(), c) == parts.end())
+            add(c);
+    return passes;
+}
+
+std::string channelPrefix(std::size_t channel) {
+    return text("channels/", channel, "/");
+}
+
+}  // namespace PotMap

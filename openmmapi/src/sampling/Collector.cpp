@@ -1,0 +1,97 @@
+#include "potmap/internal/Collector.h"
+
+#include "openmm/OpenMMException.h"
+#include "potmap/core/Text.h"
+#include "potmap/internal/ContextState.h"
+#include "system/SystemSurvey.h"
+
+namespace PotMap {
+namespace {
+
+bool isPeriodic(const SamplingSettings& settings, const OpenMM::System& system) {
+    if (settings.boundary == SamplingSettings::AutomaticBoundary)
+        return system.usesPeriodicBoundaryConditions();
+    return settings.boundary == SamplingSettings::Periodic;
+}
+
+}  // namespace
+
+OpenMM::Kernel createSamplingKernel(const std::string& name, OpenMM::ContextImpl& context, bool needsHost) {
+    using OpenMM::Platform;
+    std::vector<const Platform*> candidates;
+    if (!needsHost || context.getPlatform().getName() == "Reference")
+        candidates.push_back(&context.getPlatform());
+    for (const char* host : {"CPU", "Reference"})
+        for (int i = 0; i < Platform::getNumPlatforms(); i++)
+            if (Platform::getPlatform(i).getName() == host)
+                candidates.push_back(&Platform::getPlatform(i));
+    for (const Platform* platform : candidates)
+        if (platform->supportsKernels({name})) {
+            OpenMM::Kernel kernel = platform->createKernel(name, context);
+            if (kernel.getAs<SamplingKernel>().canRun())
+                return kernel;
+        }
+    throw OpenMM::OpenMMException(
+        "no kernel for this Force is loaded; load libOpenMMPotMapReference and the library for your platform with "
+        "Platform::loadPluginLibrary or loadPluginsFromDirectory");
+}
+
+Collector::Collector(OpenMM::ContextImpl& context, const SamplingSettings& settings, std::vector<int> usedParticles)
+    : charges(context.getSystem(), settings.charges, std::move(usedParticles)),
+      context(context),
+      periodic(isPeriodic(settings, context.getSystem())),
+      sampleInterval(settings.sampleInterval),
+      ignoresBox(!periodic && context.getSystem().usesPeriodicBoundaryConditions()) {}
+
+void Collector::loadPositions(const double* coordinates) {
+    loaded.resize(context.getSystem().getNumParticles());
+    for (std::size_t i = 0; i < loaded.size(); i++)
+        loaded[i] = {coordinates[3 * i], coordinates[3 * i + 1], coordinates[3 * i + 2]};
+    context.setPositions(loaded);
+}
+
+Box Collector::currentBox() const {
+    return periodic ? readBox(context) : Box{{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
+}
+
+std::string Collector::explainNoSamples(const std::string& what, std::int64_t numSkipped) const {
+    std::string message = what + " has no samples";
+    if (numSkipped > 0)
+        message += text(": all ", numSkipped, " were skipped because a position was not finite (NaN or infinite)");
+    else if (sampleInterval == 0)
+        message += ": the sample interval is 0, so call addSample first";
+    else
+        message += text(". Likely causes: fewer than ", sampleInterval,
+                        " steps (the sample interval) have run since it was created or reset; the Context was "
+                        "reinitialized without preserveState; a CustomIntegrator lacks addUpdateContextState; or the "
+                        "Force is inside a CustomCVForce or ATMForce. addSample takes a sample at once");
+    for (const std::string& mishap : mishaps)
+        message += ". Also, " + mishap;
+    return message;
+}
+
+std::vector<std::string> Collector::commonWarnings(std::int64_t numSamples, std::int64_t numSkipped) const {
+    std::vector<std::string> warnings;
+    if (ignoresBox)
+        warnings.emplace_back(
+            "the boundary is Open but the System is periodic: images are left out, and molecules that diffuse out of "
+            "the box take their charges with them");
+    for (int i = 0; charges.areGiven() && i < context.getSystem().getNumForces(); i++)
+        if (const std::string kind = kindOfElectrostatics(context.getSystem().getForce(i)); !kind.empty())
+            warnings.push_back(
+                "only the fixed charges of setCharges count: the multipoles, induced dipoles and "
+                "electrode charges of the System's " +
+                kind + " are left out, and they can be most of the potential");
+    if (const SolvedSources* solver = charges.solver(); solver != nullptr && length(solver->appliedField) > 0) {
+        const auto [x, y, z] = solver->appliedField;
+        warnings.push_back(text("the ", solver->name, " applies a field of (", x, ", ", y, ", ", z,
+                                ") kJ/mol/nm/e, which is not included; with_applied_field adds it to a map"));
+    }
+    if (numSkipped > 0)
+        warnings.push_back(text(numSkipped, " of ", numSkipped + numSamples,
+                                " samples were skipped because a position was not finite (NaN or infinite)"));
+    warnings.insert(warnings.end(), mishaps.begin(), mishaps.end());
+    return warnings;
+}
+
+}  // namespace PotMap
