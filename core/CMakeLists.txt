@@ -24,6 +24,7 @@ add_library(potmap_core OBJECT
     src/probes/ProbeLayout.cpp
     src/probes/ProbePlan.cpp
     src/probes/ProbeSettings.cpp
+    src/sampling/RunLog.cpp
     src/sampling/StepGate.cpp
     src/settings/Channels.cpp
     src/settings/SamplingSettings.cpp

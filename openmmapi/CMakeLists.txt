@@ -17,11 +17,16 @@ add_library(OpenMMPotMap SHARED
     src/sampling/Checkpoint.cpp
     src/sampling/CheckpointVersion1.cpp
     src/sampling/Collector.cpp
+    src/sampling/ContextWatcher.cpp
     src/sampling/Handover.cpp
     src/sampling/SamplingForce.cpp
     src/sampling/SamplingImpl.cpp
+    src/system/AppliedField.cpp
     src/system/Charges.cpp
     src/system/ContextState.cpp
+    src/system/CustomCoulomb.cpp
+    src/system/Formula.cpp
+    src/system/IntegratorSurvey.cpp
     src/system/SolvedSources.cpp
     src/system/SystemSurvey.cpp
 )

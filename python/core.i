@@ -6,6 +6,7 @@
 
 #include "Conversions.h"
 #include "potmap/internal/Collector.h"
+#include "potmap/internal/ContextState.h"
 
 using namespace PotMap;
 using namespace PotMap::Python;
@@ -133,6 +134,11 @@ PotMap::CutoffPotentialMap* view(OpenMM::Force& force) {
 // The charges that a Force finds in a System, with parameter offsets at their defaults.
 std::vector<double> findCharges(const OpenMM::System& system) {
     return PotMap::Charges::atDefaults(system);
+}
+
+// The field that a Force finds in a System, with parameters at their defaults. It is NaN unless it is uniform.
+std::optional<OpenMM::Vec3> findAppliedField(const OpenMM::System& system) {
+    return PotMap::toVec3(PotMap::AppliedField(system, {}).at({}));
 }
 %}
 

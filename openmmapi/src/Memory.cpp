@@ -1,8 +1,10 @@
 #include "potmap/internal/Memory.h"
 
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <memory>
 
 #include "openmm/OpenMMException.h"
@@ -20,7 +22,9 @@ void requireMemory(double bytes, double available, const std::string& place) {
 double hostMemory() {
     static const double bytes =
         static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
-    return bytes;
+    rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(RLIMIT_RSS, &limit);
+    return std::min(bytes, static_cast<double>(limit.rlim_cur));
 }
 
 void requireHostMemory(double bytes) {

@@ -5,6 +5,7 @@
 #include "openmm/AmoebaMultipoleForce.h"
 #include "openmm/Integrator.h"
 #include "openmm/Platform.h"
+#include "openmm/amoebaKernels.h"
 #include "openmm/internal/AmoebaMultipoleForceImpl.h"
 #include "potmap/core/Parts.h"
 #include "potmap/internal/ContextState.h"
@@ -124,13 +125,60 @@ private:
     bool wasEvaluated = false;
 };
 
+POTMAP_EXPOSE_KERNEL(multipoleKernel, OpenMM::AmoebaMultipoleForceImpl, kernel);
+
+class WatchedMultipoles : public WatchedKernel<OpenMM::CalcAmoebaMultipoleForceKernel> {
+public:
+    using WatchedKernel::WatchedKernel;
+    using Context = OpenMM::ContextImpl;
+
+    void copyParametersToContext(Context& context, const AmoebaMultipoleForce& force) override {
+        listener.beforeChange();
+        inner.copyParametersToContext(context, force);
+        listener.afterUpdate(force);
+    }
+
+    void initialize(const OpenMM::System& system, const AmoebaMultipoleForce& force) override {
+        inner.initialize(system, force);
+    }
+    double execute(Context& context, bool forces, bool energy) override {
+        return inner.execute(context, forces, energy);
+    }
+    void getLabFramePermanentDipoles(Context& context, std::vector<Vec3>& dipoles) override {
+        inner.getLabFramePermanentDipoles(context, dipoles);
+    }
+    void getInducedDipoles(Context& context, std::vector<Vec3>& dipoles) override {
+        inner.getInducedDipoles(context, dipoles);
+    }
+    void getTotalDipoles(Context& context, std::vector<Vec3>& dipoles) override {
+        inner.getTotalDipoles(context, dipoles);
+    }
+    void getElectrostaticPotential(Context& context, const std::vector<Vec3>& points,
+                                   std::vector<double>& potentials) override {
+        inner.getElectrostaticPotential(context, points, potentials);
+    }
+    void getSystemMultipoleMoments(Context& context, std::vector<double>& moments) override {
+        inner.getSystemMultipoleMoments(context, moments);
+    }
+    void getPMEParameters(double& alpha, int& nx, int& ny, int& nz) const override {
+        inner.getPMEParameters(alpha, nx, ny, nz);
+    }
+};
+
+std::unique_ptr<SolvedSources> readMultipoles(const OpenMM::Force& force) {
+    return std::make_unique<AmoebaSources>(dynamic_cast<const AmoebaMultipoleForce&>(force));
+}
+
+void watchMultipoles(OpenMM::ForceImpl& impl, ContextListener& listener) {
+    if (auto* multipoles = dynamic_cast<OpenMM::AmoebaMultipoleForceImpl*>(&impl))
+        watch<WatchedMultipoles>(multipoleKernel(*multipoles), listener);
+}
+
 }  // namespace
 }  // namespace PotMap
 
 // The entry points of an OpenMM plugin.
 extern "C" void registerPlatforms() {}
 extern "C" void registerKernelFactories() {
-    PotMap::setAmoebaReader([](const OpenMM::Force& force) {
-        return std::make_unique<PotMap::AmoebaSources>(dynamic_cast<const OpenMM::AmoebaMultipoleForce&>(force));
-    });
+    PotMap::amoebaSupport() = {PotMap::readMultipoles, PotMap::watchMultipoles};
 }

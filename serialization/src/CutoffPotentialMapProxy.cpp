@@ -20,9 +20,13 @@ using OpenMM::Vec3;
 /** A Force is written in the lowest version that holds its settings, which older releases can then read. */
 constexpr int LatestVersion = 3;
 
+bool namesVacuum(const CutoffPotentialMap& force) {
+    return force.hasScreening() && force.getDielectric() == 1 && force.getDebyeLength() == 0;
+}
+
 /** The version that the settings outside the table need. */
 int versionOfLists(const CutoffPotentialMap& force) {
-    if (!force.getStudyState().empty())
+    if (!force.getStudyState().empty() || force.getAppliedField() || namesVacuum(force))
         return 3;
     return force.getMetadata().empty() && force.getNumGroups() == 0 && force.getSamplesPerBlock() >= 0 ? 1 : 2;
 }
@@ -49,7 +53,7 @@ void writeOptionalSettings(const CutoffPotentialMap& force, SerializationNode& n
         writeVector(child, "Origin", grid->origin);
         writeVector(child, "Spacing", grid->spacing);
     }
-    writeCharges(force, node);
+    writeSamplingChildren(force, node);
     if (!force.getSourceParticles().empty()) {
         writeParticles(node.createChildNode("Sources"), force.getSourceParticles());
     }
@@ -127,6 +131,8 @@ public:
                 node.setDoubleProperty(setting.xmlName, setting.get(force.settings));
         }
         node.setIntProperty("version", version);
+        if (namesVacuum(force))
+            node.setDoubleProperty("dielectric", 1);
         writeSampling(force, node);
         writeOptionalSettings(force, node);
     }
@@ -144,6 +150,7 @@ public:
                     ", but must ", setting.domain.requirement);
             setting.set(force->settings, value);
         }
+        force->settings.hasMedium = node.hasProperty("dielectric") || node.hasProperty("debyeLength");
         for (const SerializationNode& child : node.getChildren())
             readOptionalSetting(child, *force);
         return force.release();

@@ -67,8 +67,10 @@ public:
         node.setIntProperty("version", LatestVersion);
         node.setIntProperty("series", force.getSeries());
         node.setDoubleProperty("seriesLimit", force.getSeriesLimit());
+        if (force.hasScreening())
+            node.setDoubleProperty("dielectric", force.getDielectric());
         writeSampling(force, node);
-        writeCharges(force, node);
+        writeSamplingChildren(force, node);
         SerializationNode& probes = node.createChildNode("Probes");
         for (int i = 0; i < force.getNumProbes(); i++)
             writeProbe(force.getProbeParameters(i), probes);
@@ -84,6 +86,8 @@ public:
         readSampling(node, LatestVersion, *force);
         force->setSeries(static_cast<FieldProbes::Series>(node.getIntProperty("series")));
         force->setSeriesLimit(node.getDoubleProperty("seriesLimit"));
+        if (node.hasProperty("dielectric"))
+            force->setScreening(node.getDoubleProperty("dielectric"));
         for (const SerializationNode& child : node.getChildren())
             readChild(child, *force);
         return force.release();

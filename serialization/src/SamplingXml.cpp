@@ -65,7 +65,9 @@ void writeSampling(const SamplingForce& force, SerializationNode& node) {
         writeText(node, "study", force.getStudyState());
 }
 
-void writeCharges(const SamplingForce& force, SerializationNode& node) {
+void writeSamplingChildren(const SamplingForce& force, SerializationNode& node) {
+    if (const auto field = force.getAppliedField())
+        writeVector(node, "AppliedField", *field);
     if (force.getCharges().empty())
         return;
     SerializationNode& child = node.createChildNode("Charges");
@@ -89,6 +91,8 @@ void readSampling(const SerializationNode& node, int latestVersion, SamplingForc
 }
 
 void readSamplingChild(const SerializationNode& child, SamplingForce& force) {
+    if (child.getName() == "AppliedField")
+        return force.setAppliedField(readVector(child));
     if (child.getName() != "Charges")
         throw OpenMMException(force.getName() + ": the XML holds an unknown setting, <" + child.getName() + ">");
     std::vector<double> charges;

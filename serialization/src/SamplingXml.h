@@ -29,12 +29,12 @@ std::string readText(const OpenMM::SerializationNode& node, const std::string& n
 
 /** Write the attributes of a SamplingForce, apart from the version. */
 void writeSampling(const SamplingForce& force, OpenMM::SerializationNode& node);
-/** Write its one child element, if it has charges. */
-void writeCharges(const SamplingForce& force, OpenMM::SerializationNode& node);
+/** Write its child elements: the charges and the applied field, if it has them. */
+void writeSamplingChildren(const SamplingForce& force, OpenMM::SerializationNode& node);
 
 /** Check the version, and read the attributes. */
 void readSampling(const OpenMM::SerializationNode& node, int latestVersion, SamplingForce& force);
-/** Read a child element that the subclass does not know. Throws unless it holds the charges. */
+/** Read a child element that the subclass does not know. Throws unless it is one of those. */
 void readSamplingChild(const OpenMM::SerializationNode& child, SamplingForce& force);
 
 }  // namespace PotMap

@@ -76,22 +76,17 @@ TEST_P(Sampling, NonFinitePositionsAreSkippedWholeAndCounted) {
     addBothAlgorithms(simulation, 1, 2);
     simulation.addMap().setBoundary(Force::Open);
     simulation.maps.back()->setSampleInterval(1);
-    const auto takePending = [&] {
-        for (const Force* force : simulation.maps) {
-            force->getNumSamples(simulation.context());
-        }
-    };
     // The first bad sample comes before there is a grid. The bad samples' box must not reach the mean spacing.
     unsigned seed = 1;
     for (const double bad : {NaN, Infinity, -Infinity}) {
-        Frame spoiled = randomFrame(triclinicBox(1.9), 9);
-        spoiled.positions[UsualCount - seed][seed - 1] = bad;
+        simulation.load(randomFrame(triclinicBox(1.9), 9));
+        std::vector<Vec3> velocities(UsualCount);
+        velocities[UsualCount - seed][seed - 1] = bad;
+        simulation.context().setVelocities(velocities);
         simulation.step(1);
-        simulation.load(spoiled);  // for the pending sample to find: the CPU platform will not step from NaN
-        takePending();
+        simulation.context().setVelocities(std::vector<Vec3>(UsualCount));
         simulation.load(usualFrame(++seed));
         stepToSample(simulation, 1);
-        takePending();
     }
     EXPECT_TRUE(simulation.allMatchOracle());
     for (const Force* force : simulation.maps) {

@@ -62,7 +62,6 @@ def test_the_profile_drops_by_the_applied_voltage(platform, has_field):
     heights = result.coordinates()[2]
     expected = np.mean([plane_means(heights, cloud_of(system, *frame), frame[1], 0) for frame in frames], axis=0)
     assert relative_l2(result.values.ravel(), expected) < 1e-3
-    assert any("with_applied_field" in message for message in result.warnings) == has_field
     result = result.with_applied_field(force_of(system, openmm.ConstantPotentialForce).getExternalField())
     assert not result.warnings
     low, high = (result.values.ravel()[np.abs(heights - middle) < 0.3].mean() for middle in (0, 4.2))
@@ -70,7 +69,7 @@ def test_the_profile_drops_by_the_applied_voltage(platform, has_field):
 
 
 def test_probes_see_gaussian_charges(platform):
-    system, positions = capacitor()
+    system, positions = capacitor(has_field=False)
     probes, beside = FieldProbes(), positions[75] + (0.02, 0.03, 0.05)
     probes.addPointProbe(beside)
     probes.addParticleProbe(48)

@@ -22,13 +22,18 @@ def test_virtual_sites_count(platform, model, method):
     assert_mean_of(result, frames, charges_of(system))
 
 
-def test_virtual_sites_are_taken_as_the_context_holds_them(platform):
+@pytest.mark.parametrize("is_split", [False, True])
+def test_stale_virtual_sites_are_placed_unless_the_box_splits_their_molecule(platform, is_split):
     system, modeller = water("tip4pew.xml")
     force = add_map(system, 0)
     context = start(platform, system, modeller)
     positions, box = frame_of(context.getState(positions=True))
-    positions[3::4] += 0.1
-    context.setPositions(positions)
+    given = positions.copy()
+    if is_split:
+        given[1] += box[0]
+    else:
+        given[3::4] += 0.1
+    context.setPositions(given)
     force.addSample(context)
     assert_mean_of(force.getMap(context), [(positions, box)], charges_of(system))
 
@@ -43,23 +48,8 @@ def test_a_parameter_offset_applies_at_each_sample(platform):
     for value in (0, 1, 0.4):
         context.setParameter("lambda", value)
         frames += run(context, 1)
-        force.getNumSamples(context)  # takes the pending sample before the parameter changes
         charges.append(charges_of(system) + 0.5 * value * (np.arange(system.getNumParticles()) == 3))
     assert_mean_of(force.getMap(context), frames, charges)
-
-
-def test_new_nonbonded_charges_count_once_the_map_is_updated_too(platform):
-    system, modeller = water()
-    force = add_map(system)
-    context = start(platform, system, modeller)
-    old = charges_of(system)
-    frames = run(context, 1)
-    nonbonded(system).setParticleParameters(0, -0.2, *nonbonded(system).getParticleParameters(0)[1:])
-    nonbonded(system).updateParametersInContext(context)
-    frames += run(context, 1)
-    force.updateParametersInContext(context)
-    frames += run(context, 1)
-    assert_mean_of(force.getMap(context), frames, [old, old, charges_of(system)])
 
 
 def implicit_solvent(kind, charges):

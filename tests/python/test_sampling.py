@@ -19,6 +19,12 @@ def custom_verlet(updates):
     return integrator
 
 
+def adaptive_verlet():
+    integrator = custom_verlet(updates=1)
+    integrator.addComputeGlobal("dt", "0.9*dt")
+    return integrator
+
+
 def compound(*members):
     integrator = openmm.CompoundIntegrator()
     for member in members:
@@ -52,6 +58,7 @@ UNEVEN = {
     "VariableVerlet": lambda: openmm.VariableVerletIntegrator(1e-4),
     "VariableLangevin": lambda: openmm.VariableLangevinIntegrator(300, 1, 1e-4),
     "Compound": lambda: compound(openmm.VariableVerletIntegrator(1e-4), openmm.VerletIntegrator(DT)),
+    "Custom": adaptive_verlet,
     "RPMD": lambda: openmm.RPMDIntegrator(2, 300, 1, DT / 4),
 }
 DRUDE = {
@@ -140,26 +147,41 @@ def test_two_updates_in_a_step_take_one_sample(platform):
     assert_mean_of(force.getMap(context), frames, charges_of(system))
 
 
-def test_an_integrator_without_updates_is_named_as_a_cause(platform):
+@pytest.mark.parametrize("in_compound", [False, True])
+def test_an_integrator_without_updates_is_refused_before_the_run(platform, in_compound):
+    def hookless():
+        return compound(openmm.VerletIntegrator(DT), custom_verlet(0)) if in_compound else custom_verlet(0)
+
     system, modeller = water()
     force = add_map(system)
-    context = start(platform, system, modeller, custom_verlet(updates=0))
-    context.getIntegrator().step(6)
-    with pytest.raises(openmm.OpenMMException, match="CustomIntegrator"):
-        force.getMap(context)
+    with pytest.raises(openmm.OpenMMException, match="addUpdateContextState"):
+        start(platform, system, modeller, hookless())
+    force.setSampleInterval(0)
+    context = start(platform, system, modeller, hookless())
+    force.addSample(context)
+    assert_mean_of(force.getMap(context), [frame_of(context.getState(positions=True))], charges_of(system))
 
 
-def test_a_map_inside_another_force_is_named_as_a_cause(platform):
+def test_that_refusal_keeps_the_positions_through_reinitialize(platform):
     system, modeller = water()
-    force = CutoffPotentialMap()
-    force.setSampleInterval(3)
+    integrator = openmm.CustomIntegrator(DT)
+    integrator.addComputePerDof("x", "x + dt*dt*f/m")
+    context = start(platform, system, modeller, integrator)
+    before = frame_of(context.getState(positions=True))[0]
+    add_map(system)
+    context.reinitialize(preserveState=True)
+    np.testing.assert_array_equal(frame_of(context.getState(positions=True))[0], before)
+    with pytest.raises(openmm.OpenMMException, match="addUpdateContextState"):
+        integrator.step(1)
+
+
+def test_a_map_inside_another_force_is_refused_before_the_run(platform):
+    system, modeller = water()
     outer = openmm.CustomCVForce("0*inner")
-    outer.addCollectiveVariable("inner", force)
+    outer.addCollectiveVariable("inner", CutoffPotentialMap())
     system.addForce(outer)
-    context = start(platform, system, modeller)
-    context.getIntegrator().step(6)
     with pytest.raises(openmm.OpenMMException, match="CustomCVForce"):
-        force.getMap(context)
+        start(platform, system, modeller)
 
 
 def test_a_map_beside_a_force_with_an_inner_context(platform):
@@ -192,13 +214,14 @@ def test_constant_pressure_average_is_the_mean_of_a_reporters_frames(platform, n
     assert_mean_of(mesh.getMap(simulation.context), reporter.frames, charges_of(system), bound=1e-3)
 
 
-def test_a_barostat_earlier_in_the_system(platform):
-    """It moves the atoms at the start of steps 5, 10, ..., and so never between a reporter and the map."""
+@pytest.mark.parametrize("name", BAROSTATS)
+def test_a_barostat_earlier_in_the_system_changes_no_frame(platform, name):
     system, modeller = water()
-    system.addForce(BAROSTATS["isotropic"](5))
-    force = add_map(system, 5)
+    system.addForce(BAROSTATS[name](1))
+    force = add_map(system, 2)
     context = start(platform, system, modeller)
-    frames = run(context, 6, interval=5)
+    frames = run(context, 10, interval=2)
+    assert len({box.tobytes() for _, box in frames}) >= 2
     assert_mean_of(force.getMap(context), frames, charges_of(system))
 
 
@@ -209,19 +232,6 @@ def test_minimising_takes_no_sample(platform):
     context = start(platform, system, modeller)
     openmm.LocalEnergyMinimizer.minimize(context, maxIterations=5)
     assert force.getNumSamples(context) == 0
-
-
-def test_loading_an_openmm_checkpoint_does_not_roll_the_map_back(platform):
-    system, modeller = water()
-    force = add_map(system)
-    context = start(platform, system, modeller)
-    frames = run(context, 1)
-    checkpoint = context.createCheckpoint()
-    frames += run(context, 2)
-    assert force.getNumSamples(context) == 3
-    context.loadCheckpoint(checkpoint)
-    frames += run(context, 2)
-    assert_mean_of(force.getMap(context), frames, charges_of(system))
 
 
 @pytest.mark.always

@@ -21,11 +21,13 @@ int kindOf(const Probe& probe) {
 
 }  // namespace
 
-ProbeLayout::ProbeLayout(const ProbeSettings& settings, int numParticles)
+ProbeLayout::ProbeLayout(const ProbeSettings& settings, int numParticles, bool hasAppliedField)
     : numParticles(numParticles), particleOfRank(allIndices(numParticles)), rankOfParticle(numParticles) {
     const std::vector<int> labels = settings.groups.empty() ? std::vector<int>(numParticles) : settings.groups;
     for (const int label : labels)
         numGroups = std::max(numGroups, label + 1);
+    if (hasAppliedField)
+        appliedGroup = numGroups++;
     if (5.0 * numGroups * static_cast<double>(settings.probes.size()) > MaxReadings)
         throw std::invalid_argument(text(settings.probes.size(), " probes split into ", numGroups,
                                          " groups are too many readings; the limit on the product is ", MaxReadings / 5,

@@ -55,6 +55,8 @@ Description ProbeSettings::describe(bool periodic) const {
     };
     if (periodic)
         description["setErrorTolerance"] = exactText(errorTolerance);
+    if (dielectric != 1)
+        description["setScreening"] = exactText(dielectric);
     if (!groups.empty())
         description["setGroups"] = text(groups.size(), " labels, checksum ", checksumText(groups));
     return description;

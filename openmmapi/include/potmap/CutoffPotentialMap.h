@@ -140,11 +140,13 @@ public:
     int getPlaneAverage() const { return settings.planeAxis; }
 
     /**
-     * Put the charges in a uniform medium, where a point charge gives k exp(-r/lambda) / (epsilon r).
+     * Put the charges in a uniform medium, where a point charge gives k exp(-r/lambda) / (epsilon r). In a System
+     * with an implicit solvent, FullRange needs this call.
      *
      * @param debyeLength  lambda, in nm; 0 for no salt. Salt needs FullRange.
      */
     void setScreening(double dielectric, double debyeLength = 0);
+    bool hasScreening() const { return settings.hasMedium; }
     double getDielectric() const { return settings.dielectric; }
     double getDebyeLength() const { return settings.debyeLength; }
 

@@ -13,7 +13,7 @@ namespace PotMap {
 /**
  * Reads the electrostatic potential and field at atoms, bonds and points while a simulation runs. The charges are
  * not smeared and have their full range; in a periodic box this is the Ewald sum with a conducting surround and a
- * mean of zero. The error tolerance is 1e-4 by default.
+ * mean of zero. A uniform field that the System applies is included. The error tolerance is 1e-4 by default.
  *
  * A probe's own particles are always excluded. Excluding a particle removes its nearest image, as OpenMM's exceptions
  * do, and its other images count. A source within 5e-5 nm of a site is treated in the same way.
@@ -56,13 +56,22 @@ public:
     void setGroups(const std::vector<int>& labels);
     const std::vector<int>& getGroups() const { return settings.groups; }
 
+    /**
+     * Put the charges in a uniform medium, which divides their part of each reading by this constant. In a System with
+     * an implicit solvent, probes need this call.
+     */
+    void setScreening(double dielectric);
+    bool hasScreening() const { return settings.hasMedium; }
+    double getDielectric() const { return settings.dielectric; }
+
     /** Which readings are kept for each sample. Default TotalSeries. */
     void setSeries(Series series);
     Series getSeries() const { return static_cast<Series>(settings.series); }
 
     /**
      * The most bytes that the series may take, at 8 a number. A sample beyond that is refused, and the earlier ones
-     * stay readable. The default, 0, means an eighth of the machine's memory, which leaves room to read and save it.
+     * stay readable. The default, 0, means an eighth of the machine's memory, which leaves room to read and save it;
+     * there the run goes on, and the series drops its oldest rows.
      */
     void setSeriesLimit(double bytes);
     double getSeriesLimit() const { return settings.seriesLimit; }

@@ -9,6 +9,7 @@
 #include "potmap/core/average/BlockMeans.h"
 #include "potmap/core/average/BlockStatistics.h"
 #include "potmap/core/average/Sums.h"
+#include "potmap/core/sampling/RunLog.h"
 #include "potmap/core/settings/Settings.h"
 
 namespace PotMap {
@@ -56,6 +57,8 @@ struct PotentialMap {
     /** The System's particles, then the means of three sums over the sources: of q, of q^2, and of q times noise. */
     std::array<double, 4> chargeSignature{};
     FrameSketch frames{};
+    /** The steps and temperatures of the samples, and the applied field, which the values do not include. */
+    RunLog log;
 
     double value(int x, int y, int z) const { return values[grid.index(x, y, z)]; }
     /** The standard error of each value in kJ/mol/e; empty below two blocks. */

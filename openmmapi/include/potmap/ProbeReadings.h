@@ -25,7 +25,9 @@ public:
     explicit ProbeReadings(Record record);
 
     int getNumProbes() const { return static_cast<int>(field<std::vector<std::int64_t>>("probe_kinds").size()); }
-    /** 0 if there are no groups. */
+    /** The group that holds the applied field's share, which follows those of setGroups; -1 if there is no field. */
+    int getAppliedGroup() const { return static_cast<int>(field<std::int64_t>("applied_group")); }
+    /** 0 if there are neither groups nor an applied field. */
     int getNumGroups() const { return static_cast<int>(field<std::int64_t>("num_groups")); }
     std::int64_t getNumSamples() const { return field<std::int64_t>("num_samples"); }
     /** The samples that were left out because a position was not finite. */

@@ -4,11 +4,13 @@
 #include <functional>
 #include <iosfwd>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "openmm/Context.h"
 #include "openmm/Force.h"
+#include "openmm/Vec3.h"
 #include "potmap/core/settings/SamplingSettings.h"
 
 namespace PotMap {
@@ -48,6 +50,13 @@ public:
     void setCharges(const std::vector<double>& charges);
     const std::vector<double>& getCharges() const { return sampling.charges; }
 
+    /**
+     * The uniform field that acts on the charges, in kJ/mol/nm/e. While this is unset, it is the one that the System's
+     * CustomExternalForces and ConstantPotentialForce apply. Probes include it; a map only records it.
+     */
+    void setAppliedField(const OpenMM::Vec3& field);
+    std::optional<OpenMM::Vec3> getAppliedField() const;
+
     /** The relative L2 error that an approximate sum may make. A map's default is 1e-3. */
     void setErrorTolerance(double tolerance);
     double getErrorTolerance() const { return sampling.errorTolerance; }
@@ -73,7 +82,8 @@ public:
     /** "CUDA", "OpenCL", "HIP", "CPU" or "Reference": the kernel that computes this Context's samples. */
     std::string getBackend(OpenMM::Context& context) const;
 
-    /** Use the current charges, this Force's or the System's, from now on. No other setting is updated. */
+    /** Use the charges of setCharges from now on; no other setting is updated. The System's are followed by themselves.
+     */
     void updateParametersInContext(OpenMM::Context& context);
 
     /** Write the state of the average, in a form that any platform can load. */

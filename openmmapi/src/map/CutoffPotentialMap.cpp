@@ -24,10 +24,6 @@ Index3 gridSize(const char* setter, int nx, int ny, int nz) {
     return {nx, ny, nz};
 }
 
-std::optional<Vec3> optionalVec3(const std::optional<Vector3>& value) {
-    return value ? std::optional(toVec3(*value)) : std::nullopt;
-}
-
 MapCollector& asMap(Collector& collector) {
     return static_cast<MapCollector&>(collector);
 }
@@ -136,6 +132,7 @@ void CutoffPotentialMap::setScreening(double dielectric, double debyeLength) {
     reportingErrors([&] { findSetting("debye_length").set(trial, debyeLength); });
     set("dielectric", dielectric);
     set("debye_length", debyeLength);
+    settings.hasMedium = true;
 }
 
 SamplingForce::CollectorFactory CutoffPotentialMap::getCollectorFactory() const {

@@ -82,6 +82,8 @@ MapCollector::MapCollector(OpenMM::ContextImpl& context, Settings given)
     settings.algorithm = settings.usesMesh() ? Settings::Mesh : Settings::Direct;
     if (const SolvedSources* solver = charges.solver())
         checkSolvedSources(*solver, settings);
+    if (settings.isFullRange())
+        requireMedium("a FullRange map");
     if (settings.averagesPlanes() && !periodic)
         throw OpenMMException(
             "setPlaneAverage needs a periodic boundary, since an open plane has no mean; take a profile of the whole "
@@ -136,7 +138,7 @@ std::optional<MapCollector::Prepared> MapCollector::prepareSample() {
         return std::nullopt;
     keeper.endFullBlock();  // In case the last one could not be ended.
     Prepared prepared{average.layout->geometryIn(box), std::nullopt};
-    if (!charges.update(context))
+    if (!charges.solve(context))
         return std::nullopt;
     if (planner.needsPlan(prepared.geometry, kernel().boxSlack())) {
         std::vector<Vector3> positions;
@@ -176,7 +178,7 @@ std::optional<double> MapCollector::scaleWeight(double weight) {
     return relative < NegligibleWeight ? 0 : relative;
 }
 
-bool MapCollector::addSample(bool report, double weight) {
+bool MapCollector::addPositions(const Vector3& /*field*/, bool report, double weight) {
     const std::optional<Prepared> prepared = prepareSample();
     const std::optional<double> relative = prepared ? scaleWeight(weight) : std::nullopt;
     if (!relative) {
@@ -200,6 +202,7 @@ bool MapCollector::addSample(bool report, double weight) {
 
 SampleTimings MapCollector::timeSamples(int count) {
     defineGrid();
+    charges.setParameters(context.getParameters());
     SampleTimings timings;
     for (int done = 0; done < count;) {
         const std::optional<Prepared> prepared = prepareSample();
@@ -265,7 +268,7 @@ void MapCollector::restore(Record state) {
                         "findings/mesh_error");
     } else if (restored.sums.tally.numSamples > 0) {
         // Version 1 only knows that the charges were these, apart from their offsets.
-        charges.update(context);
+        charges.setParameters(context.getParameters());
         found.signature = signatureOf(charges, settings.sources);
         found.weight = restored.weight().sum;
         found.netCharge = found.signature[1];
@@ -284,7 +287,7 @@ void MapCollector::reset() {
 std::vector<std::string> MapCollector::findWarnings() const {
     const Tally& tally = average.sums.tally;
     std::vector<std::string> warnings = commonWarnings(tally.numSamples, tally.numSkipped);
-    if (hasImplicitSolvent(context.getSystem()) && settings.dielectric == 1 && settings.debyeLength == 0)
+    if (hasImplicitSolvent(context.getSystem()) && !settings.hasMedium)
         warnings.emplace_back(
             "the System has an implicit solvent, but the map applies no dielectric or salt screening: it is the "
             "potential of the charges in vacuum. setScreening gives a uniform medium");
@@ -293,9 +296,7 @@ std::vector<std::string> MapCollector::findWarnings() const {
         warnings.push_back(text("the sources have a net charge of ", findings.netCharge,
                                 " e; the periodic potential includes a uniform background that cancels it"));
     if (findings.signature[2] == 0 && charges.solver() == nullptr && !(settings.hasDensities() && charges.areGiven()))
-        warnings.emplace_back(
-            "no source has a charge, so the potential is 0 everywhere. If the charges are in a custom Force, give them "
-            "with setCharges");
+        warnings.emplace_back("no source has a charge, so the potential is 0 everywhere");
     if (const auto [relative, absolute, channel] = findings.meshError; relative > settings.errorTolerance) {
         const Channel& worst = channels[static_cast<std::size_t>(channel)];
         warnings.push_back(text("the mesh misses the error tolerance of ", settings.errorTolerance, ": one sample of ",
@@ -355,6 +356,7 @@ PotentialMap MapCollector::getMap() {
     map.reference = average.fit ? average.fit->reference : settings.referencePositions;
     map.chargeSignature = findings.signature;
     map.frames = tally.frames;
+    map.log = readLog();
     map.settings = describeMap(settings);
     map.warnings = findWarnings();
     return map;

@@ -19,7 +19,6 @@ public:
 
     std::string getBackend() override { return kernel().getBackend(); }
     Description describe() const override;
-    bool addSample(bool report, double weight) override;
     std::int64_t countSamples() override;
     void loadPositions(const double* coordinates) override;
     Record save() override;
@@ -49,6 +48,8 @@ private:
         SampleGeometry geometry;
         std::optional<MapPlanner::Trial> trial;
     };
+
+    bool addPositions(const Vector3& field, bool report, double weight) override;
 
     SampleKernel& kernel() { return handle.getAs<SampleKernel>(); }
     /** Choose the layout and the fit if they are not yet chosen. False if a position is not finite. */

@@ -68,6 +68,7 @@ Record toRecord(PotentialMap map, const Settings& settings) {
     }
     record.setRows("charges", std::vector{map.chargeSignature});
     record.set("frames", std::vector<std::int64_t>(map.frames.begin(), map.frames.end()));
+    map.log.write(record);
     recordGroups(settings, record);
     recordChannels(map, settings, record);
     return record;

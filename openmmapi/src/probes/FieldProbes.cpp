@@ -52,6 +52,13 @@ void FieldProbes::setGroups(const std::vector<int>& labels) {
     settings.groups = labels;
 }
 
+void FieldProbes::setScreening(double dielectric) {
+    require(dielectric >= 1e-6 && dielectric <= 1e6, __func__,
+            "the dielectric constant must be positive and finite, from 1e-06 to 1e+06, but is ", dielectric);
+    settings.dielectric = dielectric;
+    settings.hasMedium = true;
+}
+
 void FieldProbes::setSeries(Series series) {
     require(series >= NoSeries && series <= GroupSeries, __func__,
             "the series must be NoSeries, TotalSeries or GroupSeries, but is ", static_cast<int>(series));

@@ -18,6 +18,8 @@ constexpr double LeastDoubleTolerance = 1e-10;
 
 /** Reading or saving the series copies it several times. */
 constexpr double SeriesShareOfMemory = 1.0 / 8;
+/** The share of its rows that a series keeps when it reaches that default limit. */
+constexpr double KeptOfFullSeries = 0.9;
 
 /** Force fields round their charges, which leaves a neutral System a little charged (e). */
 constexpr double NegligibleCharge = 5e-3;
@@ -36,15 +38,37 @@ void requireProbeMemory(double bytes, double available, const std::string& place
 ProbeCollector::ProbeCollector(OpenMM::ContextImpl& context, ProbeSettings settings)
     : Collector(context, settings),
       settings(std::move(settings)),
-      layout(this->settings, context.getSystem().getNumParticles()),
+      layout(this->settings, context.getSystem().getNumParticles(), appliedField.exists()),
       handle(createSamplingKernel(ProbeKernel::Name(), context, charges.solver() != nullptr)),
       history(layout.rowLength()) {
+    requireMedium("the probes");
+    checkField();
     const double least = kernel().usesDoublePrecision() ? LeastDoubleTolerance : LeastSingleTolerance;
     if (periodic && this->settings.errorTolerance < least)
         throw OpenMMException(
             text("an error tolerance of ", this->settings.errorTolerance, " cannot be met: ", kernel().getBackend(),
                  " allows ", least, " here. Raise it with setErrorTolerance",
                  least > LeastDoubleTolerance ? ", or use double precision or the CPU platform" : ""));
+}
+
+Description ProbeCollector::describe() const {
+    Description description = settings.describe(periodic);
+    if (layout.appliedGroup >= 0)
+        description["setAppliedField"] = "included";
+    return description;
+}
+
+void ProbeCollector::checkField() {
+    if (!appliedField.isUniform())
+        throw OpenMMException(
+            "a CustomExternalForce applies a field that varies in space or acts on only some of the charges, so its "
+            "value at the probes is not known; give that with setAppliedField, or (0, 0, 0) to leave it out");
+    if (!appliedField.exists() || layout.appliedGroup >= 0)
+        return;
+    if (countSamples() > 0)
+        throw OpenMMException(
+            "the System now applies a field, and the readings so far were taken without one; call resetReadings");
+    reset();
 }
 
 void ProbeCollector::allocate() {
@@ -77,38 +101,51 @@ void ProbeCollector::prepareSample(const Box& box) {
     byRank.reserve(layout.particleOfRank.size());
     for (const int particle : layout.particleOfRank)
         byRank.push_back(charges.values()[particle]);
+    if (const double net = std::accumulate(byRank.begin(), byRank.end(), 0.0);
+        std::abs(net) > std::abs(largestNetCharge))
+        largestNetCharge = net;
+    const double scale = 1 / settings.dielectric;
     if (charges.solver() == nullptr) {
+        for (double& charge : byRank)
+            charge *= scale;
         kernel().setCharges(byRank);
     } else {
         std::vector<Multipole> sources;
         sources.reserve(byRank.size());
         for (const int particle : layout.particleOfRank)
-            sources.push_back(charges.multipoleOf(particle));
+            sources.push_back(charges.multipoleOf(particle).scaled(scale));
         kernel().setMultipoles(sources);
     }
     chargeVersion = charges.getVersion();
-    if (const double net = std::accumulate(byRank.begin(), byRank.end(), 0.0);
-        std::abs(net) > std::abs(largestNetCharge))
-        largestNetCharge = net;
 }
 
-void ProbeCollector::requireRoomInSeries() const {
+void ProbeCollector::makeRoomInSeries() {
     const auto rowBytes = static_cast<double>(sizeof(double) * layout.rowLength());
     const auto numRows = static_cast<double>(history.numRows() + sent.size() + pending.size());
     const double limit = settings.seriesLimit > 0 ? settings.seriesLimit : SeriesShareOfMemory * hostMemory();
-    if ((numRows + 1) * rowBytes > limit)
+    if ((numRows + 1) * rowBytes <= limit)
+        return;
+    if (settings.seriesLimit > 0)
         throw OpenMMException(
             text("the probes' series is full: it holds ", numRows, " samples of ", memoryText(rowBytes),
                  " each, and its limit is ", memoryText(limit), ". The sample at step ", context.getStepCount(),
                  " was left out; the earlier ones are intact. Keep less with setSeries, stream the series to a file "
                  "with FieldProbesReporter or discardSeries, or raise setSeriesLimit"));
+    settle();
+    history.discardRows(history.numSamples() - static_cast<std::int64_t>(KeptOfFullSeries * numRows));
+    const std::string mishap =
+        "the series reached its default limit, an eighth of the memory, so it holds only the latest samples; the "
+        "means and their errors cover all. FieldProbesReporter streams the whole series to a file";
+    if (std::find(mishaps.begin(), mishaps.end(), mishap) == mishaps.end())
+        mishaps.push_back(mishap);
 }
 
-bool ProbeCollector::addSample(bool report, double weight) {
-    requireRoomInSeries();
+bool ProbeCollector::addPositions(const Vector3& field, bool report, double weight) {
+    checkField();
+    makeRoomInSeries();
     allocate();
     const Box box = currentBox();
-    const bool isUsable = std::all_of(box.begin(), box.end(), isFinite) && charges.update(context);
+    const bool isUsable = std::all_of(box.begin(), box.end(), isFinite) && charges.solve(context);
     if (!isUsable)
         settle();
     else if (pending.size() == batchSize)
@@ -118,7 +155,7 @@ bool ProbeCollector::addSample(bool report, double weight) {
     if (isUsable) {
         prepareSample(box);
         pending.reserve(batchSize);
-        kernel().addSample({box, static_cast<int>(attempt / length), weight, report});
+        kernel().addSample({box, field, static_cast<int>(attempt / length), weight, report});
         pending.push_back({context.getStepCount(), weight});
     } else {
         history.addSkipped();
@@ -181,13 +218,19 @@ void ProbeCollector::restore(Record state) {
     for (std::size_t block = 0; block < blocks.size(); block++)
         blocks[block] = state.take<double>(text("block_sums/", block), layout.numReadings());
     const double netCharge = state.get<double>("net_charge");
-    reset();
+    clear();
     history = std::move(restored);
     restoredBlocks = std::move(blocks);
     largestNetCharge = netCharge;
 }
 
 void ProbeCollector::reset() {
+    if (appliedField.exists() != (layout.appliedGroup >= 0))
+        layout = ProbeLayout(settings, layout.numParticles, appliedField.exists());
+    clear();
+}
+
+void ProbeCollector::clear() {
     history = ProbeHistory(layout.rowLength());
     pending.clear();
     sent.clear();
@@ -200,7 +243,8 @@ Record ProbeCollector::readSeries(std::int64_t first) {
     settle();
     Record record;
     writeProbes(settings.probes, record);
-    record.setInteger("num_groups", settings.groups.empty() ? 0 : layout.numGroups);
+    record.setInteger("num_groups", settings.groups.empty() && layout.appliedGroup < 0 ? 0 : layout.numGroups);
+    record.setInteger("applied_group", layout.appliedGroup);
     record.setInteger("num_values", layout.numValues);
     record.setInteger("series_kept", settings.series);
     history.writeRows(record, first);
@@ -245,6 +289,7 @@ Record ProbeCollector::read() {
         warnings.push_back(text("the mean of probe ", undefinedProbe,
                                 " holds NaN; a bond has no direction in a sample where its two particles coincide"));
     record.set("warnings", std::move(warnings));
+    readLog().write(record);
     record.set("metadata", settings.metadata);
     record.set("study", settings.studyState);
     for (const auto& [setter, value] : describe())

@@ -16,8 +16,7 @@ public:
     ProbeCollector(OpenMM::ContextImpl& context, ProbeSettings settings);
 
     std::string getBackend() override { return kernel().getBackend(); }
-    Description describe() const override { return settings.describe(periodic); }
-    bool addSample(bool report, double weight) override;
+    Description describe() const override;
     std::int64_t countSamples() override;
     Record save() override;
     void restore(Record state) override;
@@ -30,12 +29,18 @@ public:
     void discardSeries(std::int64_t end);
 
 private:
+    bool addPositions(const Vector3& field, bool report, double weight) override;
+
     ProbeKernel& kernel() { return handle.getAs<ProbeKernel>(); }
 
+    /** Discard the readings, and keep the layout. */
+    void clear();
     /** Have the kernel hold the sums, which is put off until they are needed. */
     void allocate();
     void prepareSample(const Box& box);
-    void requireRoomInSeries() const;
+    /** Throw unless the readings can hold the applied field, which may have appeared since they began. */
+    void checkField();
+    void makeRoomInSeries();
     /** End the kernel's batch, and move the one before into the history. */
     void send();
     void receive();

@@ -38,10 +38,44 @@ OpenMM::Kernel createSamplingKernel(const std::string& name, OpenMM::ContextImpl
 
 Collector::Collector(OpenMM::ContextImpl& context, const SamplingSettings& settings, std::vector<int> usedParticles)
     : charges(context.getSystem(), settings.charges, std::move(usedParticles)),
+      appliedField(context.getSystem(), settings),
       context(context),
       periodic(isPeriodic(settings, context.getSystem())),
-      sampleInterval(settings.sampleInterval),
+      sampling(settings),
       ignoresBox(!periodic && context.getSystem().usesPeriodicBoundaryConditions()) {}
+
+bool Collector::addSample(const Conditions& conditions, bool report, double weight) {
+    charges.setParameters(conditions.parameters);
+    const Vector3 field = appliedField.at(conditions.parameters);
+    if (!addPositions(field, report, weight))
+        return false;
+    log.addField(field, weight);
+    if (conditions.isRun)
+        log.addStep(context.getStepCount(), conditions.temperature);
+    return true;
+}
+
+void Collector::follow(const OpenMM::Force& force) {
+    if (charges.comeFrom(force))
+        charges.replace(context.getSystem(), {});
+    if (AppliedField::dependsOn(force))
+        appliedField = AppliedField(context.getSystem(), sampling);
+}
+
+void Collector::requireMedium(const std::string& what) const {
+    if (!sampling.hasMedium && hasImplicitSolvent(context.getSystem()))
+        throw OpenMM::OpenMMException(
+            "the System has an implicit solvent, which " + what +
+            " would leave out: the values would be those in a vacuum, up to 80 times too large. Name a medium: "
+            "setScreening(78.5) for uniform water, or setScreening(1) for the vacuum");
+}
+
+RunLog Collector::readLog() const {
+    RunLog result = log;
+    if (result.weight == 0)
+        result.appliedField = appliedField.at(context.getParameters());
+    return result;
+}
 
 void Collector::loadPositions(const double* coordinates) {
     loaded.resize(context.getSystem().getNumParticles());
@@ -58,13 +92,12 @@ std::string Collector::explainNoSamples(const std::string& what, std::int64_t nu
     std::string message = what + " has no samples";
     if (numSkipped > 0)
         message += text(": all ", numSkipped, " were skipped because a position was not finite (NaN or infinite)");
-    else if (sampleInterval == 0)
+    else if (sampling.sampleInterval == 0)
         message += ": the sample interval is 0, so call addSample first";
     else
-        message += text(". Likely causes: fewer than ", sampleInterval,
-                        " steps (the sample interval) have run since it was created or reset; the Context was "
-                        "reinitialized without preserveState; a CustomIntegrator lacks addUpdateContextState; or the "
-                        "Force is inside a CustomCVForce or ATMForce. addSample takes a sample at once");
+        message += text(": fewer than ", sampling.sampleInterval,
+                        " steps (the sample interval) have run since it was created or reset, or since the Context "
+                        "was reinitialized without preserveState. addSample takes a sample at once");
     for (const std::string& mishap : mishaps)
         message += ". Also, " + mishap;
     return message;
@@ -82,11 +115,6 @@ std::vector<std::string> Collector::commonWarnings(std::int64_t numSamples, std:
                 "only the fixed charges of setCharges count: the multipoles, induced dipoles and "
                 "electrode charges of the System's " +
                 kind + " are left out, and they can be most of the potential");
-    if (const SolvedSources* solver = charges.solver(); solver != nullptr && length(solver->appliedField) > 0) {
-        const auto [x, y, z] = solver->appliedField;
-        warnings.push_back(text("the ", solver->name, " applies a field of (", x, ", ", y, ", ", z,
-                                ") kJ/mol/nm/e, which is not included; with_applied_field adds it to a map"));
-    }
     if (numSkipped > 0)
         warnings.push_back(text(numSkipped, " of ", numSkipped + numSamples,
                                 " samples were skipped because a position was not finite (NaN or infinite)"));

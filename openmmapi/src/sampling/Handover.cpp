@@ -9,15 +9,27 @@
 
 namespace PotMap {
 
-bool isReinitializing() {
-    // The frames between are the Impl's, the ContextImpl's and, with sanitizers, a few more.
-    std::array<void*, 16> frames{};
+namespace {
+
+bool isCalledFrom(std::string_view mangledName) {
+    // The frames between are the Impl's, those of one or two Contexts and, with sanitizers, a few more.
+    std::array<void*, 24> frames{};
     const int depth = backtrace(frames.data(), frames.size());
-    return std::any_of(frames.begin(), frames.begin() + depth, [](void* address) {
+    return std::any_of(frames.begin(), frames.begin() + depth, [&](void* address) {
         Dl_info symbol{};
         return dladdr(address, &symbol) != 0 && symbol.dli_sname != nullptr &&
-               std::string_view(symbol.dli_sname).rfind("_ZN6OpenMM7Context12reinitialize", 0) == 0;
+               std::string_view(symbol.dli_sname).rfind(mangledName, 0) == 0;
     });
+}
+
+}  // namespace
+
+bool isReinitializing() {
+    return isCalledFrom("_ZN6OpenMM7Context12reinitialize");
+}
+
+bool isCreatingInnerContext() {
+    return isCalledFrom("_ZN6OpenMM11ContextImpl19createLinkedContext");
 }
 
 void Handover::put(const void* context, Bequest bequest) {

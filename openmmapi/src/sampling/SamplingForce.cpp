@@ -1,5 +1,6 @@
 #include "potmap/SamplingForce.h"
 
+#include "potmap/internal/ContextState.h"
 #include "potmap/internal/Errors.h"
 #include "sampling/SamplingImpl.h"
 
@@ -37,6 +38,15 @@ void SamplingForce::setCharges(const std::vector<double>& charges) {
     sampling.charges = charges;
 }
 
+void SamplingForce::setAppliedField(const OpenMM::Vec3& field) {
+    require(isFinite(toVector3(field)), __func__, "the field must be finite, but is ", field);
+    sampling.appliedField = toVector3(field);
+}
+
+std::optional<OpenMM::Vec3> SamplingForce::getAppliedField() const {
+    return optionalVec3(sampling.appliedField);
+}
+
 void SamplingForce::setErrorTolerance(double tolerance) {
     require(tolerance > 0 && tolerance < 1, __func__, "the tolerance must be positive and below 1, but is ", tolerance);
     sampling.errorTolerance = tolerance;
@@ -63,18 +73,13 @@ void SamplingForce::visit(Context& context, Pending pending, const std::function
 void loadPositions(const SamplingForce& force, Context& context, const double* coordinates, std::size_t count) {
     const std::size_t numParticles = context.getSystem().getNumParticles();
     require(count == 3 * numParticles, __func__, "there are ", count, " coordinates for ", numParticles, " particles");
-    force.visit(context, SamplingForce::Pending::Leave,
-                [&](Collector& collector) { collector.loadPositions(coordinates); });
+    force.getImpl(context).loadPositions(coordinates);
 }
 
 void SamplingForce::addSample(Context& context, double weight) {
     require(weight >= 0 && weight <= LargestWeight, __func__, "the weight must be finite and not negative, at most ",
             LargestWeight, ", but is ", weight);
-    visit(context, Pending::Discard, [&](Collector& collector) {
-        if (!collector.addSample(true, weight))
-            throw OpenMM::OpenMMException(
-                "the sample was skipped because a position or the box is not finite (NaN or infinite)");
-    });
+    getImpl(context).addSample(weight);
 }
 
 std::int64_t SamplingForce::getNumSamples(Context& context) const {
@@ -84,10 +89,7 @@ std::int64_t SamplingForce::getNumSamples(Context& context) const {
 }
 
 void SamplingForce::resetAverage(Context& context) {
-    visit(context, Pending::Discard, [](Collector& collector) {
-        collector.reset();
-        collector.mishaps.clear();
-    });
+    getImpl(context).reset();
 }
 
 std::string SamplingForce::getBackend(Context& context) const {
@@ -95,8 +97,7 @@ std::string SamplingForce::getBackend(Context& context) const {
 }
 
 void SamplingForce::updateParametersInContext(Context& context) {
-    visit(context, Pending::Take,
-          [&](Collector& collector) { collector.charges.replace(context.getSystem(), sampling.charges); });
+    getImpl(context).replaceCharges(sampling.charges);
 }
 
 void SamplingForce::createCheckpoint(Context& context, std::ostream& stream) const {

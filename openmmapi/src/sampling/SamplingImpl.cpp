@@ -2,23 +2,31 @@
 
 #include <utility>
 
+#include "potmap/internal/ContextState.h"
 #include "potmap/internal/Errors.h"
 #include "sampling/Checkpoint.h"
-#include "system/SystemSurvey.h"
+#include "sampling/ContextWatcher.h"
+#include "system/IntegratorSurvey.h"
 
 namespace PotMap {
 namespace {
 
 using OpenMM::OpenMMException;
+using Pending = SamplingForce::Pending;
 
-/**
- * A reinitialized Context starts at this time, which is 0 for every other purpose. Restoring a state replaces it,
- * which nothing else shows a Force.
- */
-constexpr double FreshTime = -0.0;
+std::string explainMissingHook(OpenMM::ContextImpl& context) {
+    if (isCreatingInnerContext())
+        return "OpenMM takes no steps inside a CustomCVForce or an ATMForce, so no sample would be taken there; add "
+               "the sampling Force to the System itself";
+    if (!callsHook(context.getIntegrator()))
+        return "a CustomIntegrator lacks addUpdateContextState, so no sample would be taken during its steps; add "
+               "that computation, or call setSampleInterval(0) and use addSample";
+    return "";
+}
 
-bool isFresh(double time) {
-    return time == 0 && std::signbit(time);
+void swapElectrostatics(Collector& collector, Electrostatics& other) {
+    std::swap(collector.charges, other.charges);
+    std::swap(collector.appliedField, other.appliedField);
 }
 
 }  // namespace
@@ -36,29 +44,203 @@ SamplingImpl::~SamplingImpl() {
         slot->put(&context->getOwner(), bequest ? std::move(*bequest) : bequeath());
 }
 
-Bequest SamplingImpl::bequeath() {
-    Bequest left{describeForHeir(), rule, 1, std::nullopt, true};
-    try {
-        left.numSamples = collector->countSamples();
-        left.state = save();
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the successor reports the loss.
-    }
-    return left;
-}
-
 void SamplingImpl::initialize(OpenMM::ContextImpl& newContext) {
     context = &newContext;
+    // Throwing during reinitialize() would wipe the user's positions, so errors wait for the first use. Without a hook
+    // there may be none before the run is over.
+    whyNoHook = interval > 0 ? explainMissingHook(newContext) : "";
+    if (!whyNoHook.empty() && !isReinitializing())
+        throw OpenMMException(whyNoHook);
     if (const auto slot = handover.lock())
         bequest = slot->take(&newContext.getOwner());
-    if (bequest)
-        newContext.setTime(FreshTime);
-    // Throwing here would wipe the user's positions during reinitialize(), so errors wait for the first use.
+    integratorsParameters = findAssignedVariables(newContext.getIntegrator());
+    watchContext(newContext, *this);
     try {
+        if (!whyNoHook.empty())
+            throw OpenMMException(whyNoHook);
         collector = std::exchange(factory, nullptr)(newContext);
     } catch (const std::exception&) {
         setupError = std::current_exception();
     }
 }
+
+double SamplingImpl::calcForcesAndEnergy(OpenMM::ContextImpl& evaluated, bool /*forces*/, bool /*energy*/, int groups) {
+    if (!whyNoHook.empty())
+        throw OpenMMException(whyNoHook);
+    if (collector)
+        collector->charges.noteEvaluation(evaluated, groups);
+    return 0;
+}
+
+Collector& SamplingImpl::getCollector() {
+    if (setupError)
+        std::rethrow_exception(setupError);
+    if (bequest)
+        inherit();
+    return *collector;
+}
+
+// When to sample
+
+void SamplingImpl::checkStep(std::int64_t step) {
+    if (const OpenMM::Integrator& stepper = stepperOf(context->getIntegrator()); &stepper != checkedStepper) {
+        checkIntervalSampling(stepper);
+        checkedStepper = &stepper;
+    }
+    if (const auto frame = rule.frameBeyond(step))
+        throw OpenMMException(text(
+            "the step count went back to ", step, ", but the average has samples up to step ", *frame,
+            ", so it would mix in steps that were abandoned, or other replicas. After loading a checkpoint or a state, "
+            "load this Force's checkpoint of the same step too, or call resetMap or resetReadings. Under replica "
+            "exchange, give each state a Force of its own with setSampleInterval(0), and call addSample. To keep the "
+            "samples and go on, set the step count to 0"));
+}
+
+void SamplingImpl::updateContextState(OpenMM::ContextImpl& /*context*/, bool& /*forcesInvalid*/) {
+    const auto lock = gate.enterStep();
+    reportingErrors([&] {
+        getCollector();
+        const std::int64_t step = context->getStepCount();
+        if (interval > 0)
+            checkStep(step);
+        takePendingSample();
+        rule.beginStep(step);
+        hasNewPositions = false;
+        if (rule.isFrame(step + 1)) {
+            stepConditions.parameters = context->getParameters();
+            stepConditions.temperature = findTemperature(*context);
+            stepConditions.isRun = true;
+        }
+    });
+}
+
+bool SamplingImpl::sample(const Conditions& conditions, bool report, double weight) {
+    if (updateError)
+        std::rethrow_exception(updateError);
+    return collector->addSample(conditions, report, weight);
+}
+
+void SamplingImpl::takePendingSample() {
+    std::optional<Electrostatics> ofTheStep = std::exchange(former, std::nullopt);
+    if (!rule.claim(context->getStepCount()))
+        return;
+    for (const std::string& name : integratorsParameters)
+        if (const auto latest = context->getParameters().find(name); latest != context->getParameters().end())
+            stepConditions.parameters[name] = latest->second;
+    if (!ofTheStep) {
+        sample(stepConditions, false, 1);
+        return;
+    }
+    swapElectrostatics(*collector, *ofTheStep);
+    try {
+        sample(stepConditions, false, 1);
+    } catch (...) {
+        swapElectrostatics(*collector, *ofTheStep);
+        throw;
+    }
+    swapElectrostatics(*collector, *ofTheStep);
+}
+
+void SamplingImpl::tryPendingSample() {
+    try {
+        reportingErrors([&] { takePendingSample(); });
+    } catch (const OpenMMException& error) {
+        if (collector->countSamples() == 0)
+            throw;
+        collector->mishaps.push_back(
+            text("the sample at step ", context->getStepCount(), " was left out: ", error.what()));
+    }
+}
+
+void SamplingImpl::beforeChange() {
+    // A state is restored in several calls, of which the one with the positions comes last.
+    const bool isRestored = hasTime && hasNewPositions;
+    if (!collector || (bequest ? !isRestored : !rule.isDue(context->getStepCount())))
+        return;
+    const auto lock = gate.enterBetweenSteps();
+    reportingErrors([&] {
+        getCollector();
+        if (rule.isDue(context->getStepCount()))
+            takePendingSample();
+    });
+}
+
+void SamplingImpl::afterChange(Change change) {
+    hasTime = hasTime || change == Change::Time || change == Change::Checkpoint;
+    hasNewPositions = hasNewPositions || change == Change::Positions || change == Change::Checkpoint;
+    // This is how scripts begin their production.
+    if (change == Change::StepCount && context->getStepCount() == 0)
+        rule.forgetFrames();
+}
+
+void SamplingImpl::afterUpdate(const OpenMM::Force& force) {
+    if (!collector || !collector->dependsOn(force))
+        return;
+    const auto lock = gate.enterBetweenSteps();
+    // The other Force's call has succeeded, so it is the next sample that fails.
+    try {
+        collector->follow(force);
+        updateError = nullptr;
+    } catch (const std::exception&) {
+        updateError = std::current_exception();
+    }
+}
+
+// The Force's calls
+
+void SamplingImpl::visit(Pending pending, const std::function<void(Collector&)>& action) {
+    const auto lock = gate.enterVisit();
+    reportingErrors([&] {
+        Collector& ready = getCollector();
+        if (pending == Pending::Take)
+            tryPendingSample();
+        else if (pending == Pending::Discard)
+            rule.claim(context->getStepCount());
+        action(ready);
+    });
+}
+
+void SamplingImpl::addSample(double weight) {
+    visit(Pending::Discard, [&](Collector& /*collector*/) {
+        if (std::exchange(hasNewPositions, false))
+            placeVirtualSites(*context);
+        Conditions conditions{context->getParameters(), rule.hasSeenSteps()};
+        if (conditions.isRun)
+            conditions.temperature = findTemperature(*context);
+        if (!sample(conditions, true, weight))
+            throw OpenMMException(
+                "the sample was skipped because a position or the box is not finite (NaN or infinite)");
+    });
+}
+
+void SamplingImpl::loadPositions(const double* coordinates) {
+    visit(Pending::Take, [&](Collector& ready) { ready.loadPositions(coordinates); });
+    hasNewPositions = false;  // A trajectory has its virtual sites in place.
+}
+
+void SamplingImpl::replaceCharges(const std::vector<double>& given) {
+    visit(Pending::Take, [&](Collector& ready) {
+        ready.charges.replace(context->getSystem(), given);
+        updateError = nullptr;
+    });
+}
+
+void SamplingImpl::reset() {
+    visit(Pending::Discard, [&](Collector& ready) {
+        ready.reset();
+        ready.log = {};
+        ready.mishaps.clear();
+        rule.forgetFrames();
+    });
+}
+
+std::string SamplingImpl::getBackend() {
+    const auto lock = gate.enterVisit();
+    // Asking is no use of the average: the user may yet restore the state that lets it be inherited.
+    return reportingErrors([&] { return (collector ? *collector : getCollector()).getBackend(); });
+}
+
+// Checkpoints and reinitialize()
 
 Description SamplingImpl::describeForCheckpoint() const {
     Description description = collector->describe();
@@ -73,100 +255,28 @@ Description SamplingImpl::describeForHeir() const {
 Record SamplingImpl::save() {
     Record state = collector->save();
     state.set("mishaps", collector->mishaps);
+    collector->log.save(state);
     return state;
 }
 
 void SamplingImpl::restore(Record state) {
     auto mishaps = std::move(state.get<std::vector<std::string>>("mishaps"));
+    const std::optional<RunLog> log = RunLog::restore(state);
     collector->restore(std::move(state));
     collector->mishaps = std::move(mishaps);
-}
-
-Collector& SamplingImpl::getCollector() {
-    if (setupError)
-        std::rethrow_exception(setupError);
-    if (bequest)
-        inherit();
-    return *collector;
-}
-
-void SamplingImpl::inherit() {
-    // The other sampling Forces must see the time before it is put right.
-    const bool wasRestored = !isFresh(context->getTime());
-    for (OpenMM::ForceImpl* impl : context->getForceImpls())
-        if (auto* other = dynamic_cast<SamplingImpl*>(impl); other != nullptr && other->bequest && !wasRestored)
-            other->bequest->wasRestored = false;
-    if (!wasRestored)
-        context->setTime(0);
-
-    Bequest left = *std::exchange(bequest, std::nullopt);
-    const std::string changes = listDifferences(left.settings, describeForHeir());
-    std::string cause;
-    if (!left.wasRestored)
-        cause = "its state was not preserved";
-    else if (!changes.empty())
-        cause = "settings changed: " + changes;
-    else if (!left.state)
-        cause = "it could not be saved";
-    if (cause.empty()) {
-        restore(std::move(*left.state));
-        rule = left.rule;
-    } else if (left.numSamples > 0) {
-        collector->mishaps.push_back("the average began anew when the Context was reinitialized, because " + cause);
-    }
-}
-
-void SamplingImpl::takePendingSample() {
-    if (!rule.claim(context->getStepCount()))
-        return;
-    try {
-        reportingErrors([&] { return collector->addSample(false, 1); });
-    } catch (const OpenMMException& error) {
-        // The earlier samples must stay readable.
-        if (collector->countSamples() == 0)
-            throw;
-        collector->mishaps.push_back(
-            text("the sample at step ", context->getStepCount(), " was left out: ", error.what()));
-    }
-}
-
-void SamplingImpl::updateContextState(OpenMM::ContextImpl& /*context*/, bool& /*forcesInvalid*/) {
-    const auto lock = gate.enterStep();
-    reportingErrors([&] {
-        Collector& ready = getCollector();
-        if (interval > 0)
-            checkIntervalSampling(context->getIntegrator());
-        if (rule.beginStep(context->getStepCount()))
-            ready.addSample(false, 1);
-    });
-}
-
-void SamplingImpl::visit(SamplingForce::Pending pending, const std::function<void(Collector&)>& action) {
-    const auto lock = gate.enterVisit();
-    reportingErrors([&] {
-        Collector& ready = getCollector();
-        if (pending == SamplingForce::Pending::Take)
-            takePendingSample();
-        else if (pending == SamplingForce::Pending::Discard)
-            rule.claim(context->getStepCount());
-        action(ready);
-    });
-}
-
-std::string SamplingImpl::getBackend() {
-    const auto lock = gate.enterVisit();
-    // Asking is no use of the average: the user may yet restore the state that lets it be inherited.
-    return reportingErrors([&] { return (collector ? *collector : getCollector()).getBackend(); });
+    collector->log = log.value_or(RunLog());
+    if (!log)
+        collector->log.isWhole = collector->countSamples() == 0;
 }
 
 void SamplingImpl::createCheckpoint(std::ostream& stream) {
-    visit(SamplingForce::Pending::Take, [&](Collector& /*collector*/) {
+    visit(Pending::Take, [&](Collector& /*collector*/) {
         writeCheckpoint(stream, {describeForCheckpoint(), context->getStepCount(), save()});
     });
 }
 
 void SamplingImpl::loadCheckpoint(std::istream& stream) {
-    visit(SamplingForce::Pending::Leave, [&](Collector& /*collector*/) {
+    visit(Pending::Leave, [&](Collector& ready) {
         try {
             Checkpoint checkpoint = readCheckpoint(stream);
             const std::string changes = listDifferences(checkpoint.settings, describeForCheckpoint());
@@ -180,8 +290,51 @@ void SamplingImpl::loadCheckpoint(std::istream& stream) {
         } catch (const std::invalid_argument& error) {
             throw OpenMMException(text("cannot load the checkpoint: ", error.what()));
         }
-        rule = SamplingRule(interval);
+        rule.resumeAt(context->getStepCount(), ready.countSamples() > 0);
     });
+}
+
+Bequest SamplingImpl::bequeath() {
+    // The System may have lost Forces by now, so a sample that is due is left to the successor.
+    Bequest left{describeForHeir(), rule, stepConditions,
+                 former.value_or(Electrostatics{collector->charges, collector->appliedField}), 1};
+    try {
+        left.numSamples = collector->countSamples();
+        left.state = save();
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the successor reports the loss.
+    }
+    return left;
+}
+
+void SamplingImpl::inherit() {
+    Bequest left = *std::exchange(bequest, std::nullopt);
+    const std::string changes = listDifferences(left.settings, describeForHeir());
+    std::string cause;
+    if (!hasTime)
+        cause = "its state was not preserved";
+    else if (!changes.empty())
+        cause = "settings changed: " + changes;
+    else if (!left.state)
+        cause = "it could not be saved";
+    if (!cause.empty()) {
+        if (left.numSamples > 0)
+            collector->mishaps.push_back("the average began anew when the Context was reinitialized, because " + cause);
+        return;
+    }
+    restore(std::move(*left.state));
+    rule = left.rule;
+    stepConditions = std::move(left.conditions);
+    const std::int64_t step = context->getStepCount();
+    if (step == 0)
+        rule.forgetFrames();
+
+    const Charges& before = left.electrostatics.charges;
+    const Charges& now = collector->charges;
+    if (before.solver() == nullptr && now.solver() == nullptr && before.values().size() == now.values().size())
+        former = std::move(left.electrostatics);
+    else if (before.describe() != now.describe() && rule.claim(step))
+        collector->mishaps.push_back(text("the sample at step ", step,
+                                          " was left out, since the Force that solves for its sources had changed"));
 }
 
 }  // namespace PotMap

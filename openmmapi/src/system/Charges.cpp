@@ -1,6 +1,7 @@
 #include "potmap/internal/Charges.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 
 #include "openmm/NonbondedForce.h"
@@ -8,14 +9,22 @@
 #include "potmap/core/Text.h"
 #include "potmap/core/settings/SamplingSettings.h"
 #include "potmap/internal/ContextState.h"
+#include "system/CustomCoulomb.h"
+#include "system/SystemSurvey.h"
 
 namespace PotMap {
 namespace {
 
+std::int64_t nextVersion() {
+    static std::atomic<std::int64_t> latest = 0;
+    return ++latest;
+}
+
+OpenMM::OpenMMException refuse(const std::string& cause) {
+    return OpenMM::OpenMMException(cause + "; give the Force one charge per particle with setCharges");
+}
+
 const OpenMM::NonbondedForce& findNonbondedForce(const OpenMM::System& system) {
-    const auto refuse = [](const std::string& cause) {
-        return OpenMM::OpenMMException(cause + "; give the Force one charge per particle with setCharges");
-    };
     const OpenMM::NonbondedForce* found = nullptr;
     for (int i = 0; i < system.getNumForces(); i++) {
         const OpenMM::Force& force = system.getForce(i);
@@ -41,7 +50,11 @@ void checkFinite(const std::vector<double>& charges) {
 }  // namespace
 
 Charges::Charges(const OpenMM::System& system, const std::vector<double>& given, std::vector<int> used)
-    : used(std::move(used)), isUsed(system.getNumParticles(), this->used.empty()), given(!given.empty()), base(given) {
+    : used(std::move(used)),
+      isUsed(system.getNumParticles(), this->used.empty()),
+      given(!given.empty()),
+      version(nextVersion()),
+      base(given) {
     checkLength("setCharges", "charges", given.size(), system.getNumParticles());
     for (const int i : this->used)
         isUsed[i] = true;
@@ -63,13 +76,18 @@ void Charges::readNonbonded(const OpenMM::System& system) {
     double sigma = 0;
     double epsilon = 0;
     base.resize(system.getNumParticles());
-    for (int i = 0; i < system.getNumParticles(); i++)
+    OrdinaryCharges ordinary{base, std::vector<bool>(base.size())};
+    for (int i = 0; i < system.getNumParticles(); i++) {
         nonbonded.getParticleParameters(i, base[i], sigma, epsilon);
+        ordinary.isCharged[i] = base[i] != 0;
+    }
     for (int i = 0; i < nonbonded.getNumParticleParameterOffsets(); i++) {
         std::string name;
         Offset offset{};
         nonbonded.getParticleParameterOffset(i, name, offset.particle, offset.scale, sigma, epsilon);
-        if (offset.scale == 0 || !isUsed.at(offset.particle))
+        if (offset.scale != 0)
+            ordinary.isCharged.at(offset.particle) = true;
+        if (offset.scale == 0 || !isUsed[offset.particle])
             continue;
         const auto known = std::find(parameterNames.begin(), parameterNames.end(), name);
         offset.parameter = static_cast<int>(known - parameterNames.begin());
@@ -77,6 +95,9 @@ void Charges::readNonbonded(const OpenMM::System& system) {
             parameterNames.push_back(name);
         offsets.push_back(offset);
     }
+    if (const std::string other = findCustomCoulomb(system, ordinary); !other.empty())
+        throw refuse("part of the System's Coulomb energy lies in " + other +
+                     ", whose charges the NonbondedForce lacks, as in an alchemical System");
 }
 
 void Charges::replace(const OpenMM::System& system, const std::vector<double>& given) {
@@ -87,28 +108,32 @@ void Charges::replace(const OpenMM::System& system, const std::vector<double>& g
             text("updateParametersInContext cannot change the widths of charges, nor "
                  "between setCharges and the ",
                  (solved ? *solved : *next).name, "; call reinitialize on the Context"));
-    replacement.version = version + 1;
     *this = std::move(replacement);
 }
 
-bool Charges::update(OpenMM::ContextImpl& context) {
+bool Charges::comeFrom(const OpenMM::Force& force) const {
     if (solved)
-        return solve(context);
+        return kindOfElectrostatics(force) == solved->name;
+    return !given && dynamic_cast<const OpenMM::NonbondedForce*>(&force) != nullptr;
+}
+
+void Charges::setParameters(const Parameters& parameters) {
     std::vector<double> latest;
     latest.reserve(parameterNames.size());
     for (const std::string& name : parameterNames)
-        latest.push_back(context.getParameter(name));
+        latest.push_back(parameters.at(name));
     if (latest != parameterValues)
         apply(std::move(latest));
-    return true;
 }
 
 bool Charges::solve(OpenMM::ContextImpl& context) {
+    if (!solved)
+        return true;
     std::vector<Vector3> positions;
     if (!readPositions(context, positions))
         return false;
     solved->solve(context, positions, current, currentMoments);
-    version++;
+    version = nextVersion();
     for (std::size_t i = 0; i < current.size(); i++) {
         current[i] = isUsed[i] ? current[i] : 0;
         // An undefined axis spoils the dipole too, even one of 0.
@@ -145,7 +170,7 @@ void Charges::apply(std::vector<double> parameters) {
     checkFinite(charges);
     current = std::move(charges);
     parameterValues = std::move(parameters);
-    version++;
+    version = nextVersion();
 }
 
 std::string Charges::describe() const {

@@ -27,6 +27,27 @@ Box readBox(OpenMM::ContextImpl& context) {
     return {toVector3(vectors[0]), toVector3(vectors[1]), toVector3(vectors[2])};
 }
 
+void placeVirtualSites(OpenMM::ContextImpl& context) {
+    const OpenMM::System& system = context.getSystem();
+    std::vector<const OpenMM::VirtualSite*> sites;
+    for (int i = 0; i < system.getNumParticles(); i++)
+        if (system.isVirtualSite(i))
+            sites.push_back(&system.getVirtualSite(i));
+    std::vector<Vector3> positions;
+    if (sites.empty() || !readPositions(context, positions))
+        return;
+    const Box box = readBox(context);
+    const double longest = std::min({box[0][0], box[1][1], box[2][2]}) / 2;
+    const auto isSplit = [&](const OpenMM::VirtualSite* site) {
+        for (int i = 1; i < site->getNumParticles(); i++)
+            if (length(difference(positions[site->getParticle(i)], positions[site->getParticle(0)])) > longest)
+                return true;
+        return false;
+    };
+    if (!system.usesPeriodicBoundaryConditions() || std::none_of(sites.begin(), sites.end(), isSplit))
+        context.computeVirtualSites();
+}
+
 std::vector<std::pair<int, int>> readBonds(OpenMM::ContextImpl& context) {
     const OpenMM::System& system = context.getSystem();
     std::vector<std::pair<int, int>> bonds(system.getNumConstraints());

@@ -6,7 +6,6 @@
 #include "openmm/NonbondedForce.h"
 #include "openmm/internal/ConstantPotentialForceImpl.h"
 #include "potmap/core/Text.h"
-#include "potmap/internal/ContextState.h"
 #include "system/SystemSurvey.h"
 
 namespace PotMap {
@@ -21,7 +20,6 @@ public:
         name = "ConstantPotentialForce";
         OpenMM::Vec3 field;
         force.getExternalField(field);
-        appliedField = toVector3(field);
         fixedCharges.resize(force.getNumParticles());
         widths.resize(force.getNumParticles());
         traits.resize(force.getNumParticles());
@@ -35,7 +33,7 @@ public:
             for (const int i : particles) {
                 fixedCharges.at(i) = 0;
                 widths[i] = width * std::sqrt(0.5);
-                traits[i] = (potential + dot(appliedField, {3, 5, 7})) / Volt + width + thomasFermiScale + constraint;
+                traits[i] = (potential + field.dot({3, 5, 7})) / Volt + width + thomasFermiScale + constraint;
             }
         }
     }
@@ -46,11 +44,6 @@ public:
         findImpl<OpenMM::ConstantPotentialForceImpl>(context).getCharges(context, charges);
     }
 };
-
-SourceReader& amoebaReader() {
-    static SourceReader reader;
-    return reader;
-}
 
 bool hasCharges(const OpenMM::NonbondedForce& force) {
     double charge = 0, sigma = 0, epsilon = 0;
@@ -68,8 +61,9 @@ OpenMM::OpenMMException refuse(const std::string& cause) {
 
 }  // namespace
 
-void setAmoebaReader(SourceReader reader) {
-    amoebaReader() = std::move(reader);
+AmoebaSupport& amoebaSupport() {
+    static AmoebaSupport support;
+    return support;
 }
 
 std::unique_ptr<SolvedSources> findSolvedSources(const OpenMM::System& system) {
@@ -96,8 +90,8 @@ std::unique_ptr<SolvedSources> findSolvedSources(const OpenMM::System& system) {
     std::unique_ptr<SolvedSources> sources;
     if (const auto* electrodes = dynamic_cast<const OpenMM::ConstantPotentialForce*>(found))
         sources = std::make_unique<Electrodes>(*electrodes);
-    else if (amoebaReader())
-        sources = amoebaReader()(*found);
+    else if (amoebaSupport().read)
+        sources = amoebaSupport().read(*found);
     else
         throw OpenMM::OpenMMException(
             "reading an AmoebaMultipoleForce needs the library libOpenMMPotMapAmoeba, which is not loaded; it is built "

@@ -1,19 +1,23 @@
 #pragma once
 
-// What the other Forces and the integrator mean for a sampling Force.
+// What the System's other Forces mean for a sampling Force.
 
 #include <string>
+#include <string_view>
+#include <typeinfo>
 
 #include "openmm/Force.h"
-#include "openmm/Integrator.h"
 #include "openmm/System.h"
 
 namespace PotMap {
 
-bool hasImplicitSolvent(const OpenMM::System& system);
+/** Goes by the name of the object's type, so that OpenMM's optional libraries need not be linked. */
+template <class Base>
+bool hasTypeNamed(const Base& object, std::string_view name) {
+    return std::string_view(typeid(object).name()).find(name) != std::string_view::npos;
+}
 
-/** Throw if this integrator's steps cannot be sampled at an interval. */
-void checkIntervalSampling(const OpenMM::Integrator& integrator);
+bool hasImplicitSolvent(const OpenMM::System& system);
 
 /** The class of a Force whose electrostatics a NonbondedForce cannot describe; else empty. */
 std::string kindOfElectrostatics(const OpenMM::Force& force);

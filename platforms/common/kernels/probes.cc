@@ -82,6 +82,26 @@ KERNEL void placeProbeSources(PARTICLE_PARAMETERS, double4 boxA, double4 boxB, d
     }
 }
 
+KERNEL void addAppliedField(PROBE_PARAMETERS, OUTPUT_PARAMETERS, double4 appliedField, int group) {
+    const struct Cell cell = *sharedCell;
+    double field[3];
+    unpack(appliedField, field);
+    FOR_EACH(probe, skipped[row] ? 0 : numProbes) {
+        real values[NUM_VALUES] = {0, 0, 0, 0, 0};
+        for (int end = 0; end < countSites(probes[probe].x); end++) {
+            struct Site site;
+            struct Reading reading;
+            loadSite(&cell, sources, probes[probe], end, &site);
+            readUniformField(&cell, &site, field, &reading);
+            addSite(&site, &reading, values);
+        }
+        for (int i = 0; i < shape.x; i++) {
+            addToGroup(OUTPUT, probe, i, group, values[i]);
+            addToTotal(OUTPUT, probe, i, values[i]);
+        }
+    }
+}
+
 /** Add one block's sums to another's, and leave zeros. */
 KERNEL void absorbBlock(GLOBAL double* RESTRICT kept, GLOBAL double* RESTRICT absorbed, int count) {
     FOR_EACH(i, count) {

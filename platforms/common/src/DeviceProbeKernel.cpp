@@ -100,11 +100,15 @@ void DeviceProbeKernel::addSample(const Sample& sample) {
                       device->getLayout().groupSize(), s.particles.arguments(), toDouble4(box[0]), toDouble4(box[1]),
                       toDouble4(box[2]), s.plan.alpha(sample.box), s.rankOfParticle, s.charges.get(), s.points,
                       numPoints, batch.skipped, s.batches.size(), s.cell, s.waves, s.sources);
-    s.algorithm->add({s.cell, s.sources, s.probes, s.exclusions, s.exclusionStarts,
-                      static_cast<int>(layout.probes.size()), batch.skipped, s.batches.size()},
-                     {toInt4({layout.numValues, layout.numGroups, layout.numSeriesGroups}), sample.weight,
-                      s.blocks[sample.block], batch.rows},
-                     s.waves);
+    const auto numProbes = static_cast<int>(layout.probes.size());
+    const ProbeSum::Input input(s.cell, s.sources, s.probes, s.exclusions, s.exclusionStarts, numProbes, batch.skipped,
+                                s.batches.size());
+    const ProbeSum::Output output(toInt4({layout.numValues, layout.numGroups, layout.numSeriesGroups}), sample.weight,
+                                  s.blocks[sample.block], batch.rows);
+    s.algorithm->add(input, output, s.waves);
+    if (layout.appliedGroup >= 0)
+        s.program->launch("addAppliedField", numProbes, device->getLayout().groupSize(), input, output,
+                          toDouble4(sample.appliedField), layout.appliedGroup);
     s.batches.countRow();
 }
 

@@ -127,6 +127,8 @@ void HostProbeKernel::addSample(const Sample& sample) {
                 prepareEstimates(current);
             forEach(layout->probes.size(), [&](std::size_t probe) { estimates ? sumStrips(probe) : sumPairs(probe); });
         }
+        if (layout->appliedGroup >= 0)
+            addAppliedField(sample.appliedField);
         for (std::size_t i = 0; i < sums.size(); i++)
             sums[i] += sample.weight * readings[i];
         auto& row = std::get<std::vector<double>>(taken.rows);
@@ -173,6 +175,17 @@ inline void HostProbeKernel::addShare(std::size_t probe, int group, const Locate
     for (int i = 0; i < 5; i++)
         if (i < layout->numValues)
             target[static_cast<std::size_t>(i) * layout->numGroups] += values[i];
+}
+
+void HostProbeKernel::addAppliedField(const Vector3& field) {
+    for (std::size_t probe = 0; probe < layout->probes.size(); probe++) {
+        const LocatedProbe located = locate(probe);
+        for (int end = 0; end < located.numSites; end++) {
+            Exact::Reading reading{};
+            Exact::readUniformField(&current.cell, &located.sites[end], field.data(), &reading);
+            addShare(probe, layout->appliedGroup, located, reading);
+        }
+    }
 }
 
 void HostProbeKernel::addPair(const LocatedProbe& located, int rank, Exact::Reading& sum) const {

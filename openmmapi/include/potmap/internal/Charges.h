@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -10,6 +11,9 @@
 #include "potmap/internal/SolvedSources.h"
 
 namespace PotMap {
+
+/** The values of a Context's global parameters. */
+using Parameters = std::map<std::string, double>;
 
 /** The charge of every particle as a Force sees it, in e: 0 unless the Force uses that particle. */
 class Charges {
@@ -28,11 +32,13 @@ public:
     /** Read the charges anew. If this throws, nothing has changed. */
     void replace(const OpenMM::System& system, const std::vector<double>& given);
 
-    /**
-     * Apply the Context's current parameter offsets, or solve for its positions. Returns false if that cannot be done
-     * because a position is not finite.
-     */
-    bool update(OpenMM::ContextImpl& context);
+    /** Whether the charges are read from this Force. */
+    bool comeFrom(const OpenMM::Force& force) const;
+
+    /** Apply the parameter offsets. */
+    void setParameters(const Parameters& parameters);
+    /** If a Force solves for the sources, have it do so. False if a position is not finite. */
+    bool solve(OpenMM::ContextImpl& context);
     /** To be called whenever the Context evaluates these force groups. */
     void noteEvaluation(OpenMM::ContextImpl& context, int groups) {
         if (solved)
@@ -49,7 +55,7 @@ public:
     double widthOf(int particle) const { return solved && !solved->widths.empty() ? solved->widths[particle] : 0; }
     /** All that a particle is as a source, at the origin. */
     Multipole multipoleOf(int particle) const;
-    /** Above 0, and different after every change of the values. */
+    /** Above 0, different after every change of the values, and never that of another object. */
     std::int64_t getVersion() const { return version; }
     bool areGiven() const { return given; }
     /** A fingerprint of the charges without their offsets. */
@@ -64,12 +70,11 @@ private:
 
     void readNonbonded(const OpenMM::System& system);
     void apply(std::vector<double> parameters);
-    bool solve(OpenMM::ContextImpl& context);
 
     std::vector<int> used;
     std::vector<bool> isUsed;
     bool given;
-    std::int64_t version = 1;
+    std::int64_t version;
     std::vector<double> base;
     std::vector<double> current;
     std::shared_ptr<SolvedSources> solved;

@@ -1,13 +1,16 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "openmm/Kernel.h"
 #include "openmm/internal/ContextImpl.h"
 #include "potmap/core/Record.h"
+#include "potmap/core/sampling/RunLog.h"
 #include "potmap/core/settings/SamplingSettings.h"
+#include "potmap/internal/AppliedField.h"
 #include "potmap/internal/Charges.h"
 
 namespace PotMap {
@@ -31,6 +34,14 @@ public:
 /** The Context's own SamplingKernel of this name, or else the best one that computes on the host. */
 OpenMM::Kernel createSamplingKernel(const std::string& name, OpenMM::ContextImpl& context, bool needsHost);
 
+/** What a sample depends on apart from the positions and the box, and what is noted of it. */
+struct Conditions {
+    Parameters parameters;
+    /** Whether the positions come from an integrator, so that their step and temperature mean something. */
+    bool isRun = false;
+    std::optional<double> temperature = std::nullopt;
+};
+
 /**
  * One Context's average for one SamplingForce. It never decides when to sample. Its constructor throws if the settings
  * do not fit the System, and allocates nothing large.
@@ -53,7 +64,7 @@ public:
      * @param report  whether the caller needs the result. If not, a device does not make the host wait.
      * @return false if the sample is known to have been skipped
      */
-    virtual bool addSample(bool report, double weight) = 0;
+    bool addSample(const Conditions& conditions, bool report, double weight);
     virtual std::int64_t countSamples() = 0;
 
     /** For a Context that never steps, and has had positions: replace them by x, y and z of each particle. */
@@ -65,11 +76,29 @@ public:
     virtual void restore(Record state) = 0;
     virtual void reset() = 0;
 
+    /** Whether the charges or the applied field come from this Force of the System. */
+    bool dependsOn(const OpenMM::Force& force) const {
+        return charges.comeFrom(force) || AppliedField::dependsOn(force);
+    }
+    /** Read them anew, since its parameters in the Context have changed. */
+    void follow(const OpenMM::Force& force);
+
     Charges charges;
-    /** What has gone wrong with the current average. It is saved, restored and reset along with it. */
+    AppliedField appliedField;
+
+    // These are saved, restored and reset along with the average.
+    RunLog log;
+    /** What has gone wrong with it. */
     std::vector<std::string> mishaps;
 
 protected:
+    /** The part of addSample() that follows the parameters. `field` is the applied one. */
+    virtual bool addPositions(const Vector3& field, bool report, double weight) = 0;
+
+    /** Throw if the System has an implicit solvent and the settings name no medium. */
+    void requireMedium(const std::string& what) const;
+    /** The log, for a result. */
+    RunLog readLog() const;
     /** A unit cube if the boundary is open. */
     Box currentBox() const;
     /** What to tell a user who reads `what`, such as "the map", and finds no sample in it. */
@@ -83,7 +112,7 @@ protected:
 private:
     /** Kept between frames: touching fresh memory takes longer than the copy. */
     std::vector<OpenMM::Vec3> loaded;
-    int sampleInterval;
+    SamplingSettings sampling;
     bool ignoresBox;
 };
 

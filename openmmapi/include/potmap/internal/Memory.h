@@ -9,7 +9,7 @@ namespace PotMap {
 /** Throw, naming the size, if `bytes` is more than the `available` bytes of `place`. */
 void requireMemory(double bytes, double available, const std::string& place);
 
-/** The bytes of the host's physical memory. */
+/** The bytes of the host's physical memory, or the part of it to which `ulimit -m` holds this job. */
 double hostMemory();
 
 /** As requireMemory, for the host's physical memory. */

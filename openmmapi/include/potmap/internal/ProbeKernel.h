@@ -23,6 +23,8 @@ public:
 
     struct Sample {
         Box box;
+        /** In kJ/mol/nm/e. It counts if the layout has a group for it. */
+        Vector3 appliedField;
         int block;
         double weight;
         /** Whether endBatch() follows at once. */

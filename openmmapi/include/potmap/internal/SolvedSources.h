@@ -10,6 +10,7 @@
 #include "openmm/internal/ContextImpl.h"
 #include "openmm/internal/ForceImpl.h"
 #include "potmap/core/multipoles/Multipole.h"
+#include "potmap/internal/WatchedKernel.h"
 
 namespace PotMap {
 
@@ -36,8 +37,6 @@ public:
     bool hasMoments = false;
     /** One number of order 1 from each particle's other parameters, by which two Systems can be told apart. */
     std::vector<double> traits;
-    /** The uniform field that the Force applies, in kJ/mol/nm/e. */
-    Vector3 appliedField{};
 };
 
 /** The Context's implementation of the one Force of its kind. */
@@ -49,10 +48,14 @@ Impl& findImpl(OpenMM::ContextImpl& context) {
     throw OpenMM::OpenMMException("the Force that holds the charges is not in the Context; call reinitialize");
 }
 
-using SourceReader = std::function<std::unique_ptr<SolvedSources>(const OpenMM::Force&)>;
+/** What the library that links OpenMM's AMOEBA plugin fills in. This one must load without it. */
+struct AmoebaSupport {
+    std::function<std::unique_ptr<SolvedSources>(const OpenMM::Force&)> read;
+    /** Wraps the kernel of an AmoebaMultipoleForce, and leaves any other alone. */
+    std::function<void(OpenMM::ForceImpl&, ContextListener&)> watch;
+};
 
-/** For the library that links OpenMM's AMOEBA plugin, which this one must load without. */
-void setAmoebaReader(SourceReader reader);
+AmoebaSupport& amoebaSupport();
 
 /** Null if the System has no Force that solves for its sources. Throws, naming the Forces, if they are unsupported. */
 std::unique_ptr<SolvedSources> findSolvedSources(const OpenMM::System& system);

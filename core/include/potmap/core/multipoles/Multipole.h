@@ -38,6 +38,11 @@ struct Multipole {
     Poles moments;
     /** The sigma of a Gaussian that all of it is spread over, in nm. */
     double width = 0;
+
+    Multipole scaled(double factor) const {
+        constexpr std::array<double, 9> identity{1, 0, 0, 0, 1, 0, 0, 0, 1};
+        return {position, factor * charge, factor == 1 ? moments : moments.transformed(identity.data(), factor), width};
+    }
 };
 
 /** A source beyond this squared distance gives nothing, and its moments might overflow. */

@@ -138,6 +138,23 @@ PORTABLE void addSite(const struct Site* site, const struct Reading* reading, re
     values[4] += site->share * (along[0] * reading->x + along[1] * reading->y + along[2] * reading->z);
 }
 
+/**
+ * What a uniform field, in kJ/mol/nm/e, gives at a site, with k = 1. Its potential is 0 at the origin, and in a
+ * periodic box it counts at the site's image in the cell.
+ */
+PORTABLE void readUniformField(const struct Cell* cell, const struct Site* site, const double* field,
+                               struct Reading* reading) {
+    real u[3];
+    real position[3];
+    for (int k = 0; k < 3; k++)
+        u[k] = (real)(cell->alpha > 0 ? site->at[k] - floor(site->at[k]) : site->at[k]);
+    toCartesian(cell, u, position);
+    reading->x = (real)(field[0] / COULOMB_CONSTANT);
+    reading->y = (real)(field[1] / COULOMB_CONSTANT);
+    reading->z = (real)(field[2] / COULOMB_CONSTANT);
+    reading->potential = -(reading->x * position[0] + reading->y * position[1] + reading->z * position[2]);
+}
+
 PORTABLE void addScaled(real scale, const struct Reading* term, struct Reading* sum) {
     sum->potential += scale * term->potential;
     sum->x += scale * term->x;

@@ -13,7 +13,7 @@ namespace PotMap {
  * positions follow them. Readings are indexed [probe][value][group].
  */
 struct ProbeLayout {
-    ProbeLayout(const ProbeSettings& settings, int numParticles);
+    ProbeLayout(const ProbeSettings& settings, int numParticles, bool hasAppliedField = false);
 
     /** A kind of portable/probe.h, the ranks of the two ends, and padding. */
     using Ends = std::array<int, 4>;
@@ -23,6 +23,8 @@ struct ProbeLayout {
     int numValues = 4;
     /** Without groups, all particles form one. */
     int numGroups = 1;
+    /** The group that holds the applied field's share, which is the last and has no particles; or -1. */
+    int appliedGroup = -1;
     /** How many groups a row of the series tells apart: none, one for the total, or all. */
     int numSeriesGroups;
     /** A bond that reads at both ends has two. */

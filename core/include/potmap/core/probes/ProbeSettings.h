@@ -37,6 +37,7 @@ struct ProbeSettings : SamplingSettings {
     std::vector<int> groups;
     int series = TotalSeries;
     double seriesLimit = 0;
+    double dielectric = 1;
 
     /** Throw std::invalid_argument, naming the remedy, unless the settings fit together and fit the System. */
     void validate(int numParticles) const;

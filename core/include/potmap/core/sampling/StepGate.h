@@ -18,6 +18,9 @@ public:
     /** For the hook before each step. Waiting visitors go first. */
     std::unique_lock<std::mutex> enterStep();
 
+    /** For a call that changes the Context, whose caller knows that no step runs. */
+    std::unique_lock<std::mutex> enterBetweenSteps() { return std::unique_lock(mutex); }
+
     /** For every other use of the map. */
     std::unique_lock<std::mutex> enterVisit();
 

@@ -1,8 +1,11 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
+
+#include "potmap/core/Geometry.h"
 
 namespace PotMap {
 
@@ -15,6 +18,9 @@ struct SamplingSettings {
     int sampleInterval = 100;
     std::vector<double> charges;
     double errorTolerance = 1e-3;
+    std::optional<Vector3> appliedField;
+    /** Whether setScreening was called, even if it named the vacuum. */
+    bool hasMedium = false;
     std::string metadata;
     std::string studyState;
 };

@@ -79,6 +79,8 @@ private:
     /** Add to a group's share of a probe. `reading` is summed over the probe's sites, with k = 1. */
     void addShare(std::size_t probe, int group, const LocatedProbe& located, const Exact::Reading& reading);
 
+    void addAppliedField(const Vector3& field);
+
     void sumPairs(std::size_t probe);
     /** The same from estimatePairs. */
     void sumStrips(std::size_t probe);
