@@ -7,6 +7,7 @@ solvated  compares such .npz files with APBS, averaged over their frames; given 
 """
 
 import argparse
+import json
 import subprocess
 import sys
 import tempfile
@@ -21,8 +22,7 @@ from openmmpotmap import CutoffPotentialMap, PotentialMap, fastest_platform, rea
 from openmmpotmap.analysis.surfaces import accessible_points
 from openmmpotmap.cli import main as potmap
 from openmmpotmap.molecules.atoms import Atoms
-from openmmpotmap.studies.notes import read_notes
-from openmmpotmap.studies.surface import SurfaceStudy
+from openmmpotmap.studies.surface.analysis import SurfaceAnalysis
 from openmmpotmap.units import unit_size
 from validation import STEP, advance
 
@@ -147,7 +147,7 @@ def simulate(path: Path, arguments: argparse.Namespace) -> Path:
         frames.append(context.getState(positions=True).getPositions(True).value_in_unit(unit.nanometer)[indices])
 
     result = force.getMap(context)
-    water, screened = (SurfaceStudy(result, read_notes(result.metadata), method) for method in ("water", "screened"))
+    water, screened = (SurfaceAnalysis(result, method) for method in ("water", "screened"))
     nonbonded = next(force for force in system.getForces() if isinstance(force, openmm.NonbondedForce))
     charges = [nonbonded.getParticleParameters(index)[0].value_in_unit(unit.elementary_charge) for index in indices]
     summary = (
@@ -159,7 +159,7 @@ def simulate(path: Path, arguments: argparse.Namespace) -> Path:
     output: Path = arguments.output_dir / f"{name_of(path)}.npz"
     maps = {"water": water.shown.values, "screened": screened.shown.values}
     grid = {"origin": result.origin, "spacing": result.spacing}
-    np.savez(output, summary=summary, notes=result.metadata, frames=frames, charges=charges, **grid, **maps)
+    np.savez(output, summary=summary, notes=result.study, frames=frames, charges=charges, **grid, **maps)
     return output
 
 
@@ -168,14 +168,14 @@ def dry(path: Path) -> Array:
         if potmap(["surface", str(path), "-o", folder, "-q"]) != 0:
             raise SystemExit(1)
         result = PotentialMap.load(Path(folder, "surface.npz"))
-    study, file = SurfaceStudy(result, read_notes(result.metadata)), read_pqr(path)
+    study, file = SurfaceAnalysis(result), read_pqr(path)
     apbs = solve(file.positions[0], file.charges, file.radii)
     return compare(f"{name_of(path)} | screened", study.atoms, study.positions, study.shown, [apbs], 0.14)
 
 
 def solvated(path: Path) -> Array:
     run = np.load(path)
-    notes = read_notes(str(run["notes"]))
+    notes = json.loads(str(run["notes"]))
     atoms, positions = Atoms.from_record(notes["atoms"]), np.array(notes["positions"])
     maps = [solve(superpose(frame, positions), run["charges"], atoms.radii) for frame in run["frames"]]
     for kind, distance in ("screened", 0.14), ("water", 0.3), ("water", 0.14):

@@ -13,14 +13,11 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from openmmpotmap import CutoffPotentialMap, MapOptions, PotentialMap
-from openmmpotmap.cli._study import atoms_of
+from openmmpotmap import PotentialMap
 from openmmpotmap.studies.membrane import MembraneStudy
-from openmmpotmap.studies.membrane_setup import set_up_membrane
-from openmmpotmap.studies.notes import read_notes
+from openmmpotmap.studies.membrane.analysis import MembraneAnalysis
 from openmmpotmap.studies.reporting import mean_and_error
-from openmmpotmap.trajectory.inputs import Input
-from openmmpotmap.trajectory.job import MapJob
+from openmmpotmap.trajectory.options import JobOptions
 from scipy.ndimage import gaussian_filter1d
 
 Array = NDArray[np.float64]
@@ -66,13 +63,8 @@ def write_copies(count: int) -> None:
 
 def our_pass(frames: str) -> tuple[float, PotentialMap, dict[str, list[int]]]:
     """What `potmap membrane` does before it writes its report. Returns its CPU time, result and parts."""
-    force = CutoffPotentialMap()
-
-    def set_up(source: Input) -> CutoffPotentialMap:
-        set_up_membrane(force, atoms_of(source), source.first.positions, box=source.first.box)
-        return force
-
-    job = MapJob("topol.tpr", [frames], MapOptions(platform="CPU", threads=1), None, set_up)
+    job, _ = MembraneStudy().open_job("topol.tpr", [frames], JobOptions(platform="CPU", threads=1))
+    force = job.sampler.force
     start = time.process_time()
     result = job.complete()
     seconds = time.process_time() - start
@@ -99,7 +91,7 @@ def gmx(command: str, answers: str) -> float:
 
 def compare(result: PotentialMap, table: Array) -> None:
     """GROMACS's profiles get our smearing and level in the bulk, and equal ends, as a periodic potential has."""
-    study = MembraneStudy(result, read_notes(result.metadata))
+    study = MembraneAnalysis(result)
     values, errors = mean_and_error(result, lambda item: study.profiles(item)[:, 0])
     share = (np.arange(SLICES) + 0.5) / SLICES
     inner = np.abs(study.heights) < study.length / 2 - 0.2  # A charged part has a kink at the boundary.

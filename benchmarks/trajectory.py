@@ -16,8 +16,8 @@ import numpy as np
 import systems
 from MDAnalysis.lib.formats.libmdaxdr import XTCFile
 from openmmpotmap import MapOptions
-from openmmpotmap.trajectory.feeding import _MOST_READERS
-from openmmpotmap.trajectory.job import MapJob
+from openmmpotmap.trajectory.job import _MOST_READERS
+from openmmpotmap.trajectory.mapping import MapJob
 from scipy.spatial.transform import Rotation
 
 _DISTINCT_FRAMES = 50
@@ -95,7 +95,7 @@ def main() -> None:
                 platform=arguments.platform,
                 threads=threads,
             )
-            job = MapJob(molecules.positions, [path], options)
+            job = MapJob.open(molecules.positions, [path], options)
             rate = mapping_rate(job)
             print(
                 f"{threads} threads, {job.sampler.describe()}: {rate:.0f} frames/s, {rate / alone:.2f} times decoding; "

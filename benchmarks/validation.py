@@ -13,8 +13,7 @@ import numpy as np
 import openmm
 from openmm import app, unit
 from openmmpotmap import CutoffPotentialMap, PotentialMap, fastest_platform
-from openmmpotmap.studies.membrane import MembraneStudy
-from openmmpotmap.studies.notes import read_notes
+from openmmpotmap.studies.membrane.analysis import MembraneAnalysis
 from openmmpotmap.studies.reporting import mean_and_error
 from openmmpotmap.units import unit_size
 
@@ -91,7 +90,7 @@ def membrane_voltage(arguments: argparse.Namespace) -> None:
     force = CutoffPotentialMap.forMembrane(topology, lipids=[a.index for a in residue.atoms()], field=(0, 0, field))
     force.setSampleInterval(25)
     (result,), length = simulate(system, np.vstack([positions, sites]), [force], arguments)
-    study = MembraneStudy(result, read_notes(result.metadata))
+    study = MembraneAnalysis(result)
     measured = "{:.4f} ± {:.4f} V".format(*mean_and_error(result, lambda item: study.numbers(item)[1]))
     print(f"Voltage across a membrane, {length:.0f} ps: {measured}; set: {SET_VOLTAGE} V")
     keep(result, "voltage", arguments)

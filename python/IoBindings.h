@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <filesystem>
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -74,9 +75,16 @@ public:
     bool hasUnmarkedModels() const { return reader.hasUnmarkedModels(); }
 
 private:
+    /** In bytes. An atom takes at least 18, and gzip packs them 1000 times at best. */
+    static constexpr std::size_t SurelyWithinLimit = MaxPqrAtoms * 18 / 1000;
+
     /** Opening a pipe waits for its writer, which may be another thread. */
     static ByteSource open(const std::string& path) {
         const auto released = releaseGil();
+        std::error_code notRegular;
+        if (std::filesystem::file_size(path, notRegular) > SurelyWithinLimit && !notRegular) {
+            PqrReader::checkSize(openFile(path));
+        }
         return openFile(path);
     }
 

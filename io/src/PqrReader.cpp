@@ -105,6 +105,19 @@ public:
         return true;
     }
 
+    void countFirstModel() {
+        std::size_t count = 0;
+        while (const std::optional<std::string_view> line = lines.next()) {
+            std::string_view fields = trim(*line);
+            const Record record = takeRecordName(fields);
+            if (record == Record::Atom && (count > 0 || !isTitle(fields))) {
+                checkRoomAfter(count++);
+            } else if (count > 0 && record != Record::Cell && record != Record::Unknown && record != Record::Comment) {
+                return;
+            }
+        }
+    }
+
     std::vector<double> positions;
     std::optional<Cell> cell;
     PqrAtoms atoms;
@@ -145,15 +158,19 @@ private:
         }
     }
 
+    void checkRoomAfter(std::size_t numAtoms) const {
+        if (numAtoms == maxAtoms) {
+            lines.fail("more than the limit of " + std::to_string(maxAtoms) + " atoms in one model");
+        }
+    }
+
     void addAtom(std::string_view line, std::string_view fields) {
         const std::size_t index = positions.size() / 3;
         if (index == 0 && isTitle(fields)) {
             return;
         }
         const Atom atom = atomParser.parse(line, fields);
-        if (index == maxAtoms) {
-            lines.fail("more than the limit of " + std::to_string(maxAtoms) + " atoms in one model");
-        }
+        checkRoomAfter(index);
         positions.insert(positions.end(), atom.position.begin(), atom.position.end());
         if (numModels == 0) {
             atoms.charges.push_back(atom.charge);
@@ -244,6 +261,10 @@ PqrReader::PqrReader(ByteSource source, std::size_t maxAtoms)
     : parser(std::make_unique<Parser>(std::move(source), maxAtoms)) {}
 
 PqrReader::~PqrReader() = default;
+
+void PqrReader::checkSize(ByteSource source, std::size_t maxAtoms) {
+    Parser(std::move(source), maxAtoms).countFirstModel();
+}
 
 bool PqrReader::readModel() {
     return parser->readModel();

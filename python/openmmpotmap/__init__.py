@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from openmmpotmap import _build, _loader
+from openmmpotmap import _build, _loader, _migration, registry
 from openmmpotmap._loader import load_failures as load_failures
 
 __version__ = _build.VERSION
@@ -17,14 +17,15 @@ _LAZY_NAMES = {
     "probe_trajectory": "trajectory.probing",
     "PotentialMap": "results.map",
     "PotentialMapReporter": "forces.map_reporter",
-    "PotentialMapWarning": "results.map",
-    "PQRFile": "pqr",
+    "PotentialMapWarning": "messages",
+    "PQRFile": "readers.pqr",
     "fastest_platform": "devices",
     "MapOptions": "trajectory.options",
-    "map_trajectory": "trajectory.job",
+    "map_trajectory": "trajectory.mapping",
     "PotentialMapAnalysis": "trajectory.analysis",
-    "read_pqr": "pqr",
+    "read_pqr": "readers.pqr",
     "self_test": "selftest",
+    **{f"study_{name}": f"studies.{name}" for name in registry.STUDIES},
 }
 
 if TYPE_CHECKING:
@@ -33,14 +34,17 @@ if TYPE_CHECKING:
     from openmmpotmap.forces.map_reporter import PotentialMapReporter as PotentialMapReporter
     from openmmpotmap.forces.probe_force import FieldProbes as FieldProbes
     from openmmpotmap.forces.probe_reporter import FieldProbesReporter as FieldProbesReporter
-    from openmmpotmap.pqr import PQRFile as PQRFile
-    from openmmpotmap.pqr import read_pqr as read_pqr
+    from openmmpotmap.messages import PotentialMapWarning as PotentialMapWarning
+    from openmmpotmap.readers.pqr import PQRFile as PQRFile
+    from openmmpotmap.readers.pqr import read_pqr as read_pqr
     from openmmpotmap.results.map import PotentialMap as PotentialMap
-    from openmmpotmap.results.map import PotentialMapWarning as PotentialMapWarning
     from openmmpotmap.results.readings import ProbeReadings as ProbeReadings
     from openmmpotmap.selftest import self_test as self_test
+    from openmmpotmap.studies.field import study_field as study_field
+    from openmmpotmap.studies.membrane import study_membrane as study_membrane
+    from openmmpotmap.studies.surface import study_surface as study_surface
     from openmmpotmap.trajectory.analysis import PotentialMapAnalysis as PotentialMapAnalysis
-    from openmmpotmap.trajectory.job import map_trajectory as map_trajectory
+    from openmmpotmap.trajectory.mapping import map_trajectory as map_trajectory
     from openmmpotmap.trajectory.options import MapOptions as MapOptions
     from openmmpotmap.trajectory.probing import probe_trajectory as probe_trajectory
 else:
@@ -55,4 +59,5 @@ else:
         return sorted({*globals(), *_LAZY_NAMES})
 
 
+_migration.add_former_modules()
 _loader.load_with_openmm()

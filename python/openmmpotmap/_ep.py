@@ -1,7 +1,5 @@
 """Starts the potmap-ep program that is installed inside this package."""
 
-from __future__ import annotations
-
 import json
 import os
 import signal

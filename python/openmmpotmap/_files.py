@@ -1,17 +1,54 @@
-"""Writing files so that a reader sees the old contents or the new, never a part."""
+"""Opening files to read, and writing them so that a reader sees the old contents or the new, never a part."""
 
+import bz2
 import contextlib
 import errno
 import glob
+import gzip
+import io
+import json
 import os
 import secrets
 import stat
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO, TextIO
 
 from openmmpotmap._types import PathLike
+
+_DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b\x08": gzip.open, b"BZh": bz2.open}
+
+
+def is_path(item: object) -> bool:
+    return isinstance(item, str | os.PathLike)
+
+
+def check_readable(path: str) -> None:
+    """Raise the operating system's own error, which is clearer than any reader's."""
+    if not _signature(path):
+        raise ValueError(f"{path}: the file is empty")
+
+
+def is_compressed(path: PathLike) -> bool:
+    return _signature(path) in _DECOMPRESSORS
+
+
+def open_bytes(path: PathLike) -> io.BufferedReader:
+    """The file, decompressed as it is read."""
+    file: io.BufferedReader = _DECOMPRESSORS.get(_signature(path), open)(path, "rb")
+    return file
+
+
+def open_text(path: PathLike) -> TextIO:
+    """The same as text, with any line ends. It is UTF-8 unless a byte-order mark says otherwise."""
+    file = open_bytes(path)
+    return io.TextIOWrapper(file, json.detect_encoding(file.peek(4)), "replace")
+
+
+def _signature(path: PathLike) -> bytes:
+    with open(path, "rb") as file:
+        return file.read(3)
 
 
 def check_writable(path: PathLike) -> None:

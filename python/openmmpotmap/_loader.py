@@ -1,7 +1,5 @@
 """Loads the plugin's libraries into OpenMM, as soon as a program imports both."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import importlib.util

@@ -3,12 +3,11 @@
 import ctypes
 import ctypes.util
 import functools
-import warnings
 from dataclasses import dataclass
 
 import openmm
 
-from openmmpotmap._warnings import PotentialMapWarning
+from openmmpotmap.messages import warn
 
 _GPU_PLATFORMS = ("CUDA", "HIP", "OpenCL")
 PLATFORMS = (*_GPU_PLATFORMS, "CPU", "Reference")
@@ -64,15 +63,7 @@ def platform_devices(platform: str) -> list[Device]:
 
 
 def list_devices() -> list[Device]:
-    """Every device of every platform."""
     return [device for platform in PLATFORMS for device in platform_devices(platform)]
-
-
-def _fastest_platform_name() -> str:
-    for platform in _GPU_PLATFORMS:
-        if any(device.is_gpu for device in platform_devices(platform)):
-            return platform
-    return "CPU" if platform_devices("CPU") else "Reference"
 
 
 @functools.cache
@@ -113,7 +104,7 @@ def working_device(platform: str | None = None, index: int | None = None, local_
         return choose_device(platform, index, local_rank)
     device, passed = find_default(local_rank)
     if passed:
-        warnings.warn(f"using {device}, since {'; '.join(passed)}", PotentialMapWarning, stacklevel=3)
+        warn(f"using {device}, since {'; '.join(passed)}", 3)
     return device
 
 
@@ -127,7 +118,9 @@ def fastest_platform() -> openmm.Platform:
 
 def choose_device(platform: str | None = None, index: int | None = None, local_rank: int = 0) -> Device:
     """The device asked for. Without an index, the processes of one machine take its GPUs in turn by ``local_rank``."""
-    name = {known.lower(): known for known in PLATFORMS}.get((platform or _fastest_platform_name()).lower())
+    with_gpu = (name for name in _GPU_PLATFORMS if any(device.is_gpu for device in platform_devices(name)))
+    platform = platform or next(with_gpu, "CPU" if platform_devices("CPU") else "Reference")
+    name = {known.lower(): known for known in PLATFORMS}.get(platform.lower())
     if name is None:
         raise ValueError(f"unknown platform '{platform}'; choose from {', '.join(PLATFORMS)}")
     devices = platform_devices(name)

@@ -3,13 +3,12 @@
 A position in steps is one in which point (i, j, k) is at (i, j, k). For a periodic cell any position is valid.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import numpy.typing as npt
 
 from openmmpotmap._types import Array
 from openmmpotmap.units import to_nanometers
@@ -48,6 +47,12 @@ class Grid:
     def coordinates(self) -> tuple[Array, ...]:
         """The positions of the planes: three arrays, for x, y and z."""
         return tuple(self.origin[axis] + self.spacing[axis] * np.arange(self.shape[axis]) for axis in range(3))
+
+    def points(self, margins: npt.ArrayLike = 0) -> Array:
+        """The positions [x, y, z, 3] of all points, and of so many more beyond each face."""
+        steps = np.moveaxis(np.indices(np.add(self.shape, np.multiply(2, margins)).tolist()), 0, -1) - margins
+        points: Array = self.origin + self.spacing * steps
+        return points
 
     def lines(self) -> list[Array]:
         """The same in steps."""

@@ -1,7 +1,5 @@
 """Checks that this installation computes correctly on every platform of this machine."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple, TextIO

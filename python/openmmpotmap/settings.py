@@ -108,6 +108,10 @@ class Settings:
         """The settings that are in use, by name."""
         return {name: value for name in TABLE if (value := getattr(self, name)) is not None}
 
+    def as_fields(self) -> dict[str, Any]:
+        """For the constructor of a map."""
+        return {"settings": self.text, "_method": self}
+
     def shared_with(self, other: Settings) -> Settings:
         """Only the settings in which both agree."""
         unknown: dict[str, Any] = {name: None for name in TABLE if getattr(self, name) != getattr(other, name)}

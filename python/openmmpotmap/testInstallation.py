@@ -5,7 +5,6 @@ import sys
 
 
 def main() -> int:
-    """Run the self-test and return the exit code."""
     argparse.ArgumentParser(
         prog="python -m openmmpotmap.testInstallation",
         description="Check that openmmpotmap computes correctly on every platform of this machine.",

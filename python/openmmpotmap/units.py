@@ -5,6 +5,7 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+import numpy.typing as npt
 
 from openmmpotmap._types import Array
 
@@ -165,3 +166,9 @@ def _in_unit(quantity: Any, name: str, unit: Any) -> Any:
     if not quantity.unit.is_compatible(unit):
         raise TypeError(f"{name} is in {quantity.unit}, which does not convert to {unit}")
     return quantity.value_in_unit(unit)
+
+
+def from_angstroms(angstroms: npt.ArrayLike) -> Array:
+    """Lengths from a file, in nm."""
+    positions: Array = np.divide(angstroms, ANGSTROMS_PER_NM, dtype=np.float64, order="C")
+    return positions

@@ -2,7 +2,7 @@
 
 import numpy as np
 from openmmpotmap import PotentialMap
-from openmmpotmap.blocks import BlockStatistics, Moments
+from openmmpotmap.analysis.moments import BlockStatistics, Moments
 
 SETTINGS = {
     "setRange": "ShortRange",

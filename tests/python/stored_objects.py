@@ -7,7 +7,14 @@ import numpy as np
 import openmm
 from gas import Gas, jumping_frames
 from openmm import app
-from openmmpotmap import CutoffPotentialMap, FieldProbes, FieldProbesReporter, MapOptions, PotentialMapReporter, read_pqr
+from openmmpotmap import (
+    CutoffPotentialMap,
+    FieldProbes,
+    FieldProbesReporter,
+    MapOptions,
+    PotentialMapReporter,
+    read_pqr,
+)
 from probe_support import gas
 from study_support import WATER, build, ion, peptide, sample, write_pqr
 

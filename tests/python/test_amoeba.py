@@ -166,7 +166,7 @@ def test_probes_split_by_molecule(platform, box):
             own = cloud.of(range(6 * group, 6 * group + 6))
             expected[0, :, group] += reading_at(point, own, box) / 2
             expected[1, :, group] += sum(reading_at(positions[end], own, box, [3, 4, 5]) for end in (3, 4)) / 4
-    shares = probes.getReadings(context).shares[:, :4]
+    shares = probes.getReadings(context).values[:, :4]
     assert relative_l2(shares[:, 0], expected[:, 0]) < 3e-4
     assert relative_l2(shares[:, 1:], expected[:, 1:]) < 3e-4
 

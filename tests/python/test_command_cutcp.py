@@ -122,7 +122,7 @@ def test_help_imports_no_heavy_library():
     assert imported_by("--help") == set()
 
 
-def test_a_pqr_file_needs_only_numpy_and_openmm(tmp_path):
-    write_pqr(tmp_path / "salt.pqr", *random_frames(2))
+def test_a_pqr_file_without_a_box_needs_only_numpy_and_openmm(tmp_path):
+    write_pqr(tmp_path / "salt.pqr", random_frames(2)[0])
     options = ["--spacing", "3", "--platform", "Reference"]
     assert imported_by("map", "salt.pqr", "-o", "out.dx", *options, folder=tmp_path) == {"numpy", "openmm"}

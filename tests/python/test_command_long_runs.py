@@ -11,10 +11,11 @@ import numpy as np
 import pytest
 from command_support import CHARGES, ONE_4PI_EPS0, RESIDUES, SMALL, direct_sum, random_frames, relative_error, write_pqr
 from openmmpotmap import PotentialMap
-from openmmpotmap.analysis.jackknife import standard_error
+from openmmpotmap.analysis.block_means import BlockMeans, Series
+from openmmpotmap.analysis.timeline import Timeline
+from openmmpotmap.readers.frames import Trajectory
 from openmmpotmap.trajectory import checkpoint
-from openmmpotmap.trajectory.frames import Trajectory
-from openmmpotmap.trajectory.job import Share
+from openmmpotmap.trajectory.ranks import Share
 from openmmpotmap.trajectory.sampler import Sampler
 
 FRAMES, SIDES = random_frames(11)
@@ -237,7 +238,8 @@ def assert_screened_channels(result, frames):
         spectra = (potential if item.quantity == "potential" else density) * (phases @ (CHARGES * members[item.group]))
         expected = (spectra @ waves.T).real
         assert relative_error(item.values.ravel(), expected.mean(axis=0)) < 2e-3
-        assert relative_error(item.standard_error.ravel(), standard_error(expected, np.ones(len(expected)))) < 2e-2
+        blocks = BlockMeans((Series(Timeline.of(np.ones(len(expected))), tuple(expected)),))
+        assert relative_error(item.standard_error.ravel(), blocks.error()) < 2e-2
 
 
 def test_screened_groups_resume_only_in_the_same_medium(potmap, monkeypatch):

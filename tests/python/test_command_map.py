@@ -277,7 +277,7 @@ def test_merge_weights_by_samples(potmap, models):
     assert relative_error(PotentialMap.load("merged.npz").values, whole.values) < 1e-6
 
     potmap.map(models, *SMALL, "--cutoff", "5", output="c.npz")
-    assert "a.npz and c.npz: they differ in setCutoffDistance" in potmap.refusal(
+    assert "a.npz and c.npz: they differ in --cutoff (6 Å and 5 Å)" in potmap.refusal(
         "merge", "a.npz", "c.npz", "-o", "b.dx"
     )
     assert "named twice" in potmap.refusal("merge", "a.npz", "./a.npz", "-o", "b.dx")

@@ -2,14 +2,18 @@
 
 import ast
 import graphlib
+import subprocess
+import sys
 from pathlib import Path
 
 import openmmpotmap
 import pytest
+from openmmpotmap import registry
 
 PACKAGE = Path(openmmpotmap.__file__).parent
-# Each folder may use only those before it.
-LAYERS = ["analysis", "molecules", "formats", "pictures", "results", "forces", "trajectory", "cli"]
+# Each may use only those before it. "" stands for the other modules at the top: plain values and plumbing.
+LAYERS = ["", "molecules", "readers", "inputs", "analysis", "formats", "pictures", "registry", "results", "forces"]
+LAYERS += ["trajectory", "studies", "selftest", "testInstallation", "cli", "__main__"]
 
 
 def imports_of(root):
@@ -35,7 +39,7 @@ def imports_of(root):
 
 def test_there_is_no_circle():
     graph = imports_of(PACKAGE)
-    assert "openmmpotmap.analysis.data" in graph["openmmpotmap.results.comparison"]
+    assert "openmmpotmap.analysis.data" in graph["openmmpotmap.results.map_comparison"]
     graphlib.TopologicalSorter(graph).prepare()
 
 
@@ -48,8 +52,19 @@ def test_a_circle_of_types_would_be_noticed(tmp_path):
 
 def test_folders_depend_one_way():
     def layer(module):
-        folder = [*module.split("."), ""][1]
-        return LAYERS.index(folder) if folder in LAYERS else None
+        name = module.split(".")[1]
+        return LAYERS.index(name if name in LAYERS or (PACKAGE / name).is_dir() else "")
 
-    edges = [(name, other) for name, used in imports_of(PACKAGE).items() for other in used]
-    assert not [edge for edge in edges if None not in map(layer, edge) and layer(edge[0]) < layer(edge[1])]
+    graph = imports_of(PACKAGE)
+    del graph["openmmpotmap"]  # It lists the public names.
+    edges = [(name, other) for name, used in graph.items() for other in used]
+    assert not [edge for edge in edges if edge[1] == "openmmpotmap" or layer(edge[0]) < layer(edge[1])]
+
+
+def test_results_and_their_reports_need_no_engine():
+    """So they work beside a version of OpenMM that the libraries were not built for."""
+    modules = ["cli.info", *(f"studies.{name}" for name in registry.STUDIES)]
+    code = "".join(f"import openmmpotmap.{name}; " for name in modules)
+    subprocess.run(
+        [sys.executable, "-c", code + "import sys; assert 'openmmpotmap._core' not in sys.modules"], check=True
+    )

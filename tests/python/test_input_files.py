@@ -14,11 +14,10 @@ import numpy as np
 import pytest
 from command_support import CHARGES, SMALL, random_frames, write_pqr, write_trajectory
 from input_files import OCTAHEDRON, TILTED, TURN, error_of, write_gromacs
-from openmmpotmap import pqr, read_pqr
 from openmmpotmap.cli import main
-from openmmpotmap.trajectory.frames import Trajectory
-from openmmpotmap.trajectory.overlap import count_clashes
-from openmmpotmap.trajectory.readers import open_frames
+from openmmpotmap.inputs.overlap import count_clashes
+from openmmpotmap.readers.frames import Trajectory
+from openmmpotmap.readers.gromacs import GromacsFrames
 
 FRAMES = random_frames(6)[0]
 LOW = np.array([-0.7, 0.3, -1.1])
@@ -332,26 +331,15 @@ def test_a_terminal_without_the_angstrom_sign_gets_an_escape(monkeypatch):
         assert b"\\xc5" in output.getvalue()
 
 
-@pytest.mark.parametrize("name", ["big.pqr", "big.pqr.gz"])
-def test_too_many_atoms_are_refused_before_parsing(monkeypatch, name):
-    monkeypatch.setattr(pqr, "_MOST_ATOMS", 6)
-    text = write_pqr(Path("many.pqr"), FRAMES).read_text()
-    assert len(read_pqr("many.pqr").positions) == 6
-    with (gzip.open if name.endswith("gz") else open)(name, "wt") as file:
-        file.write(text.replace("ENDMDL", "HETATM unparsable\nENDMDL"))
-    with pytest.raises(ValueError, match=f"{name}: more than the limit of 6 atoms"):
-        read_pqr(name)
-
-
 @pytest.mark.parametrize("threads", [1, 3])
 def test_threads_decode_compressed_frames_in_order(monkeypatch, threads):
     from MDAnalysis.lib.formats.libmdaxdr import XTCFile
 
-    monkeypatch.setattr("openmmpotmap.trajectory.frames._ATOMS_IN_A_TASK", 100)
+    monkeypatch.setattr("openmmpotmap.readers.frames._ATOMS_IN_A_TASK", 100)
     write_gromacs("run.xtc", np.random.default_rng(0).uniform(0, 2, (20, 40, 3)), TILTED)
     with XTCFile("run.xtc") as file:
         expected, offsets = [frame.x.copy() for frame in file], file.offsets
-    trajectory = Trajectory([open_frames("run.xtc", 40)] * 2)
+    trajectory = Trajectory([GromacsFrames("run.xtc", is_xtc=True)] * 2)
     wanted = [*range(1, 17, 3), 17, 18, *range(22, 40)]
     found = list(trajectory.read_ahead(wanted, lambda frame: frame.positions, threads))
     assert np.array_equal(found, [expected[index % 20] for index in wanted])

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 from openmm import app
 from openmmpotmap import map_trajectory, probe_trajectory
-from openmmpotmap.trajectory.molecules import Joiner
+from openmmpotmap.molecules.joining import Joiner
 from scipy.spatial.transform import Rotation
 from solved_support import (
     TRICLINIC,
@@ -142,5 +142,5 @@ def test_random_trees_are_joined(seed):
     bonds = [(order[i], order[i - random.integers(1, min(i % 70, 3) + 1)]) for i in range(200) if i % 70]
     for atom, parent in bonds:
         positions[atom] = positions[parent] + random.uniform(-0.2, 0.2, 3)
-    joined = Joiner(200, np.array(bonds)).joined(positions + random.integers(-2, 3, (200, 3)) @ TRICLINIC, TRICLINIC)
+    joined = Joiner(200, np.array(bonds)).join(positions + random.integers(-2, 3, (200, 3)) @ TRICLINIC, TRICLINIC)
     assert_allclose(*(np.diff(item[np.array(bonds)], axis=1) for item in (joined, positions)), atol=1e-12)

@@ -65,7 +65,7 @@ def test_a_reweighted_map_does_not_vanish_beside_a_plain_one_without_a_word():
 
 def test_frames_that_count_twice_are_found_among_many_maps():
     second = sample(FRAMES[20:])
-    with pytest.warns(PotentialMapWarning, match="map 3 may not belong with the maps before it.*roughly 40"):
+    with pytest.warns(PotentialMapWarning, match="map 3 may not belong with those before it.*roughly 40"):
         PotentialMap.merge([first(), second, PotentialMap.merge([first(), second])])
     with pytest.warns(PotentialMapWarning, match="same frames"):
         PotentialMap.merge([first(), sample(FRAMES[19:])], consecutive=True)

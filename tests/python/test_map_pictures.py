@@ -2,7 +2,6 @@
 
 import shutil
 import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -116,12 +115,6 @@ def test_bad_commands(noisy, tmp_path, capsys, command, cause):
     (line,) = capsys.readouterr().err.splitlines()
     assert cause in line
     assert [path.name for path in tmp_path.iterdir()] == ["map.npz"]
-
-
-def test_a_missing_library_is_named(noisy, monkeypatch):
-    monkeypatch.setitem(sys.modules, "mrcfile", None)
-    with pytest.raises(ImportError, match="need mrcfile"):
-        noisy.save("map.mrc")
 
 
 @pytest.fixture

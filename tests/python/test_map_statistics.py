@@ -81,7 +81,7 @@ def test_centring_targets_that_do_merge():
 
 
 def test_nothing_and_derived_maps_do_not_merge():
-    with pytest.raises(ValueError, match="no maps"):
+    with pytest.raises(ValueError, match="nothing to merge"):
         PotentialMap.merge([])
     with pytest.raises(ValueError, match="map 2, which is derived"):
         PotentialMap.merge([cell(), cell().zeroed()])

@@ -24,10 +24,10 @@ def test_parts_are_found_by_name_or_by_their_atoms(has_elements):
     residues += [ion("SOD", "Na", 1), ion("Cl-", "Cl", -1), ion("CA", "Ca", 2)]
     residues += [("ION", [("K", "K", 1)]), ("ION", [("BR", "Br", -1)])]
     topology, _ = build(residues)
-    elements = Atoms.of(topology).elements
+    elements = Atoms.from_topology(topology).elements
     for atom in topology.atoms():
         atom.element = atom.element if has_elements else None
-    atoms = Atoms.of(topology)
+    atoms = Atoms.from_topology(topology)
     assert atoms.elements.tolist() == elements.tolist()
 
     parts = find_composition(atoms)
@@ -40,7 +40,7 @@ def test_parts_are_found_by_name_or_by_their_atoms(has_elements):
 
 
 def test_the_users_choice_replaces_what_is_found():
-    atoms = Atoms.of(build([WATER, WATER, chain_of("POPC", 2), chain_of("ODD", 2)])[0])
+    atoms = Atoms.from_topology(build([WATER, WATER, chain_of("POPC", 2), chain_of("ODD", 2)])[0])
     parts = find_composition(atoms, water=[0, 1, 2], lipids=range(9, 12))
     assert (np.flatnonzero(parts.water).tolist(), np.flatnonzero(parts.rest).tolist()) == ([0, 1, 2], [*range(3, 9)])
     with pytest.raises(ValueError, match="both hold particle 2"):
@@ -54,7 +54,7 @@ def test_the_users_choice_replaces_what_is_found():
 def dimer():
     residues, positions = peptide()
     topology, _ = build([*residues, ion("ZN", "Zn", 2), *residues])
-    return Atoms.of(topology), np.concatenate([positions, [[2.5, 1, 1]], positions + np.array([1.7, 0, 0])])
+    return Atoms.from_topology(topology), np.concatenate([positions, [[2.5, 1, 1]], positions + np.array([1.7, 0, 0])])
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -63,7 +63,7 @@ def test_a_complex_is_joined_whichever_images_its_atoms_are_in(seed):
     atoms, whole = dimer()
     box = np.array([[4.5, 0, 0], [1, 4, 0], [-2, 1.5, 3.5]])
     first, later = (whole + random.integers(-2, 3, whole.shape) @ box for _ in range(2))
-    joiner = Joiner(atoms, first, box)
+    joiner = Joiner.of_complex(atoms, first, box)
     for frame in first, later:
         assert np.ptp(joiner.join(frame, box) - whole, axis=0) == pytest.approx(0, abs=1e-9)
 
@@ -71,4 +71,4 @@ def test_a_complex_is_joined_whichever_images_its_atoms_are_in(seed):
 def test_a_complex_longer_than_its_crystal_cell_stays_as_it_is():
     atoms, whole = dimer()
     box = np.diag([1.9, 2, 2])
-    assert np.array_equal(Joiner(atoms, whole, box).join(whole, box), whole)
+    assert np.array_equal(Joiner.of_complex(atoms, whole, box).join(whole, box), whole)

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from openmmpotmap import read_pqr
 from openmmpotmap._cell import reduced_box
-from openmmpotmap.pqr import ModelReader
+from openmmpotmap.readers.pqr import ModelReader
 
 SHARED = Path(__file__).resolve().parents[3] / "shared" / "data" / "pqr"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason=f"{SHARED} is absent")
@@ -130,7 +130,8 @@ def test_unusual_records(read, tmp_path, line, atom, labels):
     assert_atoms(read(line + "\n"), [[atom]])
     reader = ModelReader(tmp_path / "atoms.pqr")
     list(reader)
-    assert reader.labels().decode() == labels.replace("|", "\t") + "\n"
+    (name,), (residue,) = reader.atoms().names, reader.atoms().residues
+    assert "|".join([name, residue.name, residue.chain, residue.number, residue.insertion_code]) == labels
 
 
 PDB_ATOM = "ATOM      1  {:3} GLY A   1       1.000   2.000   3.000  1.00{:6.2f}\n"

@@ -11,9 +11,9 @@ import openmm
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from openmmpotmap import FieldProbes, PotentialMap, PotentialMapWarning, ProbeReadings, probe_trajectory
-from openmmpotmap.trajectory.feeding import Share
-from openmmpotmap.trajectory.probe_options import ProbeOptions
-from openmmpotmap.trajectory.probing import ProbeJob
+from openmmpotmap.results import merging
+from openmmpotmap.trajectory.probing import ProbeJob, ProbeOptions
+from openmmpotmap.trajectory.ranks import Share
 from probe_support import BOX, CHARGES, LABELS, bond_by_source, gas, random_frames, read_frames
 
 DATA = Path(__file__).parents[1] / "data" / "probes"
@@ -76,8 +76,8 @@ def test_the_samples_after_the_last_whole_block_count_in_the_error():
     result = read_frames(random_frames(41), weights)
     fields = result.series.field
     means = np.concatenate([fields[:40].reshape(20, 2, 2, 3).mean(axis=1), fields[40:]])
-    assert_array_equal(result.block_samples, [2] * 20 + [1])
-    assert_allclose(result.block_means[:, :, 1:4].sum(axis=-1), means, atol=1e-5 * np.abs(means).max())
+    assert_array_equal(result.block_series.timeline.samples, [2] * 20 + [1])
+    assert_allclose(np.array(result.block_series.means)[:, :, 1:4].sum(axis=-1), means, atol=1e-5 * np.abs(means).max())
     # Without that sample the mean moves halfway to that of the others.
     assert (result.standard_error.field > 0.97 * np.abs(fields[40] - fields[:40].mean(axis=0)) / 2).all()
     assert result.convergence().num_samples == 41
@@ -138,12 +138,29 @@ def test_merged_parts_equal_the_whole(readings):
     parts = [read_frames(frames, series=FieldProbes.GroupSeries) for frames in np.split(random_frames(40), [3, 30])]
     merged = ProbeReadings.merge(parts)
     assert_same(merged, readings, ("mean", "group_mean", "group_series"), 1e-12)
-    assert (len(merged.block_weights), merged.block_samples.sum()) == (31, 40)
+    assert (merged.blocks.num_blocks, merged.block_series.timeline.samples.sum()) == (31, 40)
     assert_allclose(merged.standard_error.field, readings.standard_error.field, rtol=0.5)
     with pytest.raises(ValueError, match="the same"):
         ProbeReadings.merge([readings, readings])
     with pytest.raises(ValueError, match="setBoundary"):
         ProbeReadings.merge([read_frames(random_frames(1), periodic=periodic) for periodic in (True, False)])
+
+
+@pytest.mark.parametrize("weights", [None, np.arange(1.0, 41) ** 2], ids=["plain", "weighted"])
+def test_without_its_start_a_run_is_its_later_samples(weights):
+    frames = random_frames(40)
+    later = read_frames(frames[10:], None if weights is None else weights[10:])
+    cut = read_frames(frames, weights).without_start(0.25)
+    assert_same(cut, later, ("mean", "group_mean", "series"), 1e-4)
+    assert cut.effective_samples == pytest.approx(later.effective_samples)
+    assert cut.steps.tolist() == list(range(100, 400, 10))
+
+
+def test_merged_replicas_each_lose_their_start_also_after_a_file(tmp_path):
+    runs = [random_frames(12, seed) for seed in (1, 2)]
+    ProbeReadings.merge(map(read_frames, runs)).save(tmp_path / "both.npz")
+    cut = ProbeReadings.load(tmp_path / "both.npz").without_start(0.5)
+    assert_same(cut, read_frames(np.concatenate([run[6:] for run in runs])), ("mean", "series"), 1e-4)
 
 
 def from_memory(frames, **options):
@@ -166,7 +183,7 @@ def open_run(frames, charges=CHARGES, **options):
 )
 def test_a_doubtful_merge_warns_and_the_readings_remember(tmp_path, changes, cause):
     open_run(**{"frames": random_frames(2, seed=1)} | changes).save(tmp_path / "other.npz")
-    with pytest.warns(PotentialMapWarning, match=f"readings 1 may not belong with those before: .*{cause}") as caught:
+    with pytest.warns(PotentialMapWarning, match=f"readings 2 may not belong with readings 1: .*{cause}") as caught:
         merged = ProbeReadings.merge([open_run(random_frames(40)), ProbeReadings.load(tmp_path / "other.npz")])
     assert merged.warnings == (str(caught[0].message),)
 
@@ -188,7 +205,7 @@ def test_replicas_merge_quietly_and_keep_the_charges_that_any_knows():
 def test_the_shares_of_one_job_are_not_doubted():
     options = ProbeOptions(charges=CHARGES, atoms=[0], weights=[1, 1, 1, 3], platform="Reference")
     frames = random_frames(3)[[0, 1, 2, 1]]
-    merged = ProbeJob.merge(ProbeJob(frames, [], options, Share(rank, 2)).run() for rank in (0, 1))
+    merged = merging.merge((ProbeJob.open(frames, [], options, Share(rank, 2)).run() for rank in (0, 1)), trusted=True)
     assert (merged.warnings, merged.weight) == ((), 6)
 
 

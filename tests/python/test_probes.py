@@ -225,7 +225,7 @@ def test_uneven_steps_and_weights_survive_a_checkpoint(platform):
     probes.discardSeries(context, 17)
     result = probes.getReadings(context)
     assert_array_equal([result.steps, result.weights], [steps[17:], weights[17:]])
-    assert_allclose(result.block_weights, weights.reshape(25, 8).sum(axis=1))
+    assert_allclose(result.block_series.timeline.weights, weights.reshape(25, 8).sum(axis=1))
     assert result.effective_samples == pytest.approx(weights.sum() ** 2 / (weights**2).sum())
 
 

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 from openmmpotmap import CutoffPotentialMap
 from openmmpotmap.devices import Device
-from openmmpotmap.trajectory.frames import Frame
+from openmmpotmap.readers.frames import Frame
 from openmmpotmap.trajectory.sampler import Sampler
 from waterbox import frame_of
 

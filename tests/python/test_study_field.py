@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from openmm import app
-from openmmpotmap import FieldProbes, ProbeReadings
+from openmmpotmap import FieldProbes, ProbeReadings, study_field
 from study_support import WATER, K, build, ion, page_text, peptide, read_table, sample, write_pqr
 
 MV_PER_CM = 9.648533212
@@ -91,3 +91,17 @@ def test_the_command_excludes_and_resumes(potmap, tmp_path):
 def test_bad_pairs(pairs, words):
     with pytest.raises(ValueError, match=words):
         FieldProbes.forBonds(jittered(1)[0], pairs)
+
+
+def test_the_call_does_what_the_command_does(potmap, tmp_path):
+    topology, charges, frames = jittered(5)
+    write_pqr(tmp_path / "start.pqr", topology, charges, frames[:1])
+    with open("run.dcd", "wb") as file:
+        writer = app.DCDFile(file, topology, 0.002, interval=250)
+        for positions in frames:
+            writer.writeModel(positions)
+    options = "--bond", "index 7", "index 8", "--exclude", "resid 2", "--start", 1
+    assert potmap("field", "start.pqr", "run.dcd", "-o", "command", *options).code == 0
+    study_field("start.pqr", "run.dcd", bonds=[(7, "index 8")], exclude="resid 2", start=1).report("call")
+    assert page_text(tmp_path / "call") == page_text(tmp_path / "command")
+    assert read_table("call/series.csv")["time (ps)"] == pytest.approx([0.5, 1, 1.5, 2])

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from openmmpotmap import CutoffPotentialMap, PotentialMap, PotentialMapWarning
+from openmmpotmap import CutoffPotentialMap, PotentialMap, PotentialMapWarning, study_membrane
 from openmmpotmap.pictures.figures import draw_profiles
 from study_support import VOLT, WATER, K, build, ion, page_text, read_table, sample, write_pqr
 
@@ -42,7 +42,7 @@ def draw_once(monkeypatch):
         DRAWN.add(titles)
         return draw_profiles(positions, coordinate, panels, *more) if is_new else b""
 
-    monkeypatch.setattr("openmmpotmap.studies.membrane_report.draw_profiles", draw)
+    monkeypatch.setattr("openmmpotmap.studies.membrane.report.draw_profiles", draw)
 
 
 def at(table, title, z):
@@ -168,3 +168,12 @@ def test_a_membrane_across_another_axis_is_noticed(tmp_path):
     study(topology, charges, frames[..., ::-1].copy(), axis="x").report(tmp_path)
     table = read_table(tmp_path / "profiles.csv")
     assert np.interp(0, table["x (A)"], table["potential (V)"]) == pytest.approx(DIPOLE_POTENTIAL, abs=2e-3)
+
+
+def test_the_call_does_what_the_command_does(potmap, tmp_path):
+    write_pqr(tmp_path / "run.pqr", *bilayer(4, noise=0.001), (SIDE, SIDE, HEIGHT))
+    assert potmap("membrane", "run.pqr", "-o", "command", "--field", 0, 0, 1, "--lipids", "resname POPC").code == 0
+    study_membrane("run.pqr", field=(0, 0, VOLT / 100), lipids=range(48)).report("call")
+    assert page_text(tmp_path / "call") == page_text(tmp_path / "command")
+    with pytest.raises(TypeError, match="symmetrize"):
+        study_membrane("run.pqr", symmetrize=True)

@@ -9,7 +9,7 @@ import browser
 import numpy as np
 import pytest
 from openmm import Vec3, app, unit
-from openmmpotmap import CutoffPotentialMap, PotentialMap, PotentialMapWarning
+from openmmpotmap import CutoffPotentialMap, PotentialMap, PotentialMapWarning, study_surface
 from scipy.ndimage import laplace
 from scipy.special import erfc
 from study_support import WATER, K, build, ion, page_text, peptide, read_table, sample, write_pqr
@@ -137,6 +137,11 @@ def test_a_deposited_structure_gets_hydrogens_and_charges(potmap, tmp_path):
     result = PotentialMap.load(tmp_path / "out" / "surface.npz")
     laplacian = laplace(result.values)[1:-1, 1:-1, 1:-1]
     assert -laplacian.sum() * result.spacing[0] * 78.5 / (4 * np.pi * K) == pytest.approx(-2, abs=0.05)
+
+    with pytest.warns(PotentialMapWarning, match="left out 1 LIG"):
+        called = study_surface("crystal.pdb", salt=0)
+    assert called.warnings == result.warnings and called.study.count("hydrogens were added") == 1
+    assert np.abs(called.values - result.values).max() < 0.1 * np.abs(result.values).max()
 
     model.delete([atom for atom in model.topology.atoms() if atom.name == "OD1"])
     app.PDBFile.writeFile(model.topology, model.positions, str(tmp_path / "partial.pdb"))

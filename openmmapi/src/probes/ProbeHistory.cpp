@@ -93,6 +93,7 @@ void ProbeHistory::writeWeights(Record& record) const {
     Weight total;
     std::vector<std::int64_t> blockSamples;
     std::vector<double> blockWeights;
+    std::vector<double> blockEffectiveSamples;
     for (std::int64_t start = 0; start < numAttempts(); start += length) {
         const std::int64_t end = samplesBefore(std::min(start + length, numAttempts()));
         const Weight weight = log.weigh(samplesBefore(start), end);
@@ -100,6 +101,7 @@ void ProbeHistory::writeWeights(Record& record) const {
         if (start + length <= numAttempts()) {
             blockSamples.push_back(end - samplesBefore(start));
             blockWeights.push_back(weight.sum);
+            blockEffectiveSamples.push_back(weight.effectiveSamples);
         }
     }
     record.setInteger("num_samples", numSamples());
@@ -108,6 +110,7 @@ void ProbeHistory::writeWeights(Record& record) const {
     record.set("effective_samples", total.effectiveSamples);
     record.set("block_samples", std::move(blockSamples));
     record.set("block_weights", std::move(blockWeights));
+    record.set("block_effective_samples", std::move(blockEffectiveSamples));
 }
 
 void ProbeHistory::save(Record& record) const {

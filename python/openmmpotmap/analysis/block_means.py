@@ -1,21 +1,98 @@
-"""The block means that a map keeps, from which everything derived from it gets its error."""
+"""The block means that an average keeps, and the one estimator of errors from them: a jackknife that allows for
+correlated neighbours.
+
+Blocks come one at a time, so that no temporary array is larger than one block. A block of weight 0 does not count.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 import numpy.typing as npt
 
-from openmmpotmap._types import Array
-from openmmpotmap.analysis import jackknife
+from openmmpotmap._types import Array, Mask
 from openmmpotmap.analysis.moments import BlockStatistics, Moments
 from openmmpotmap.analysis.timeline import Timeline
 from openmmpotmap.grid import other_axes
 
 Block: TypeAlias = npt.NDArray[np.floating[Any]]
+Means: TypeAlias = Sequence[npt.NDArray[Any]] | npt.NDArray[Any]
+
+# A correlation r between neighbours multiplies the variance of the mean by 1 + 2r. But the r of one quantity is noisy,
+# and only its positive part is used, so that no error shrinks by chance. With this gain the errors of 16 to 31 blocks
+# are 0.97 to 1.08 of the truth, from independent samples to a correlation time of a hundredth of the run.
+_CORRELATION_GAIN = 1.5
+# Fewer pairs of neighbours say nothing about their correlation.
+_LEAST_PAIRS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Spread:
+    """How much a quantity changes when one block is left out."""
+
+    plain_variance: Array  # The jackknife's variance of the quantity, which is right for independent blocks.
+    correlation: Array  # That of successive blocks, for each element of the quantity.
+
+    @property
+    def variance(self) -> Array:
+        """The squared standard error."""
+        return self.plain_variance * (1 + _CORRELATION_GAIN * np.clip(self.correlation, 0, 1))
+
+    @property
+    def pooled_correlation(self) -> float:
+        """The correlation of all elements together, each weighted by its variance."""
+        total = np.nansum(self.plain_variance)
+        return float(np.nansum(self.correlation * self.plain_variance) / total) if total > 0 else 0.0
+
+
+def weighted_mean(means: Means, weights: Array) -> Array:
+    """The mean of the blocks, in double precision."""
+    shares = weights / weights.sum()
+    total = np.zeros(np.shape(means[0]))
+    for index in np.flatnonzero(shares).tolist():
+        total += np.multiply(means[index], shares[index], dtype=np.float64)
+    return total
+
+
+def last_mean(whole: Array, means: Means, weights: Array) -> npt.NDArray[np.float32]:
+    """The mean of the last block, from the `means` of the others and that of the `whole`."""
+    if weights[-1] > 0 and weights[:-1].any():
+        whole = whole + (whole - weighted_mean(means, weights[:-1])) * (weights[:-1].sum() / weights[-1])
+    return whole.astype(np.float32)
+
+
+def leave_one_out(means: Means, weights: Array) -> Iterator[Array]:
+    """For each block that counts, how the mean changes without it. At least two must count."""
+    mean, shares = weighted_mean(means, weights), weights / weights.sum()
+    for index in np.flatnonzero(weights).tolist():
+        if shares[index] > 0.5:  # The usual form would cancel.
+            yield weighted_mean(means, np.where(np.arange(len(weights)) == index, 0, weights)) - mean
+        else:
+            yield (mean - means[index]) * (shares[index] / (1 - shares[index]))
+
+
+def spread(changes: Iterable[npt.ArrayLike], weights: Array, runs: npt.ArrayLike | None = None) -> Spread:
+    """Sum up the change of a quantity without each block that counts. Only blocks of one run are neighbours."""
+    labels = (np.zeros(len(weights)) if runs is None else np.asarray(runs))[weights > 0]
+    follows = np.concatenate([[False], labels[1:] == labels[:-1]])
+    squares: Any = 0.0
+    products: Any = 0.0
+    previous: Any = None
+    for item, has_neighbor in zip(changes, follows, strict=True):
+        change = np.asarray(item, dtype=np.float64)
+        squares += change**2
+        if has_neighbor:
+            products += change * previous
+        previous = change
+    count, pairs = len(labels), int(follows.sum())
+    correlation = np.zeros(np.shape(squares))
+    if pairs >= _LEAST_PAIRS:
+        np.divide(products * (count / pairs), squares, out=correlation, where=squares > 0)
+        correlation += 1 / (count - 1)  # Deviations from their own mean are anticorrelated by this much.
+    return Spread(np.asarray(squares * ((count - 1) / count)), correlation)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,16 +107,22 @@ class Series:
             raise ValueError(f"there are {len(self.means)} means for {len(self.timeline)} blocks")
 
     def mean(self) -> Array:
-        """The weighted mean of the blocks."""
-        return jackknife.weighted_mean(self.means, self.timeline.weights)
+        return weighted_mean(self.means, self.timeline.weights)
+
+    def select(self, kept: Mask) -> Series:
+        return Series(self.timeline.select(kept), tuple(self.means[at] for at in np.flatnonzero(kept)))
+
+    def runs(self) -> list[Series]:
+        """The blocks of each replica."""
+        return [self.select(self.timeline.runs == run) for run in np.unique(self.timeline.runs)]
 
     def changes(self) -> Iterator[Array]:
         """How the mean changes without each block that counts."""
-        return jackknife.leave_one_out(self.means, self.timeline.weights)
+        return leave_one_out(self.means, self.timeline.weights)
 
-    def spread(self, changes: Iterator[Array]) -> jackknife.Spread:
+    def spread(self, changes: Iterator[Array]) -> Spread:
         """Sum up what `changes` did to some quantity."""
-        return jackknife.spread(changes, self.timeline.weights, self.timeline.runs)
+        return spread(changes, self.timeline.weights, self.timeline.runs)
 
     def from_changes(self, changes: Iterator[Array]) -> Series:
         """The series whose `changes` are these: the jackknife's pseudo-values of a quantity, less the quantity."""
@@ -56,7 +139,7 @@ class Series:
 
 @dataclass(frozen=True, eq=False)
 class BlockMeans:
-    """A map's block means: one series for each run that the map is a sum of. Parts of one run share one series."""
+    """One series for each run that the average is a sum of. Parts of one run share one series."""
 
     series: tuple[Series, ...]
 
@@ -104,6 +187,9 @@ class BlockMeans:
 
         return BlockMeans(tuple(Series(item.timeline, tuple(map(apply, item.means))) for item in self.series))
 
+    def scaled(self, factor: float) -> BlockMeans:
+        return self.transformed(lambda mean: mean * factor)
+
     def plus(self, other: BlockMeans, sign: int) -> BlockMeans:
         """The blocks of a sum or difference. Those of the same samples combine block by block."""
         series = list(self.series)
@@ -117,7 +203,7 @@ class BlockMeans:
         return BlockMeans(tuple(series))
 
     def pooled_with(self, other: BlockMeans, timeline: Timeline, spans: list[slice]) -> BlockMeans:
-        """The blocks of two sampled maps in a row, joined as `Timeline.coarsened` has planned."""
+        """The blocks of two sampled averages in a row, joined as `Timeline.coarsened` has planned."""
         (first,), (second,) = self.series, other.series
         means = first.means + second.means
         weights = np.concatenate([first.timeline.weights, second.timeline.weights])
@@ -125,12 +211,12 @@ class BlockMeans:
         def join(span: slice) -> Block:
             if len(means[span]) == 1 or not weights[span].any():
                 return means[span][0]
-            return jackknife.weighted_mean(means[span], weights[span]).astype(means[0].dtype)
+            return weighted_mean(means[span], weights[span]).astype(means[0].dtype)
 
         return BlockMeans((Series(timeline, tuple(map(join, spans))),))
 
     def without_start(self, fraction: float) -> tuple[BlockMeans, Array]:
-        """The later blocks of each run, and how the map's values change."""
+        """The later blocks of each run, and how the values change."""
         series, change = [], np.zeros(self.series[0].means[0].shape)
         for item in self.series:
             kept = item.timeline.after_start(fraction)
@@ -139,7 +225,7 @@ class BlockMeans:
                     f"no block is left after the first {fraction:.0%} of the samples; drop less, or drop the start "
                     "of each replica before merging many"
                 )
-            series.append(Series(item.timeline.select(kept), tuple(item.means[at] for at in np.flatnonzero(kept))))
+            series.append(item.select(kept))
             change += series[-1].mean() - item.mean()
         return BlockMeans(tuple(series)), change
 

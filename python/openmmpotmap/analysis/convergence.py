@@ -1,16 +1,15 @@
 """Whether an average needs more sampling."""
 
-from __future__ import annotations
-
+import itertools
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
-import numpy.typing as npt
 
 from openmmpotmap._types import Array
-from openmmpotmap.analysis import diagnostics, jackknife
+from openmmpotmap.analysis import diagnostics
+from openmmpotmap.analysis.block_means import BlockMeans
 from openmmpotmap.analysis.moments import BlockStatistics
 from openmmpotmap.analysis.timeline import Timeline
 from openmmpotmap.units import unit_size
@@ -21,6 +20,9 @@ _ENOUGH_BLOCKS = 10
 _HARMLESS_CORRELATION = 0.2
 # The correlation that further sampling should bring automatic blocks down to.
 _AIMED_CORRELATION = 0.15
+# The elements of a quantity that are enough to tell its correlation and drift.
+_DIAGNOSED_ELEMENTS = 20_000
+
 POINTS = "a point"
 
 
@@ -99,10 +101,15 @@ class Convergence:
         return self.num_blocks if self.effective_blocks is None else round(self.effective_blocks, 6)
 
     def __str__(self) -> str:
-        return "\n".join([*self._figures(), *self._verdicts()])
+        verdict = self.shortcomings() if self.needs_more_sampling else [f"Converged: the {self.success()}."]
+        return "\n".join([f"{self.num_samples} samples, {self.num_blocks} blocks.", *self.figures(), *verdict])
 
-    def _figures(self) -> Iterable[str]:
-        yield f"{self.num_samples} samples, {self.num_blocks} blocks."
+    def success(self) -> str:
+        """What holds if no more sampling is needed, to follow an article."""
+        return f"blocks look independent, and the error is within {self.target_error:.2g} {self.unit}"
+
+    def figures(self) -> Iterable[str]:
+        """The errors, in sentences."""
         error = f"{'at most ' * self.is_bound}{self.typical_error:.2g} {self.unit}"
         if self.unit == "kJ/mol/e":
             error += f" ({self.typical_error / unit_size('kT/e'):.2g} kT/e at 300 K)"
@@ -111,7 +118,8 @@ class Convergence:
             parts = (f"{error:.2g} along {axis}" for axis, error in zip("xyz", self.profile_errors, strict=True))
             yield f"Largest error of a plane mean, in {self.unit}: {', '.join(parts)}."
 
-    def _verdicts(self) -> Iterable[str]:
+    def shortcomings(self) -> Iterable[str]:
+        """Why more sampling is needed and how much, in sentences."""
         if self.drop_fraction > 0:
             # Rounded down, so that dropping this share takes exactly the blocks that are meant.
             share = math.floor(self.drop_fraction * 1000 + 1e-6) / 10
@@ -133,9 +141,6 @@ class Convergence:
                 f"More sampling is needed for {goal if self.typical_error > self.target_error else 'reliable errors'}: "
                 f"about {self.samples_needed} samples in all, or another {factor} times the time so far."
             )
-        if not self.needs_more_sampling:
-            target = f"{self.target_error:.2g} {self.unit}"
-            yield f"Converged: the blocks look independent, and the error is within {target}."
 
 
 def check_target(target_error: float) -> None:
@@ -167,10 +172,10 @@ def assess(blocks: BlockStatistics | None, num_samples: int, target_error: float
     )
 
 
-def diagnosed(summary: Convergence, tables: Iterable[tuple[Array, Timeline]]) -> Convergence:
-    """`summary` with the worst that is found in any of these tables of block means [block, element]."""
+def diagnosed(summary: Convergence, quantities: Iterable[BlockMeans]) -> Convergence:
+    """`summary` with the worst that is found in the blocks of any of these quantities."""
     findings, drop_fraction, worth = [], 0.0, math.inf
-    for table, timeline in tables:
+    for table, timeline in itertools.chain.from_iterable(map(_tables, quantities)):
         findings += diagnostics.correlations(table, timeline)
         drop_fraction = max(drop_fraction, diagnostics.drifting_start(table, timeline))
         worth = min(worth, timeline.effective_blocks)
@@ -180,16 +185,22 @@ def diagnosed(summary: Convergence, tables: Iterable[tuple[Array, Timeline]]) ->
     )
 
 
-def assess_series(
-    means: npt.ArrayLike, weights: npt.ArrayLike, samples: npt.ArrayLike, target_error: float, unit: str, subject: str
-) -> Convergence | None:
-    """Judge the largest error of block means [block, ...], all in `unit`; None below two blocks. NaN is ignored."""
-    timeline = Timeline.of(samples, weights)
-    if np.count_nonzero(timeline.weights) < 2:
-        return None
-    table = np.nan_to_num(np.asarray(means, dtype=np.float64).reshape(len(timeline), -1))
-    errors = jackknife.standard_error(table, timeline.weights)
+def assess_largest(blocks: BlockMeans, num_samples: int, target_error: float, subject: str) -> Convergence:
+    """Judge the largest error of a quantity that has at least two blocks. NaN is ignored."""
+    errors = blocks.error()
     assert errors is not None
-    num_samples, largest = int(timeline.samples.sum()), float(errors.max(initial=0))
-    summary = Convergence(num_samples, len(timeline), largest, (), 0.0, target_error, unit, subject)
-    return diagnosed(summary, [(table, timeline)])
+    largest = float(np.nan_to_num(errors).max(initial=0))
+    summary = Convergence(
+        num_samples, blocks.num_blocks, largest, (), 0.0, target_error, subject=subject, is_bound=blocks.is_bound
+    )
+    return diagnosed(summary, [blocks])
+
+
+def _tables(blocks: BlockMeans) -> list[tuple[Array, Timeline]]:
+    size = blocks.series[0].means[0].size
+    # Scattered, since a stride could fall in step with the grid and pick a single plane.
+    chosen = np.random.default_rng(0).choice(size, min(size, _DIAGNOSED_ELEMENTS), replace=False)
+    return [
+        (np.nan_to_num(np.array([np.take(mean, chosen) for mean in series.means], dtype=np.float64)), series.timeline)
+        for series in blocks.series
+    ]

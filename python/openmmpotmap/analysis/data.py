@@ -2,35 +2,28 @@
 
 from __future__ import annotations
 
-import copy
-import inspect
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, Self, TypeVar
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 import numpy as np
 import numpy.typing as npt
 
+from openmmpotmap._migration import former_names
 from openmmpotmap._types import Array
-from openmmpotmap.analysis.block_means import BlockMeans
-from openmmpotmap.analysis.moments import BlockStatistics
+from openmmpotmap.analysis import sketches
+from openmmpotmap.analysis.average import Average, mean_of
 from openmmpotmap.analysis.sketches import BUCKETS
 from openmmpotmap.grid import Grid
-from openmmpotmap.settings import Settings
-from openmmpotmap.units import Quantity, to_field, to_nanometers
+from openmmpotmap.messages import warn
+from openmmpotmap.settings import DEFAULT_MAX_BLOCKS, Settings
+from openmmpotmap.units import Quantity, Unit, to_field, to_nanometers
 
 Map = TypeVar("Map", bound="MapData")
 
 # The last entry of the history of a map of errors.
 STANDARD_ERROR = "standard error"
 ERROR_BOUND = "standard error at most"
-
-
-class Weighting(NamedTuple):
-    """Σw and (Σw)²/Σw² over the samples of a weighted map."""
-
-    weight: float
-    effective_samples: float
 
 
 @dataclass(frozen=True)
@@ -49,7 +42,6 @@ class Group(Generic[Map]):
     fingerprint: str = ""
 
     def maps(self) -> dict[Quantity, Map]:
-        """The maps that exist."""
         return {quantity: item for quantity in Quantity if (item := getattr(self, quantity)) is not None}
 
     def changed(self, change: Callable[[Map], Map | None]) -> Group[Map]:
@@ -58,64 +50,41 @@ class Group(Generic[Map]):
         return Group(**maps, size=self.size, fingerprint=self.fingerprint)
 
 
-class MapData:
-    """The fields of a map, checked. `PotentialMap` describes them."""
+@dataclass(eq=False, repr=False, kw_only=True)
+class MapData(Average):
+    """The fields of a map, converted and checked. `PotentialMap` describes them."""
 
-    def __init__(
-        self,
-        *,
-        values: npt.ArrayLike,
-        origin: Any,
-        spacing: Any,
-        num_samples: int = 1,
-        num_skipped: int = 0,
-        is_cell: bool = False,
-        box: Any = None,
-        centering_target: Any = None,
-        blocks: BlockStatistics | BlockMeans | None = None,
-        settings: Mapping[str, str] | Settings | None = None,
-        warnings: Iterable[str] = (),
-        applied_field: Any = None,
-        history: Iterable[str] = (),
-        quantity: str = Quantity.POTENTIAL,
-        group: str | None = None,
-        groups: Mapping[str, Group[Self]] | None = None,
-        weighting: Weighting | None = None,
-        mesh_error: float | None = None,
-        metadata: str = "",
-        reference: npt.ArrayLike | None = None,
-        aligned_particles: npt.ArrayLike | None = None,
-        charge_signature: npt.ArrayLike | None = None,
-        frames: npt.ArrayLike | None = None,
-    ) -> None:
+    origin: Array
+    spacing: Array
+    is_cell: bool = False
+    box: Array | None = None
+    centering_target: Array | None = None
+    applied_field: Array | None = None
+    quantity: Quantity = Quantity.POTENTIAL
+    group: str | None = None
+    groups: dict[str, Group[Self]] = field(default_factory=dict)
+    mesh_error: float | None = None
+    reference: Array | None = None
+    aligned_particles: npt.NDArray[np.int64] | None = None
+    charge_signature: Array | None = None
+    frames: npt.NDArray[np.int64] | None = None
+    _method: Settings = field(default_factory=Settings)
+
+    def __post_init__(self) -> None:
         """A C-contiguous float64 array of `values` is not copied."""
-        self.values: Array = np.ascontiguousarray(values, dtype=np.float64)
-        self.origin = _lengths(origin, "origin", (3,))
-        self.spacing = _lengths(spacing, "spacing", (3,))
-        self.num_samples = int(num_samples)
-        self.num_skipped = int(num_skipped)
-        self.is_cell = bool(is_cell)
-        self.box = None if box is None else _lengths(box, "box", (3, 3))
-        self.centering_target = None if centering_target is None else _lengths(centering_target, "target", (3,))
-        self.blocks = blocks
-        self._method = settings if isinstance(settings, Settings) else Settings.from_text(settings or {})
-        self.settings = dict(self._method.text)
-        self.warnings = tuple(warnings)
-        self.applied_field = None if applied_field is None else to_field(applied_field)
-        self.history = tuple(history)
-        self.quantity = Quantity(quantity)
-        self.group = group
-        self.groups: dict[str, Group[Self]] = dict(groups or {})
-        self.weighting = weighting
-        self.mesh_error = None if mesh_error is None else float(mesh_error)
-        self.metadata = metadata
-        self.reference: Array | None = _array(reference, np.float64, (-1, 3))
-        self.aligned_particles: npt.NDArray[np.int64] | None = _array(aligned_particles, np.int64, (-1,))
-        self.charge_signature: Array | None = _array(charge_signature, np.float64, (4,))
-        self.frames: npt.NDArray[np.int64] | None = _array(frames, np.int64, (BUCKETS,))
-        self._check()
-
-    def _check(self) -> None:
+        self.values = np.ascontiguousarray(self.values, dtype=np.float64)
+        self.origin, self.spacing = _lengths(self.origin, "origin", (3,)), _lengths(self.spacing, "spacing", (3,))
+        self.num_samples, self.num_skipped = int(self.num_samples), int(self.num_skipped)
+        self.is_cell, self.quantity = bool(self.is_cell), Quantity(self.quantity)
+        self.settings, self.groups = dict(self.settings or {}), dict(self.groups or {})
+        self.warnings, self.history = tuple(self.warnings), tuple(self.history)
+        self.box = _lengths(self.box, "box", (3, 3))
+        self.centering_target = _lengths(self.centering_target, "target", (3,))
+        self.applied_field = None if self.applied_field is None else to_field(self.applied_field)
+        self.reference = _array(self.reference, np.float64, (-1, 3))
+        self.aligned_particles = _array(self.aligned_particles, np.int64, (-1,))
+        self.charge_signature = _array(self.charge_signature, np.float64, (4,))
+        self.frames = _array(self.frames, np.int64, (BUCKETS,))
         if self.values.ndim != 3 or self.values.size == 0:
             raise ValueError(f"values must be indexed [x, y, z] and not be empty, but the shape is {self.shape}")
         if (self.spacing <= 0).any():
@@ -128,21 +97,6 @@ class MapData:
             raise ValueError(f"the samples' weights must add up to a positive, finite number, not {self.weight:g}")
         if self.blocks is not None:
             self.blocks.check_shape(self.shape)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # An old pickle lacks the later fields, which the constructor fills in.
-        MapData.__init__(self, **{name: state[name] for name in _FIELDS if name in state})
-        self.__dict__.update(state)
-
-    def _fields(self) -> dict[str, Any]:
-        """The arguments of the constructor that make this map again."""
-        return {name: getattr(self, name) for name in _FIELDS} | {"settings": self.method}
-
-    def _replace(self, **changes: Any) -> Self:
-        """A map like this one, with some arguments of the constructor changed."""
-        result = copy.copy(self)
-        MapData.__init__(result, **(self._fields() | changes))
-        return result
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -164,16 +118,6 @@ class MapData:
         return Grid(self.origin, self.spacing, self.shape, self.is_cell, self.box, plane_axis, self.applied_field)
 
     @property
-    def weight(self) -> float:
-        """The sum of the samples' weights."""
-        return float(self.num_samples) if self.weighting is None else self.weighting.weight
-
-    @property
-    def effective_samples(self) -> float:
-        """(Σw)²/Σw²: the number of equally weighted samples that these are worth."""
-        return float(self.num_samples) if self.weighting is None else self.weighting.effective_samples
-
-    @property
     def errors_are_bounds(self) -> bool:
         """Whether the errors of points and planes are upper bounds, since the blocks did not give them exactly."""
         return self.blocks is not None and self.blocks.is_bound
@@ -183,9 +127,30 @@ class MapData:
         """Whether the values are themselves standard errors."""
         return self.history[-1:] in ((STANDARD_ERROR,), (ERROR_BOUND,))
 
+    @property
+    def is_of_study(self) -> bool:
+        """The maps of a study's groups and errors inherit its state, but are not its result."""
+        return bool(self.study) and self.group is None and not self.holds_errors
+
+    def _shown_unit(self, units: str, temperature: Any) -> Unit:
+        """The unit of a profile or a picture. Volts invite a comparison with experiment, which needs the full range."""
+        if units in ("V", "mV") and self.quantity is Quantity.POTENTIAL and self.method.range == "ShortRange":
+            message = (
+                "this map is short-range: it leaves out all charges beyond the cutoff, so its volts are not a "
+                "physical voltage; sample with the full range for that"
+            )
+            warn(message, 3)
+        return self.quantity.unit(units, temperature)
+
     def coordinates(self) -> tuple[Array, ...]:
         """The positions of the grid's planes: three arrays, for x, y and z."""
         return self.grid.coordinates()
+
+    def of_group(self, name: str, quantity: Quantity) -> Self:
+        """A group's map that must be there."""
+        if name not in self.groups or quantity not in self.groups[name].maps():
+            raise ValueError(f"the map lacks the {quantity.words} of a group {name!r}")
+        return self.groups[name].maps()[quantity]
 
     def channels(self) -> Iterator[Self]:
         """This map, and then every map of its groups."""
@@ -194,19 +159,48 @@ class MapData:
             yield from group.maps().values()
 
     def _in_every_channel(self, change: Callable[[Self], Self]) -> Self:
-        """This map with `change` made to it and to every map of its groups."""
         return change(self)._replace(groups={name: group.changed(change) for name, group in self.groups.items()})
 
+    def _in_shared_channels(self, other: Self, combine: Callable[[Self, Self], Self]) -> Self:
+        def group(one: Group[Self], two: Group[Self]) -> Group[Self]:
+            partners = two.maps()
+            both = one.changed(
+                lambda item: combine(item, partners[item.quantity]) if item.quantity in partners else None
+            )
+            return both if one.fingerprint == two.fingerprint else replace(both, fingerprint="")
 
-_FIELDS = tuple(inspect.signature(MapData).parameters)
+        groups = {name: group(own, other.groups[name]) for name, own in self.groups.items() if name in other.groups}
+        return combine(self, other)._replace(groups={name: item for name, item in groups.items() if item.maps()})
+
+    def _merged_fields(self, other: Self, share: float) -> dict[str, Any]:
+        averaged = "origin", "spacing", "box", "centering_target"
+        known = "reference", "aligned_particles", "charge_signature"
+        return (
+            {name: mean_of(getattr(self, name), getattr(other, name), share) for name in averaged}
+            | {name: getattr(other, name) for name in known if getattr(self, name) is None}
+            | self._joint_facts(other)
+        )
+
+    def _joint_facts(self, other: MapData) -> dict[str, Any]:
+        """What a map made of the two knows about its samples."""
+        measured = [item.mesh_error for item in (self, other) if item.mesh_error is not None]
+        return {"frames": sketches.union(self.frames, other.frames), "mesh_error": max(measured, default=None)}
+
+    @property
+    def _most_blocks(self) -> int:
+        return self.method.max_blocks or DEFAULT_MAX_BLOCKS
 
 
-def _lengths(value: Any, name: str, shape: tuple[int, ...]) -> Array:
-    array = to_nanometers(value, name)
-    if array.shape != shape:
+def _lengths(value: Any, name: str, shape: tuple[int, ...]) -> Any:
+    array = None if value is None else to_nanometers(value, name)
+    if array is not None and array.shape != shape:
         raise ValueError(f"{name} must have the shape {shape}, not {array.shape}")
     return array
 
 
 def _array(value: npt.ArrayLike | None, dtype: type, shape: tuple[int, ...]) -> Any:
     return None if value is None else np.asarray(value, dtype=dtype).reshape(shape)
+
+
+if not TYPE_CHECKING:
+    __getattr__ = former_names(__name__)

@@ -7,9 +7,8 @@ import math
 
 import numpy as np
 
-from openmmpotmap._optional import require
-from openmmpotmap._types import Array
-from openmmpotmap.analysis import jackknife
+from openmmpotmap._types import Array, Mask
+from openmmpotmap.analysis.block_means import leave_one_out, spread, weighted_mean
 from openmmpotmap.analysis.timeline import Timeline
 
 # The jackknife's correction holds up to here: two errors still cover the truth nine times in ten.
@@ -32,7 +31,7 @@ def correlations(table: Array, timeline: Timeline) -> list[tuple[float, float]]:
     paired, spans = timeline.coarsened((len(timeline) + 1) // 2)
     if np.count_nonzero(paired.weights) >= _LEAST_BLOCKS_LEFT:
         means = [
-            jackknife.weighted_mean(table[span], timeline.weights[span]) if weight > 0 else table[span.start]
+            weighted_mean(table[span], timeline.weights[span]) if weight > 0 else table[span.start]
             for span, weight in zip(spans, paired.weights, strict=True)
         ]
         found.append(_correlation(np.array(means), paired, _PAIRS_MARGIN))
@@ -40,9 +39,9 @@ def correlations(table: Array, timeline: Timeline) -> list[tuple[float, float]]:
 
 
 def _correlation(table: Array, timeline: Timeline, margin: float) -> tuple[float, float]:
-    changes = np.array(list(jackknife.leave_one_out(table, timeline.weights)))
+    changes = np.array(list(leave_one_out(table, timeline.weights)))
     noise = 1 / math.sqrt(timeline.effective_blocks * _independent_elements(changes))
-    return jackknife.spread(changes, timeline.weights, timeline.runs).pooled_correlation, _CORRECTABLE + margin * noise
+    return spread(changes, timeline.weights, timeline.runs).pooled_correlation, _CORRECTABLE + margin * noise
 
 
 def drifting_start(table: Array, timeline: Timeline) -> float:
@@ -50,6 +49,8 @@ def drifting_start(table: Array, timeline: Timeline) -> float:
 
     The cut is the one that leaves the smallest error, which is White's marginal standard error rule.
     """
+    from scipy.special import fdtri
+
     longest = timeline.samples[timeline.runs == np.bincount(timeline.runs, timeline.samples).argmax()]
     ends = longest.cumsum() / longest.sum()
     counted = timeline.weights > 0
@@ -59,14 +60,14 @@ def drifting_start(table: Array, timeline: Timeline) -> float:
         return 0.0
     sizes = np.maximum(timeline.effective_samples, 1)
 
-    def mean(chosen: jackknife.Flags) -> Array:
+    def mean(chosen: Mask) -> Array:
         return np.asarray(timeline.weights[chosen] / timeline.weights[chosen].sum() @ table[chosen])
 
-    def deviations(chosen: jackknife.Flags) -> Array:
+    def deviations(chosen: Mask) -> Array:
         """Scaled to one sample, so that long and short blocks vary alike."""
         return np.asarray((table[chosen] - mean(chosen)) * np.sqrt(sizes[chosen, np.newaxis]))
 
-    def variance_of_mean(chosen: jackknife.Flags, rest: Array) -> float:
+    def variance_of_mean(chosen: Mask, rest: Array) -> float:
         return float((rest**2).sum() / (len(rest) - 1) / timeline.select(chosen).total_effective_samples)
 
     fraction = min(cuts, key=lambda end: variance_of_mean(cuts[end], deviations(cuts[end])))
@@ -75,10 +76,10 @@ def drifting_start(table: Array, timeline: Timeline) -> float:
     if not dropped.any():
         return 0.0
     rest = deviations(kept)
-    neighbors = jackknife.spread(rest, np.ones(len(rest)), timeline.runs[kept]).pooled_correlation
+    neighbors = spread(rest, np.ones(len(rest)), timeline.runs[kept]).pooled_correlation
     expected = (variance_of_mean(kept, rest) + variance_of_mean(dropped, rest)) * (1 + 2 * max(neighbors, 0))
     elements = _independent_elements(rest)
-    limit = require("scipy.special", "tests of drift").fdtri(elements, elements * (len(rest) - 1), 1 - _DRIFT_CHANCE)
+    limit = fdtri(elements, elements * (len(rest) - 1), 1 - _DRIFT_CHANCE)
     return fraction if ((mean(dropped) - mean(kept)) ** 2).sum() > max(limit, _DRIFT_RATIO) * expected else 0.0
 
 

@@ -1,4 +1,4 @@
-"""The errors of a map and of whatever is computed from it."""
+"""The errors of a map and of whatever is computed from it, and which of its values lie beyond them."""
 
 from __future__ import annotations
 
@@ -7,26 +7,29 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import numpy.typing as npt
 
 from openmmpotmap._types import Array
 from openmmpotmap.analysis import interpolation
+from openmmpotmap.analysis.average import Average, Result
 from openmmpotmap.analysis.block_means import BlockMeans, Series
-from openmmpotmap.analysis.data import Map, MapData
+from openmmpotmap.analysis.data import MapData
 from openmmpotmap.analysis.moments import BlockStatistics
-from openmmpotmap.analysis.profiles import Profile
-from openmmpotmap.analysis.regions import Region
+from openmmpotmap.analysis.profiles import Profile, Region
+
+# An error that allows for neighbours rests on fewer independent numbers than there are blocks.
+_BLOCKS_PER_FREEDOM = 1.5
 
 
 def point_errors(source: MapData) -> Array | None:
-    """The standard error of each value, or None below two blocks."""
     blocks = source.blocks
     if blocks is None:
         return None
     return blocks.error() if isinstance(blocks, BlockMeans) else blocks.standard_error(blocks.points)
 
 
-def block_means_of(source: MapData, purpose: str) -> BlockMeans:
-    """The map's block means. Raises ValueError if it has not kept them."""
+def block_means_of(source: Average, purpose: str) -> BlockMeans:
+    """The block means. Raises ValueError if it has not kept them."""
     if not isinstance(source.blocks, BlockMeans):
         raise ValueError(
             f"{purpose} needs the block means, which only automatic blocks keep, and only in .npz files; sample with "
@@ -35,15 +38,15 @@ def block_means_of(source: MapData, purpose: str) -> BlockMeans:
     return source.blocks
 
 
-def changes_of(source: Map, function: Callable[[Map], Any]) -> Callable[[Series], Iterator[Array]]:
+def changes_of(source: Result, function: Callable[[Result], Any]) -> Callable[[Series], Iterator[Array]]:
     """What `BlockMeans.error` needs: how `function(map)` changes without each block, taken from the groups too."""
 
     def evaluate(changes: dict[int, Array]) -> Array:
-        def shift(item: Map) -> Map:
+        def shift(item: Result) -> Result:
             return item._replace(values=item.values + changes.get(id(item), 0), blocks=None)
 
         result = function(source._in_every_channel(shift))
-        return np.array(result.values if isinstance(result, MapData) else result, dtype=np.float64)
+        return np.array(result.values if isinstance(result, Average) else result, dtype=np.float64)
 
     whole = evaluate({})
 
@@ -105,7 +108,7 @@ def field_errors(source: MapData, steps: Array | None) -> Array | None:
 
 
 @dataclass(frozen=True, eq=False)
-class Curve:
+class ProfileValues:
     """A profile with its errors, ready for a table or a picture. `errors` is None below two blocks."""
 
     positions: Array
@@ -114,7 +117,51 @@ class Curve:
     is_bound: bool
 
     @classmethod
-    def of(cls, source: MapData, profile: Profile) -> Curve:
-        """Compute `profile` of a map."""
+    def of(cls, source: MapData, profile: Profile) -> ProfileValues:
         is_bound = source.errors_are_bounds or not (profile.radius is None or isinstance(source.blocks, BlockMeans))
         return cls(*profile.average(source.values), profile_errors(source, profile), is_bound)
+
+
+def significant(source: MapData, fdr: float = 0.05) -> npt.NDArray[np.bool_]:
+    """Where a difference of maps is not 0: Welch's test at each point, with Benjamini–Hochberg control.
+
+    Args:
+        fdr: The share of the marked points that may be expected to be false.
+    """
+    from scipy import stats
+
+    if not 0 < fdr < 1:
+        raise ValueError(f"the false discovery rate must be between 0 and 1, not {fdr:g}")
+    if source.blocks is None or source.blocks.num_blocks < 2:
+        raise ValueError("a test of significance needs errors: two blocks in both maps, which only .npz files keep")
+    variance, freedom = _welch(source)
+    # A point that is always 0, as beyond every cutoff, is no test.
+    tested = (variance > 0) | (source.values != 0)
+    with np.errstate(divide="ignore"):
+        scores = np.abs(source.values[tested]) / np.sqrt(variance[tested])
+    found = np.zeros(source.shape, dtype=np.bool_)
+    chances = 2 * stats.t.sf(scores, freedom[tested])
+    found[tested] = stats.false_discovery_control(chances) <= fdr
+    return found
+
+
+def _welch(source: MapData) -> tuple[Array, Array]:
+    """Each value's variance, and its degrees of freedom after Welch and Satterthwaite.
+
+    Among many points some blocks look independent by chance, and those would be the discoveries. So every point is
+    given at least the correlation of the whole map.
+    """
+    blocks = source.blocks
+    assert blocks is not None
+    if not isinstance(blocks, BlockMeans):
+        count = blocks.num_blocks
+        inflation = 1 + 2 * max(blocks.block_correlation(), 0)
+        variance = blocks.points.squared_deviations * (inflation / (count * (count - 1)))
+        return variance, np.full(source.shape, count - 1.0)
+    variance, uncertainty = np.zeros(source.shape), np.zeros(source.shape)
+    for series, count in zip(blocks.series, blocks.multiplicities, strict=True):
+        spread = series.spread(series.changes())
+        part = count * np.maximum(spread.variance, spread.plain_variance * (1 + 2 * spread.pooled_correlation))
+        variance += part
+        uncertainty += part**2 / max((series.timeline.effective_blocks - 1) / _BLOCKS_PER_FREEDOM, 0.5)
+    return variance, np.divide(variance**2, uncertainty, out=np.ones(source.shape), where=uncertainty > 0)

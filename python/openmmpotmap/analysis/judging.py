@@ -1,25 +1,18 @@
 """The convergence of the quantity that is asked of a map."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from openmmpotmap._types import Array
 from openmmpotmap.analysis import errors
 from openmmpotmap.analysis.block_means import BlockMeans
-from openmmpotmap.analysis.convergence import Convergence, assess, check_target, diagnosed, typical
+from openmmpotmap.analysis.convergence import Convergence, assess, assess_largest, check_target, diagnosed, typical
 from openmmpotmap.analysis.data import Map, MapData
-from openmmpotmap.analysis.profiles import RADIAL, Profile
-from openmmpotmap.analysis.regions import Region
-from openmmpotmap.analysis.timeline import Timeline
+from openmmpotmap.analysis.profiles import RADIAL, Profile, Region
 from openmmpotmap.units import Quantity, Unit, to_potential
 
-# The elements of a quantity that are enough to tell its correlation and drift.
-_DIAGNOSED_ELEMENTS = 20_000
 # A density has no natural scale, so by default its error is held to this share of its largest value.
 _DENSITY_TARGET = 0.05
 
@@ -32,7 +25,6 @@ def judge(
     region: Any,
     function: Callable[[Map], Any] | None,
 ) -> Convergence | None:
-    """See `PotentialMap.convergence`."""
     if sum(choice is not None for choice in (profile, region, function)) > 1:
         raise ValueError("judge one thing at a time: a profile, a region or a function")
     target = _target(source, target_error, unit)
@@ -86,11 +78,11 @@ def _of_points(source: MapData, target: float) -> Convergence:
         is_potential = source.quantity is Quantity.POTENTIAL
         return summary if is_potential else replace(summary, typical_error=_typical_error(source))
     planes = [blocks.transformed(Profile(source.grid, axis, None, source.origin).means) for axis in range(3)]
-    largest = tuple(float(_error(item).max()) for item in planes)
+    largest = tuple(float(error.max()) for item in planes if (error := item.error()) is not None)
     summary = Convergence(
         source.num_samples, blocks.num_blocks, _typical_error(source), largest, 0.0, target, is_bound=blocks.is_bound
     )
-    return diagnosed(summary, [table for item in (blocks, *planes) for table in _tables(item)])
+    return diagnosed(summary, [blocks, *planes])
 
 
 def _typical_error(source: MapData) -> float:
@@ -103,8 +95,8 @@ def _typical_error(source: MapData) -> float:
 def _of_profile(source: MapData, profile: Profile, target: float) -> Convergence:
     subject = f"the profile along {profile.coordinate}, at its largest"
     if isinstance(source.blocks, BlockMeans):
-        return _of_blocks(source, source.blocks.transformed(profile.means), target, subject)
-    curve = errors.Curve.of(source, profile)
+        return assess_largest(source.blocks.transformed(profile.means), source.num_samples, target, subject)
+    curve = errors.ProfileValues.of(source, profile)
     assert source.blocks is not None and curve.errors is not None
     correlation = source.blocks.block_correlation(range(3) if profile.axis == RADIAL else [profile.axis])
     summary = Convergence(source.num_samples, source.blocks.num_blocks, curve.errors.max(), (), correlation, target)
@@ -115,7 +107,9 @@ def _of_region(source: MapData, region: Region, target: float) -> Convergence:
     subject = f"the mean over {region.description}"
     blocks = source.blocks
     if isinstance(blocks, BlockMeans):
-        return _of_blocks(source, blocks.transformed(lambda mean: np.array([region.mean(mean)])), target, subject)
+        return assess_largest(
+            blocks.transformed(lambda mean: np.array([region.mean(mean)])), source.num_samples, target, subject
+        )
     assert blocks is not None
     error = errors.region_deviation(blocks, region) / np.sqrt(blocks.num_blocks * (blocks.num_blocks - 1))
     summary = Convergence(source.num_samples, blocks.num_blocks, error, (), blocks.block_correlation(), target)
@@ -126,26 +120,4 @@ def _of_function(source: Map, function: Callable[[Map], Any], target: float, sub
     blocks = errors.block_means_of(source, "judging a function")
     changes = errors.changes_of(source, function)
     derived = BlockMeans(tuple(series.from_changes(changes(series)) for series in blocks.series))
-    return _of_blocks(source, derived, target, subject)
-
-
-def _of_blocks(source: MapData, blocks: BlockMeans, target: float, subject: str) -> Convergence:
-    largest = float(np.nan_to_num(_error(blocks)).max(initial=0))
-    summary = Convergence(source.num_samples, blocks.num_blocks, largest, (), 0.0, target)
-    return diagnosed(replace(summary, subject=subject, is_bound=blocks.is_bound), _tables(blocks))
-
-
-def _error(blocks: BlockMeans) -> Array:
-    found = blocks.error()
-    assert found is not None
-    return found
-
-
-def _tables(blocks: BlockMeans) -> list[tuple[Array, Timeline]]:
-    size = blocks.series[0].means[0].size
-    # Scattered, since a stride could fall in step with the grid and pick a single plane.
-    chosen = np.random.default_rng(0).choice(size, min(size, _DIAGNOSED_ELEMENTS), replace=False)
-    return [
-        (np.nan_to_num(np.array([np.take(mean, chosen) for mean in series.means], dtype=np.float64)), series.timeline)
-        for series in blocks.series
-    ]
+    return assess_largest(derived, source.num_samples, target, subject)

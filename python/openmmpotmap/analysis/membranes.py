@@ -3,13 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-import numpy.typing as npt
 
-from openmmpotmap._types import Array
+from openmmpotmap._types import Array, Indices, Mask
 from openmmpotmap.units import ANGSTROMS_PER_NM, unit_size
-
-Indices = npt.NDArray[np.intp]
-Mask = npt.NDArray[np.bool_]
 
 _INVERSE_PERMITTIVITY = 4 * np.pi * unit_size("e/A") / ANGSTROMS_PER_NM  # kJ nm/mol/e²
 _EVENING_WIDTH = 0.15  # nm
@@ -28,10 +24,8 @@ class Bath:
 class Baths:
     lower: Bath
     upper: Bath
-    are_one: bool
-    """Whether the two meet across the periodic boundary, as they do around a single bilayer."""
-    are_bulk: bool
-    """False if there is no bulk water, so that the wettest planes stand in for it."""
+    are_one: bool  # Whether the two meet across the periodic boundary, as they do around a single bilayer.
+    are_bulk: bool  # False if there is no bulk water, so that the wettest planes stand in for it.
 
 
 def wrapped(heights: Array, length: float) -> Array:

@@ -81,10 +81,6 @@ class BlockStatistics:
             self.num_runs + other.num_runs,
         )
 
-    def minus(self, other: BlockStatistics) -> BlockStatistics | None:
-        """Statistics for the difference of two independent averages, whose errors add in quadrature."""
-        return self.plus(other, -1, independent=True)
-
     def plus(self, other: BlockStatistics, sign: int, independent: bool) -> BlockStatistics | None:
         """Statistics for a sum or difference. Errors add in quadrature if `independent`, and else plainly, as a bound.
 
@@ -115,7 +111,6 @@ class BlockStatistics:
         )
 
     def scaled(self, factor: float) -> BlockStatistics:
-        """The statistics of the map times a number."""
 
         def scale(moments: Moments) -> Moments:
             return Moments(factor * moments.mean, factor**2 * moments.squared_deviations)

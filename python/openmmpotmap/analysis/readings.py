@@ -1,7 +1,5 @@
 """The readings of FieldProbes as plain arrays, and what follows from them."""
 
-from __future__ import annotations
-
 import dataclasses
 import functools
 import itertools
@@ -12,13 +10,14 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 import numpy.typing as npt
 
-from openmmpotmap._types import Array
-from openmmpotmap.analysis.jackknife import last_mean, standard_error
-from openmmpotmap.analysis.timeline import Timeline
+from openmmpotmap._types import Array, Mask
+from openmmpotmap.analysis.average import Average
+from openmmpotmap.analysis.block_means import BlockMeans, Series
 
 Integers = npt.NDArray[np.int64]
 Kind = Literal["particle", "bond", "midpoint", "point"]
 _KINDS: tuple[Kind, ...] = ("particle", "bond", "midpoint", "point")
+_MOST_BLOCKS = 31
 
 
 class Probe(NamedTuple):
@@ -120,6 +119,25 @@ class Rows:
         values = np.reshape(record["series"], shape) if record["series_kept"] else None
         return cls(record["first_row"], steps, np.asarray(record["weights"]), values, by_group)
 
+    def to_record(self) -> dict[str, Any]:
+        kept, series = (0, np.empty(0)) if self.values is None else (1 + self.by_group, self.values)
+        return {
+            "first_row": self.first,
+            "steps": self.steps,
+            "weights": self.weights,
+            "series_kept": kept,
+            "series": series,
+        }
+
+    def followed_by(self, other: Self) -> Self:
+        values = None if self.values is None or other.values is None else np.concatenate([self.values, other.values])
+        steps, weights = np.concatenate([self.steps, other.steps]), np.concatenate([self.weights, other.weights])
+        return type(self)(self.first + other.first, steps, weights, values, self.by_group)
+
+    def select(self, kept: Mask) -> Self:
+        values = None if self.values is None else self.values[kept]
+        return type(self)(self.first, self.steps[kept], self.weights[kept], values, self.by_group)
+
     def after(self, count: int) -> Self:
         """All but the first `count`."""
         values = None if self.values is None else self.values[count:]
@@ -127,72 +145,36 @@ class Rows:
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class ReadingsData:
-    """What `ProbeReadings` holds. Arrays of readings are indexed [..., probe, value, group]."""
+class ReadingsData(Average):
+    """What `ProbeReadings` holds. Its `values`, and the means of its blocks, are indexed [probe, value, group]."""
 
     table: ProbeTable
-    shares: Array
     has_groups: bool
-    block_means: npt.NDArray[np.float32]
-    block_weights: Array
-    block_samples: Integers
     rows: Rows
-    num_samples: int
-    num_skipped: int
-    weight: float
-    effective_samples: float
-    settings: dict[str, str]
-    warnings: tuple[str, ...] = ()
-    metadata: str = ""
+    blocks: BlockMeans | None
     probe_names: tuple[str, ...] | None = None
     group_names: tuple[str, ...] | None = None
     charges: Array | None = None
 
-    @classmethod
-    def from_record(cls, record: Mapping[str, Any]) -> Self:
-        """From the named arrays that the C++ Force returns."""
-        shape = len(record["probe_kinds"]), record["num_values"], max(record["num_groups"], 1)
-        shares = np.reshape(record["mean"], shape)
-        timeline = Timeline.of(record["block_samples"], record["block_weights"])
-        means = np.reshape(record["block_means"], (len(timeline), *shape))
-        timeline = timeline.completed(record["num_samples"], record["weight"], record["effective_samples"])
-        if len(means) < len(timeline):
-            means = np.concatenate([means, [last_mean(shares, means, timeline.weights)]])
-        return cls(
-            table=ProbeTable.from_arrays(record),
-            shares=shares,
-            has_groups=record["num_groups"] > 0,
-            block_means=means,
-            block_weights=timeline.weights,
-            block_samples=timeline.samples,
-            charges=record.get("charges"),
-            rows=Rows.from_record(record),
-            settings={name[5:]: value for name, value in record.items() if name.startswith("text/")},
-            warnings=tuple(record["warnings"]),
-            **{
-                name: record[name] for name in ("num_samples", "num_skipped", "weight", "effective_samples", "metadata")
-            },
-        )
+    def __post_init__(self) -> None:
+        self.probe_names = _check_names(self.probe_names, len(self.values), "probes")
+        self.group_names = _check_names(self.group_names, self.num_groups, "groups")
 
-    def to_record(self) -> dict[str, Any]:
-        """The inverse of `from_record`, but for the names."""
-        rows = self.rows
+    def _merged_fields(self, other: Self, share: float) -> dict[str, Any]:
         return {
-            **self.table.to_arrays(),
-            **{f"text/{setter}": value for setter, value in self.settings.items()},
-            **{name: getattr(self, name) for name in ("block_means", "block_weights", "block_samples", "metadata")},
-            **{name: getattr(self, name) for name in ("num_samples", "num_skipped", "weight", "effective_samples")},
-            "mean": self.shares,
-            "charges": self.charges,
-            "num_groups": self.num_groups,
-            "num_values": self.shares.shape[1],
-            "first_row": rows.first,
-            "steps": rows.steps,
-            "weights": rows.weights,
-            "series_kept": 0 if rows.values is None else 1 + rows.by_group,
-            "series": np.empty(0) if rows.values is None else rows.values,
-            "warnings": list(self.warnings),
+            "rows": self.rows.followed_by(other.rows),
+            "charges": other.charges if self.charges is None else self.charges,
         }
+
+    @property
+    def _most_blocks(self) -> int:
+        return _MOST_BLOCKS
+
+    @property
+    def block_series(self) -> Series:
+        """The blocks. Only the readings that `error_of` makes up lack them."""
+        assert self.blocks is not None
+        return self.blocks.series[0]
 
     @functools.cached_property
     def probes(self) -> tuple[Probe, ...]:
@@ -202,7 +184,7 @@ class ReadingsData:
     @property
     def num_groups(self) -> int:
         """One more than the largest label; 0 without groups."""
-        return self.shares.shape[2] if self.has_groups else 0
+        return self.values.shape[2] if self.has_groups else 0
 
     @property
     def steps(self) -> Integers:
@@ -217,22 +199,22 @@ class ReadingsData:
     @functools.cached_property
     def mean(self) -> Reading:
         """The weighted mean over the samples, indexed by probe."""
-        return to_reading(self.shares, self.table.is_bond, False)
+        return to_reading(self.values, self.table.is_bond, False)
 
     @functools.cached_property
     def group_mean(self) -> Reading | None:
         """Each group's share of the mean, indexed [probe, group]; None without groups."""
-        return to_reading(self.shares, self.table.is_bond, True) if self.has_groups else None
+        return to_reading(self.values, self.table.is_bond, True) if self.has_groups else None
 
     @functools.cached_property
     def standard_error(self) -> Reading:
         """Of the mean, from the blocks; NaN with fewer than two."""
-        return self._error(self.block_means.sum(axis=-1, dtype=np.float64, keepdims=True), False)
+        return self._error(by_group=False)
 
     @functools.cached_property
     def group_standard_error(self) -> Reading | None:
         """Of each share. Shares are correlated, so these do not add up to the total's."""
-        return self._error(self.block_means, True) if self.has_groups else None
+        return self._error(by_group=True) if self.has_groups else None
 
     @functools.cached_property
     def series(self) -> Reading | None:
@@ -245,15 +227,12 @@ class ReadingsData:
         values = self.rows.values if self.rows.by_group else None
         return None if values is None else to_reading(values, self.table.is_bond, True)
 
-    def _error(self, block_means: npt.NDArray[Any], by_group: bool) -> Reading:
-        errors = standard_error(block_means, self.block_weights)
-        errors = np.full(block_means.shape[1:], np.nan) if errors is None else errors
-        return to_reading(errors, self.table.is_bond, by_group)
+    def _error(self, by_group: bool) -> Reading:
+        def part(values: Array) -> Array:
+            return values if by_group else values.sum(axis=-1, keepdims=True)
 
-    def set_names(self, probes: Sequence[str] | None, groups: Sequence[str] | None) -> None:
-        """None leaves a list as it is."""
-        self.probe_names = _check_names(probes, len(self.shares), "probes") or self.probe_names
-        self.group_names = _check_names(groups, self.num_groups, "groups") or self.group_names
+        errors = None if self.blocks is None else self.blocks.error(lambda series: map(part, series.changes()))
+        return to_reading(part(self.values) * np.nan if errors is None else errors, self.table.is_bond, by_group)
 
     def name_probe(self, probe: int) -> str:
         """The probe's name, or else what it reads."""

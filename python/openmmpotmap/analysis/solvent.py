@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import numpy.typing as npt
+from scipy import fft, ndimage
 
-from openmmpotmap._optional import require
 from openmmpotmap._types import Array
+from openmmpotmap.messages import refusal
 from openmmpotmap.units import ANGSTROMS_PER_NM, unit_size
 
 WATER_DIELECTRIC = 78.5
@@ -35,14 +36,12 @@ class Bulk:
 
 def smooth(values: Array, spacing: Array, width: float, wraps: bool) -> Array:
     """Convolve with a Gaussian. A grid that is no periodic cell is mirrored at its faces."""
-    ndimage = require("scipy.ndimage", "solvent potentials")
     smoothed: Array = ndimage.gaussian_filter(values, width / spacing, mode="wrap" if wraps else "reflect")
     return smoothed
 
 
 def find_bulk(water: Array, spacing: Array, wraps: bool) -> Bulk:
     """From the water's number density. Raises ValueError if the grid does not reach the bulk."""
-    ndimage = require("scipy.ndimage", "solvent potentials")
     even = smooth(water, spacing, _EVENING_WIDTH, wraps)
     if not even.max() > 0:
         raise ValueError("no water came near the grid")
@@ -74,7 +73,7 @@ def water_weighted(potential: Array, water: Array, bulk: Bulk, spacing: Array, w
 def debye_length(molarity: float, temperature: float = 300) -> float:
     """Of a 1:1 salt in water, in nm. Without salt it is 0, as `setScreening` takes it."""
     if not 0 <= molarity <= 10:
-        raise ValueError(f"`salt` must be from 0 to 10 mol/l, not {molarity:g}; 150 mM is 0.15")
+        raise refusal("{salt} must be from 0 to 10 mol/l, not {:g}; 150 mM is 0.15", molarity)
     bjerrum = _COULOMB / (WATER_DIELECTRIC * unit_size("kT/e", temperature))
     return 1 / math.sqrt(8 * math.pi * bjerrum * molarity / PER_NM3_IN_MOLAR) if molarity else 0.0
 
@@ -86,7 +85,6 @@ class Screening:
     """
 
     def __init__(self, shape: tuple[int, ...], spacing: Array, length: float) -> None:
-        self._fft = fft = require("scipy.fft", "screened potentials")
         sides = spacing * shape
         reach = float(np.linalg.norm(sides)) if length == 0 else min(float(np.linalg.norm(sides)), 6 * length)
         self._shape = shape
@@ -99,5 +97,5 @@ class Screening:
         self._spectrum = (4 * np.pi * _COULOMB / WATER_DIELECTRIC * (1 - beyond) / (k**2 + kappa**2)).astype(np.float32)
 
     def __call__(self, density: Array) -> Array:
-        spectrum = self._fft.rfftn(density.astype(np.float32), self._padded) * self._spectrum
-        return np.array(self._fft.irfftn(spectrum, self._padded)[tuple(map(slice, self._shape))], dtype=np.float64)
+        spectrum = fft.rfftn(density.astype(np.float32), self._padded) * self._spectrum
+        return np.array(fft.irfftn(spectrum, self._padded)[tuple(map(slice, self._shape))], dtype=np.float64)

@@ -5,11 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import numpy.typing as npt
+from scipy import ndimage, spatial
 
-from openmmpotmap._optional import require
-from openmmpotmap._types import Array
-
-Indices = npt.NDArray[np.intp]
+from openmmpotmap._types import Array, Indices
 
 PROBE_RADIUS = 0.14  # nm, of water
 _POINTS_PER_ATOM = 100
@@ -32,18 +30,14 @@ class Mesh:
     """A closed surface. Every array but `triangles` has one entry per vertex."""
 
     vertices: Array
-    normals: Array
-    """Unit vectors that point out."""
+    normals: Array  # Unit vectors that point out.
     triangles: Indices
-    atoms: Indices
-    """The nearest atom."""
-    openness: Array
-    """From 0 at the bottom of a deep cleft to 1 on a knob."""
+    atoms: Indices  # The nearest atom.
+    openness: Array  # From 0 at the bottom of a deep cleft to 1 on a knob.
 
 
 def accessible_points(positions: Array, radii: Array, distance: float = PROBE_RADIUS) -> AccessiblePoints:
     """The points that lie `distance` outside one atom and no closer to any other, after Shrake and Rupley."""
-    spatial = require("scipy.spatial", "surfaces")
     atoms = np.flatnonzero(radii > 0)
     reach = radii + distance
     directions = _spread_directions(_POINTS_PER_ATOM)
@@ -63,7 +57,8 @@ def accessible_points(positions: Array, radii: Array, distance: float = PROBE_RA
 
 def molecular_surface(positions: Array, radii: Array) -> Mesh:
     """The solvent-excluded surface: what lies one probe radius inside the accessible one. Cavities are filled."""
-    ndimage, spatial = require("scipy.ndimage", "surfaces"), require("scipy.spatial", "surfaces")
+    from skimage.measure import marching_cubes
+
     atoms = np.flatnonzero(radii > 0)
     centers, reach = positions[atoms], radii[atoms] + PROBE_RADIUS
     extent = np.ptp(centers, axis=0) + 2 * reach.max()
@@ -77,7 +72,7 @@ def molecular_surface(positions: Array, radii: Array) -> Mesh:
     depth = ndimage.gaussian_filter(ndimage.distance_transform_edt(is_inside).astype(np.float32), 1.0)
     level = min(PROBE_RADIUS / step + 1 / 3, float(depth.max()) / 2)
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # NumPy's, about scikit-image's code.
-        steps, triangles, normals, _ = require("skimage.measure", "surfaces").marching_cubes(depth, level)
+        steps, triangles, normals, _ = marching_cubes(depth, level)  # type: ignore[no-untyped-call]
 
     body = (depth > level)[::2, ::2, ::2].astype(np.float32)
     crowding = ndimage.gaussian_filter(body, _SHADOW_RANGE / (2 * step), mode="constant")

@@ -7,9 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import numpy.typing as npt
 
-from openmmpotmap._types import Array
+from openmmpotmap._types import Array, Mask
 from openmmpotmap.analysis import sketches
-from openmmpotmap.analysis.jackknife import Flags, effective_count
 
 Counts = npt.NDArray[np.int64]
 
@@ -19,21 +18,13 @@ _LEAST_TAIL = 1e-4
 
 @dataclass(frozen=True, eq=False)
 class Timeline:
-    """The blocks of a run, or of merged replicas one after another.
+    """The blocks of a run, or of merged replicas one after another."""
 
-    Attributes:
-        samples: The samples in each block.
-        weights: The sum of their weights, which may be 0.
-        effective_samples: (Σw)²/Σw² of each block.
-        runs: The replica that each block comes from, as a number that never falls.
-        frames: The sketch of all the samples, or None if it is unknown.
-    """
-
-    samples: Counts
-    weights: Array
-    effective_samples: Array
-    runs: Counts
-    frames: sketches.Sketch | None = None
+    samples: Counts  # The samples in each block.
+    weights: Array  # The sum of their weights, which may be 0.
+    effective_samples: Array  # (Σw)²/Σw² of each block.
+    runs: Counts  # The replica that each block comes from, as a number that never falls.
+    frames: sketches.Sketch | None = None  # The sketch of all the samples, or None if it is unknown.
 
     def __post_init__(self) -> None:
         shapes = {array.shape for array in (self.samples, self.weights, self.effective_samples, self.runs)}
@@ -52,8 +43,8 @@ class Timeline:
 
     @property
     def effective_blocks(self) -> float:
-        """The number of equal blocks that these are worth."""
-        return effective_count(self.weights) if self.weights.any() else 0.0
+        """The number of equal blocks that these are worth: (Σw)²/Σw²."""
+        return float(1 / ((self.weights / self.weights.sum()) ** 2).sum()) if self.weights.any() else 0.0
 
     @property
     def total_effective_samples(self) -> float:
@@ -73,7 +64,7 @@ class Timeline:
         counts = int(self.samples.sum()), int(other.samples.sum())
         return self is other or sketches.overlap(self.frames, counts[0], other.frames, counts[1])
 
-    def after_start(self, fraction: float) -> Flags:
+    def after_start(self, fraction: float) -> Mask:
         """The blocks that are left without those that cover the first `fraction` of each run's samples."""
         kept = np.zeros(len(self), dtype=np.bool_)
         for run in np.unique(self.runs):
@@ -82,8 +73,7 @@ class Timeline:
             kept[self.runs == run] = samples.cumsum() - samples >= fraction * samples.sum() * (1 - 1e-9)
         return kept
 
-    def select(self, kept: Flags) -> Timeline:
-        """Only these blocks."""
+    def select(self, kept: Mask) -> Timeline:
         return Timeline(
             self.samples[kept], self.weights[kept], self.effective_samples[kept], self.runs[kept], self.frames
         )

@@ -3,11 +3,14 @@
 import argparse
 import decimal
 import os
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Mapping
+from typing import Any
 
-if TYPE_CHECKING:
-    from openmmpotmap.map import PotentialMap
+from openmmpotmap.cli.errors import in_flags
+from openmmpotmap.formats import check_output
+from openmmpotmap.options import declarations
+from openmmpotmap.results.map import PotentialMap
+from openmmpotmap.units import ANGSTROMS_PER_NM, check_units, unit_size
 
 
 def coordinate(text: str) -> float:
@@ -69,12 +72,19 @@ class _Cell(argparse.Action):
         setattr(namespace, self.dest, [rows] if len(values) == 9 else rows[0] + values[3:])
 
 
-# How argparse reads each kind of option that trajectory/options.py declares.
+def field_strength(text: str) -> float:
+    """A number in mV/Å, as kJ/mol/nm/e."""
+    return float(text) * (unit_size("mV") * ANGSTROMS_PER_NM)
+
+
+# How argparse reads each kind of option that `options.option` declares.
 KINDS: dict[str, dict[str, Any]] = {
-    "text": {},
+    **{kind: {} for kind in ("text", "selection", "file")},
+    "switch": {"action": "store_true"},
+    "pairs": {"nargs": 2, "action": "append", "required": True, "metavar": ("SEL", "SEL")},
+    "field": {"type": field_strength, "nargs": 3, "metavar": ("X", "Y", "Z")},
     "words": {"nargs": "+", "action": "extend"},
     "named": {"action": _Named},
-    "files": {"nargs": "+", "action": "extend"},
     "integer": {"type": int},
     "real": {"type": float},
     "count": {"type": count},
@@ -87,32 +97,15 @@ KINDS: dict[str, dict[str, Any]] = {
 }
 
 
-def add_device_arguments(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("device")
-    group.add_argument("--platform", metavar="P", help="CUDA, HIP, OpenCL, CPU or Reference (default: the fastest)")
-    group.add_argument("--device", type=int, metavar="N", help="the platform's device, as 'potmap devices' lists them")
-    group.add_argument("--threads", type=count, metavar="N", help="threads of the CPU platform (default: all cores)")
-
-
 def add_output_arguments(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("output")
-    group.add_argument(
-        "-o",
-        "--output",
-        action="append",
-        required=True,
-        metavar="OUT",
-        help="a .dx, .dx.gz, .mrc, .ccp4, .cube or .npz file; may be repeated; only .npz keeps errors",
-    )
-    group.add_argument("--error-map", metavar="OUT", help="write the standard errors as a map too")
-    group.add_argument("--units", default="kT/e", metavar="U", help="kT/e (default), V, mV, kJ/mol/e, kcal/mol/e, e/A")
-    group.add_argument("--temperature", type=float, default=300, metavar="K", help="the T of kT/e (default: 300)")
-    group.add_argument("--comment", default="", metavar="TEXT", help="a remark for the file's header")
-    group.add_argument("-q", "--quiet", action="store_true", help="print only warnings and errors")
-
-
-def output_paths(arguments: argparse.Namespace) -> list[str]:
-    return [*arguments.output, *filter(None, [arguments.error_map])]
+    add = parser.add_argument_group("output").add_argument
+    formats = "a .dx, .dx.gz, .mrc, .ccp4, .cube or .npz file; may be repeated; only .npz keeps errors"
+    add("-o", "--output", action="append", required=True, metavar="OUT", help=formats)
+    add("--error-map", metavar="OUT", help="write the standard errors as a map too")
+    add("--units", default="kT/e", metavar="U", help="kT/e (default), V, mV, kJ/mol/e, kcal/mol/e, e/A")
+    add("--temperature", type=float, default=300, metavar="K", help="the T of kT/e (default: 300)")
+    add("--comment", default="", metavar="TEXT", help="a remark for the file's header")
+    add("-q", "--quiet", action="store_true", help="print only warnings and errors")
 
 
 def check_distinct(outputs: Iterable[str | None], inputs: Iterable[str | None] = ()) -> None:
@@ -124,12 +117,32 @@ def check_distinct(outputs: Iterable[str | None], inputs: Iterable[str | None] =
         taken.add(os.path.realpath(path))
 
 
-def check_map_outputs(arguments: argparse.Namespace) -> None:
-    from openmmpotmap.formats import check_output
+def add_declared(groups: Mapping[str, argparse._ArgumentGroup], options: type) -> None:
+    """Add a flag for each declared field whose section has a group."""
+    for name, default, declared in declarations(options):
+        if declared.kind is not None and declared.section in groups:
+            how = {"choices": declared.kind} if isinstance(declared.kind, tuple) else KINDS[declared.kind]
+            how = how | ({"metavar": declared.metavar} if declared.metavar else {})
+            groups[declared.section].add_argument(
+                str(declared.flag), dest=name, default=default, help=in_flags(declared.help), **how
+            )
 
-    for path in output_paths(arguments):
-        check_output(path, arguments.units, arguments.temperature)
+
+def check_outputs(arguments: argparse.Namespace, *more: str, inputs: Iterable[str | None] = ()) -> None:
+    """Those of `add_output_arguments`, and `more` maps."""
+    paths = [*arguments.output, *filter(None, [arguments.error_map]), *more]
+    check_distinct([*paths, getattr(arguments, "checkpoint", None)], inputs)
+    check_units(arguments.units, arguments.temperature)
+    for path in paths:
+        check_output(path)
 
 
-def save_map(result: "PotentialMap", path: str, arguments: argparse.Namespace) -> None:
-    result.save(path, arguments.units, arguments.temperature, comment=arguments.comment)
+def save_maps(maps: Mapping[str, PotentialMap], arguments: argparse.Namespace, with_groups: bool = True) -> list[str]:
+    """Write each map to its path, and return all that were written."""
+    paths = []
+    for path, item in maps.items():
+        item.save(path, arguments.units, arguments.temperature, comment=arguments.comment)
+        paths.append(path)
+        if with_groups:
+            paths += item.save_groups(path, arguments.units, arguments.temperature, comment=arguments.comment)
+    return paths

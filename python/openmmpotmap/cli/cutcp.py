@@ -10,16 +10,23 @@ import struct
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
 
-from . import devices
-from .arguments import add_device_arguments, check_distinct, count
+import numpy as np
 
-if TYPE_CHECKING:
-    from openmmpotmap._types import Array
-    from openmmpotmap.forces.map_force import CutoffPotentialMap
-    from openmmpotmap.results.map import PotentialMap
-    from openmmpotmap.trajectory.sampler import Sampler
+from openmmpotmap._files import atomic_write, check_writable
+from openmmpotmap._io import format_values
+from openmmpotmap._libraries import blaming_input
+from openmmpotmap._types import Array
+from openmmpotmap.cli import devices
+from openmmpotmap.cli.arguments import add_declared, check_distinct, count
+from openmmpotmap.devices import working_device
+from openmmpotmap.forces.map_force import CutoffPotentialMap
+from openmmpotmap.readers.frames import Frame
+from openmmpotmap.readers.pqr import read_pqr
+from openmmpotmap.results.map import PotentialMap
+from openmmpotmap.trajectory.options import JobOptions
+from openmmpotmap.trajectory.sampler import Sampler
+from openmmpotmap.units import ANGSTROMS_PER_NM, unit_size
 
 # Parboil's constants, in nm.
 _SPACING = 0.05
@@ -39,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--repeat", type=count, default=1, metavar="N", help="compute the lattice N times from scratch, and average")
     add("--log", default="cutcp.out", metavar="FILE", help="devices, status and times (default: cutcp.out)")
     add("-q", "--quiet", action="store_true", help="do not copy the log to standard output")
-    add_device_arguments(parser)
+    add_declared({"device": parser.add_argument_group("device")}, JobOptions)
 
 
 class _Stopwatch:
@@ -54,12 +61,6 @@ class _Stopwatch:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from openmmpotmap import read_pqr
-    from openmmpotmap._files import check_writable
-    from openmmpotmap.devices import working_device
-    from openmmpotmap.trajectory.frames import Frame
-    from openmmpotmap.trajectory.job import blaming_input
-    from openmmpotmap.trajectory.sampler import Sampler
 
     check_distinct([arguments.output, arguments.values, arguments.log], [arguments.input])
     for path in filter(None, [arguments.output, arguments.values]):
@@ -101,11 +102,7 @@ def run(arguments: argparse.Namespace) -> None:
         log(f"  {'total':9}{sum(timing.seconds.values()):12.6f}\nstatus: done")
 
 
-def _create_force(positions: "Array") -> "CutoffPotentialMap":
-    import numpy as np
-
-    from openmmpotmap import CutoffPotentialMap
-    from openmmpotmap.units import ANGSTROMS_PER_NM
+def _create_force(positions: Array) -> CutoffPotentialMap:
 
     # Parboil counts in single precision and Å, which decides the count when the extent is a multiple of the spacing.
     low, high, padding, spacing = (
@@ -121,7 +118,9 @@ def _create_force(positions: "Array") -> "CutoffPotentialMap":
     return force
 
 
-def _compute(sampler: "Sampler", repeats: int, timing: _Stopwatch, log: Callable[[str], None]) -> "PotentialMap":
+def _compute(
+    sampler: Sampler[CutoffPotentialMap], repeats: int, timing: _Stopwatch, log: Callable[[str], None]
+) -> PotentialMap:
     force, context = sampler.force, sampler.context
     with timing("setup"):
         log("lattice: {} x {} x {} points".format(*force.defineGrid(context)[2:]))
@@ -137,17 +136,11 @@ def _compute(sampler: "Sampler", repeats: int, timing: _Stopwatch, log: Callable
         timing.seconds["kernel"] += size * (measured.total - measured.binning)
         log(f"status: {done + size} of {repeats} repeats done")
     with timing("transfer"):
-        result: PotentialMap = force.getMap(context)
-        return result
+        return force.getMap(context)
 
 
-def _write(result: "PotentialMap", arguments: argparse.Namespace) -> float:
+def _write(result: PotentialMap, arguments: argparse.Namespace) -> float:
     """Write the files asked for, and return the sum of |V|."""
-    import numpy as np
-
-    from openmmpotmap._files import atomic_write
-    from openmmpotmap._io import format_values
-    from openmmpotmap.units import ANGSTROMS_PER_NM, unit_size
 
     planes = result.values.T / unit_size("e/A")  # [z, y, x]
     total = float(np.abs(planes).sum())

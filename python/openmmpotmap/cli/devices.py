@@ -5,6 +5,10 @@ import contextlib
 import json
 from typing import Any
 
+from openmmpotmap import _ep
+from openmmpotmap._loader import load_failures
+from openmmpotmap.devices import PLATFORMS, find_default, list_devices, why_not_start
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object")
@@ -12,8 +16,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def survey() -> dict[str, Any]:
     """Each device with what is known of it, and the reason for each platform that cannot be used."""
-    from openmmpotmap import _ep, load_failures
-    from openmmpotmap.devices import PLATFORMS, find_default, list_devices, why_not_start
 
     details = {}
     unavailable = load_failures()
@@ -36,7 +38,6 @@ def survey() -> dict[str, Any]:
 
 
 def describe(found: dict[str, Any]) -> list[str]:
-    """The survey as lines of text."""
     lines = []
     for device in found["devices"]:
         facts = [device["name"]]

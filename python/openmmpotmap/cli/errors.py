@@ -8,6 +8,10 @@ import traceback
 import warnings
 from collections.abc import Callable
 
+from openmmpotmap.messages import Either, EngineName, Keyword, Message, message_of
+from openmmpotmap.options import declarations, flag_of
+from openmmpotmap.trajectory.options import MapOptions
+
 DONE = 0
 FAILED = 1
 BAD_INPUT = 2
@@ -19,11 +23,28 @@ _BAD_PATH_ERRORS = (
 )
 
 
-class AlreadyReported(Exception):
-    """Ends the command with an exit code and no further message."""
+_CONSTANTS = {
+    "FullRange": "--range full",
+    "ShortRange": "--range short",
+    "Direct": "--algorithm direct",
+    "Mesh": "--algorithm mesh",
+}
 
-    def __init__(self, code: int) -> None:
-        self.code = code
+
+def in_flags(text: str) -> str:
+    return text.spelled(_spell) if isinstance(text, Message) else text
+
+
+def _spell(part: object) -> object:
+    if isinstance(part, Either):
+        return part.command
+    if isinstance(part, Keyword):
+        return next((row.flag for name, _, row in declarations(MapOptions) if name == part.name), flag_of(part.name))
+    if isinstance(part, EngineName):
+        flags = [str(row.flag) for *_, row in declarations(MapOptions) if part.name in (row.setter, row.stands_for)]
+        if words := " or ".join(flags) or _CONSTANTS.get(part.name):
+            return "give " * part.is_advised + words
+    return part
 
 
 def _say(kind: str, message: object) -> None:
@@ -37,7 +58,7 @@ def _describe(error: BaseException) -> str:
         return f"{error.filename}: {error.strerror}"
     if isinstance(error, MemoryError):
         return "out of memory; a coarser or smaller grid needs less"
-    return str(error) or type(error).__name__
+    return in_flags(message_of(error)) or type(error).__name__
 
 
 def exit_code(error: BaseException) -> int:
@@ -63,11 +84,11 @@ def run_reporting(command: Callable[[], object]) -> int:
     # A result keeps the warnings that were given while it was made, and gives them again when it is shown.
     warn_once = functools.cache(functools.partial(_say, "warning"))
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: warn_once(str(message))
+        warnings.showwarning = lambda message, *_, **__: warn_once(in_flags(message_of(message)))
         try:
             command()
-        except AlreadyReported as stop:
-            return stop.code
+        except SystemExit as stop:  # All has been said.
+            return int(stop.code or 0)
         except (Exception, KeyboardInterrupt) as error:
             return report(error)
     return DONE

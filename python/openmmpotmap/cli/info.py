@@ -5,26 +5,21 @@ A typical point is judged, or with --profile the largest error of that profile.
 
 import argparse
 
-from . import _map_input
+import numpy as np
+
+from openmmpotmap.cli import _map_input
+from openmmpotmap.cli.summary import describe, print_rows
+from openmmpotmap.units import ANGSTROMS_PER_NM
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """Add this subcommand's options."""
-    parser.add_argument("--profile", choices=list("xyzr"), help="judge the profile along this axis; r is radial")
-    parser.add_argument(
-        "--target", type=float, metavar="ERROR", help="the error that is good enough, in --units (default: 1 kJ/mol/e)"
-    )
+    add = parser.add_argument
+    add("--profile", choices=list("xyzr"), help="judge the profile along this axis; r is radial")
+    add("--target", type=float, metavar="ERROR", help="the error that is good enough, in --units (default: 1 kJ/mol/e)")
     _map_input.add_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    """Print the description."""
-    import numpy as np
-
-    from openmmpotmap.units import ANGSTROMS_PER_NM
-
-    from .summary import describe, print_rows
-
     if arguments.profile is None and (arguments.radius is not None or arguments.center is not None):
         raise ValueError("--radius and --center need --profile")
     source = _map_input.zero(_map_input.load_unshifted(arguments, keep_groups=True), arguments)

@@ -5,19 +5,21 @@ Lengths are in Å. Selections use MDAnalysis's language. Under mpirun or srun, t
 
 import argparse
 import warnings
-from typing import TYPE_CHECKING
 
+from openmmpotmap.cli.arguments import add_output_arguments, check_outputs, save_maps
+from openmmpotmap.cli.running import Outcome, add_input_arguments, given_for, run_job
+from openmmpotmap.cli.summary import print_summary
+from openmmpotmap.forces.map_force import CutoffPotentialMap
+from openmmpotmap.formats import marked
+from openmmpotmap.results.map import PotentialMap
+from openmmpotmap.trajectory.mapping import MapJob
 from openmmpotmap.trajectory.options import MapOptions
-
-from . import arguments as shared
-from .running import Outcome, add_input_arguments, options_from, run_job
-
-if TYPE_CHECKING:
-    from openmmpotmap.trajectory.job import MapJob, Share
+from openmmpotmap.trajectory.ranks import Share
+from openmmpotmap.units import unit_size
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    shared.add_output_arguments(parser)
+    add_output_arguments(parser)
     add_input_arguments(parser, MapOptions)
 
 
@@ -25,16 +27,16 @@ def run(arguments: argparse.Namespace) -> None:
     run_job(arguments, lambda share: _prepare(arguments, share), lambda outcome: _write(outcome, arguments))
 
 
-def _prepare(arguments: argparse.Namespace, share: "Share") -> "MapJob":
-    from openmmpotmap.trajectory.job import MapJob
+def _prepare(arguments: argparse.Namespace, share: Share) -> MapJob:
 
     inputs = [arguments.structure, *arguments.trajectories, arguments.system, arguments.reference, arguments.weights]
-    shared.check_distinct([*shared.output_paths(arguments), arguments.checkpoint], inputs)
-    if share.rank == 0:
-        shared.check_map_outputs(arguments)
+    check_outputs(arguments, inputs=inputs)
+    unit_size(arguments.units, arguments.temperature)  # A map that is sampled is a potential.
     if arguments.error_map and not arguments.samples_per_block:
         raise ValueError("--error-map needs --samples-per-block")
-    job = MapJob(arguments.structure, arguments.trajectories, options_from(arguments, MapOptions), share)
+    job = MapJob.open(
+        arguments.structure, arguments.trajectories, MapOptions(**given_for(MapOptions, arguments)), share
+    )
     block = job.sampler.force.getSamplesPerBlock()
     block = 1 if block == job.sampler.force.AutomaticBlocks else block
     if len(job.all_frames) < 2 * block:
@@ -45,10 +47,7 @@ def _prepare(arguments: argparse.Namespace, share: "Share") -> "MapJob":
     return job
 
 
-def _write(outcome: Outcome, arguments: argparse.Namespace) -> None:
-    from openmmpotmap.formats import extension_of
-
-    from .summary import print_summary
+def _write(outcome: Outcome[CutoffPotentialMap, PotentialMap], arguments: argparse.Namespace) -> None:
 
     result = outcome.result
     maps = dict.fromkeys(arguments.output, result)
@@ -57,13 +56,7 @@ def _write(outcome: Outcome, arguments: argparse.Namespace) -> None:
     elif arguments.error_map:
         warnings.warn(f"{arguments.error_map}: not written, since errors need two blocks", stacklevel=1)
     mark = "" if outcome.is_complete else f".partial-{outcome.num_done}-of-{outcome.total}"
-    paths = []
-    for path, item in maps.items():
-        stem = len(path) - len(extension_of(path))
-        paths.append(path[:stem] + mark + path[stem:])
-        shared.save_map(item, paths[-1], arguments)
-        if item is result:
-            paths += result.save_groups(paths[-1], arguments.units, arguments.temperature, comment=arguments.comment)
+    paths = save_maps({marked(path, mark): item for path, item in maps.items()}, arguments)
     outcome.stop_if_partial(paths)
     if not arguments.quiet:
         print_summary(result, arguments, paths, **outcome.summary())

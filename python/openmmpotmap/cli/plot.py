@@ -6,26 +6,25 @@ Without --slice or --profile, the picture is the middle slice across z, or the p
 import argparse
 import sys
 
-from . import _map_input
+from openmmpotmap.cli import _map_input
+from openmmpotmap.cli.arguments import coordinate
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """Add this subcommand's options."""
-    parser.add_argument("-o", "--output", metavar="OUT", help="the picture: .png, .pdf, .svg and others")
+    add = parser.add_argument
+    add("-o", "--output", metavar="OUT", help="the picture: .png, .pdf, .svg and others")
     kind = parser.add_mutually_exclusive_group()
     kind.add_argument("--slice", choices=list("xyz"), help="draw a slice across this axis")
     kind.add_argument("--profile", choices=list("xyzr"), help="draw the profile along this axis; r is radial")
-    parser.add_argument("--position", type=float, metavar="Å", help="where the slice cuts its axis")
-    parser.add_argument("--errors", action="store_true", help="draw a slice of the standard error instead")
-    parser.add_argument(
+    add("--position", type=coordinate, metavar="Å", help="where the slice cuts its axis")
+    add("--errors", action="store_true", help="draw a slice of the standard error instead")
+    add(
         "--limit",
         type=float,
         help="colours run from -LIMIT to LIMIT, in --units (default: 98%% of a slice in range; 5 kT/e on a surface)",
     )
-    parser.add_argument(
-        "--viewer-scripts", metavar="FOLDER", help="write scripts for PyMOL, VMD and ChimeraX, and their inputs, here"
-    )
-    parser.add_argument("--structure", metavar="FILE", help="the .pdb or .pqr file whose surface they colour")
+    add("--viewer-scripts", metavar="FOLDER", help="write scripts for PyMOL, VMD and ChimeraX, and their inputs, here")
+    add("--structure", metavar="FILE", help="the .pdb or .pqr file whose surface they colour")
     _map_input.add_arguments(parser)
 
 
@@ -51,8 +50,8 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.output is not None and arguments.profile is not None:
         source.plot_profile(arguments.output, arguments.profile, **_map_input.profile_options(arguments))
     elif arguments.output is not None:
-        shown = _map_input.error_map(source) if arguments.errors else source
-        shown.plot(arguments.output, arguments.slice or "z", _map_input.to_nanometers(arguments.position), **scale)
+        shown = source.error_map() if arguments.errors else source
+        shown.plot(arguments.output, arguments.slice or "z", arguments.position, **scale)
     if arguments.viewer_scripts is not None:
         source.save_viewer_scripts(arguments.viewer_scripts, arguments.structure, **scale)
         print(

@@ -3,32 +3,23 @@
 If the map has errors they fill a third column, and a summary of convergence goes to standard error.
 """
 
-from __future__ import annotations
-
 import argparse
 import sys
-import warnings
-from typing import TYPE_CHECKING
 
-from . import _map_input
-
-if TYPE_CHECKING:
-    from openmmpotmap.results.map import PotentialMap
+from openmmpotmap._files import check_writable
+from openmmpotmap.cli import _map_input
+from openmmpotmap.messages import warn
+from openmmpotmap.results.map import PotentialMap
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """Add this subcommand's options."""
-    parser.add_argument("-o", "--output", metavar="OUT", help="a .csv or .txt file (default: standard output)")
-    parser.add_argument(
-        "--axis", choices=list("xyzr"), help="r averages over shells (default: z, or the axis of a plane average)"
-    )
+    add = parser.add_argument
+    add("-o", "--output", metavar="OUT", help="a .csv or .txt file (default: standard output)")
+    add("--axis", choices=list("xyzr"), help="r averages over shells (default: z, or the axis of a plane average)")
     _map_input.add_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    """Write the profile."""
-    from openmmpotmap._files import check_writable
-
     if arguments.output is not None:
         # This also keeps a slip of the hand from replacing a map.
         if not arguments.output.lower().endswith((".csv", ".txt")):
@@ -36,7 +27,7 @@ def run(arguments: argparse.Namespace) -> None:
         check_writable(arguments.output)
     unshifted = _map_input.load_unshifted(arguments)
     source = written = _map_input.zero(unshifted, arguments)
-    _map_input.warn(source)
+    _map_input.give_warnings(source)
     axis = arguments.axis or ("z" if source.grid.plane_axis is None else "xyz"[source.grid.plane_axis])
     if source.errors_are_bounds and not unshifted.errors_are_bounds and axis != "r" and arguments.radius is None:
         written = _with_unshifted_errors(source, unshifted, axis, arguments)
@@ -50,7 +41,6 @@ def _with_unshifted_errors(
     source: PotentialMap, unshifted: PotentialMap, axis: str, arguments: argparse.Namespace
 ) -> PotentialMap:
     """Scripts read the column of fixed blocks' plane errors by its title, so it stays, with a word on what it lacks."""
-    from openmmpotmap._warnings import PotentialMapWarning
 
     bound, plain = source.profile_error(axis), unshifted.profile_error(axis)
     if bound is not None and plain is not None:
@@ -59,5 +49,5 @@ def _with_unshifted_errors(
             f"the errors are too small: they leave out that of the zero, which adds up to "
             f"{(bound - plain).max() / unit.size:.2g} {unit.label}; --samples-per-block auto gives exact ones"
         )
-        warnings.warn(message, PotentialMapWarning, stacklevel=1)
+        warn(message)
     return source._replace(blocks=unshifted.blocks)

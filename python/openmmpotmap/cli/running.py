@@ -1,4 +1,4 @@
-"""What the subcommands that pass over frames share: their arguments, MPI, signals and the wording of errors."""
+"""What the subcommands that pass over frames share: their arguments, MPI and signals."""
 
 import argparse
 import contextlib
@@ -8,55 +8,40 @@ import signal
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, Generic
 
-from openmmpotmap.trajectory._table import declarations, in_flags
-from openmmpotmap.trajectory.options import InputOptions, MapOptions
-
-from .arguments import KINDS
-from .ranks import Ranks
-
-if TYPE_CHECKING:
-    from openmmpotmap.trajectory.feeding import Job, Share
-
-_Options = TypeVar("_Options", bound=InputOptions)
-_SECTIONS = ("charges and frames", "potential", "grid", "following the solute", "groups", "long runs", "device")
+from openmmpotmap.analysis.average import Result
+from openmmpotmap.cli import errors
+from openmmpotmap.cli.arguments import add_declared
+from openmmpotmap.options import declarations
+from openmmpotmap.results.merging import merge
+from openmmpotmap.trajectory.job import NO_SAMPLE, Job
+from openmmpotmap.trajectory.options import SECTIONS, JobOptions
+from openmmpotmap.trajectory.ranks import Ranks, Share
+from openmmpotmap.trajectory.sampler import Force
 
 
-def add_input_arguments(
-    parser: argparse.ArgumentParser, options: type[InputOptions] = InputOptions, also: Iterable[str] = ()
-) -> None:
-    """Add the files, a flag for each field of `options`, and those of MapOptions that `also` names."""
+def add_input_arguments(parser: argparse.ArgumentParser, options: type[JobOptions] = JobOptions) -> None:
+    """Add the files, and a flag for each field of `options`."""
     parser.add_argument("structure", metavar="STRUCTURE", help="PQR, prmtop, PSF, TPR, LAMMPS data; or PDB or mmCIF")
     parser.add_argument("trajectories", nargs="*", metavar="TRAJECTORY", help="DCD, XTC, TRR, NetCDF, PDB, ...")
-    borrowed = set(also) - {name for name, *_ in declarations(options)}
-    rows = [*declarations(options), *(row for row in declarations(MapOptions) if row[0] in borrowed)]
-    groups: dict[str, Any] = {}
-    for section in dict.fromkeys([*_SECTIONS, *(declared.section for *_, declared in rows)]):
-        groups[section] = parser.add_argument_group(section)  # The help leaves out those that stay empty.
-    for name, default, declared in rows:
-        if declared.kind is not None:
-            how = {"choices": declared.kind} if isinstance(declared.kind, tuple) else KINDS[declared.kind]
-            how = how | ({"metavar": declared.metavar} if declared.metavar else {})
-            text = in_flags(declared.help, MapOptions)
-            groups[declared.section].add_argument(declared.flag, dest=name, default=default, help=text, **how)
+    groups = {section: parser.add_argument_group(section) for section in SECTIONS}  # The help leaves out empty ones.
+    add_declared(groups, options)
     groups["long runs"].add_argument("--no-mpi", action="store_true", help="work alone even under mpirun or srun")
 
 
-def options_from(arguments: argparse.Namespace, options: type[_Options], **overrides: Any) -> _Options:
-    """The fields of `options` that the parser has."""
-    given = vars(arguments)
-    values = {field.name: given[field.name] for field in dataclasses.fields(options) if field.name in given}
-    values["progress"] = not given.get("quiet")
-    return options(**(values | overrides))
+def given_for(options: type, arguments: argparse.Namespace) -> dict[str, Any]:
+    """The keywords of `options` that the command line has."""
+    given = vars(arguments) | {"progress": not arguments.quiet}
+    return {name: given[name] for name, *_ in declarations(options)}
 
 
 @dataclasses.dataclass(frozen=True)
-class Outcome:
+class Outcome(Generic[Force, Result]):
     """What all the processes did together."""
 
-    result: Any
-    job: "Job[Any]"
+    result: Result
+    job: Job[Force, Result]
     num_done: int
     num_resumed: int
     num_ranks: int
@@ -73,7 +58,7 @@ class Outcome:
     def stop_if_partial(self, paths: Iterable[str]) -> None:
         """End an interrupted command, saying where its frames were saved."""
         if not self.is_complete:
-            advice = "; the same command resumes" if self.job.source.options.checkpoint else ""
+            advice = "; the same command resumes" if self.job.options.checkpoint else ""
             done = f"{self.num_done} of {self.total} frames done"
             raise KeyboardInterrupt(f"saved the {done} as {', '.join(paths)}{advice}")
 
@@ -87,37 +72,35 @@ class Outcome:
 
 def run_job(
     arguments: argparse.Namespace,
-    create: "Callable[[Share], Job[Any]]",
-    write: Callable[[Outcome], None],
-    options_class: type[InputOptions] = MapOptions,
+    create: Callable[[Share], Job[Force, Result]],
+    write: Callable[[Outcome[Force, Result]], None],
 ) -> None:
     """Run the job that each process creates, and have the first `write` the result of all."""
-    from openmmpotmap.trajectory.feeding import NO_SAMPLE, Share
 
     started = time.monotonic()
     ranks = Ranks(allow_mpi=not arguments.no_mpi)
     if ranks.rank > 0:
         warnings.simplefilter("ignore")  # Rank 0 gives the same ones.
         arguments.quiet = True
-    share = Share(ranks.rank, ranks.size, *ranks.place_on_machine())
-    with ranks.failing_together(), _naming_flags(options_class):
+    share = ranks.share()
+    with _failing_together(ranks):
         job = create(share)
-    output = getattr(arguments, "output", None)
+    output = arguments.output
     identities = ranks.collect((job.identity, sorted(output) if isinstance(output, list) else output))
-    with ranks.failing_together():
+    with _failing_together(ranks):
         if identities.count(identities[0]) != ranks.size:
             raise ValueError("the MPI ranks were given different files; give --no-mpi if each has a job of its own")
 
     with _deferring_signals() as signals:
-        with ranks.aborting_on_failure(), _naming_flags(options_class):
+        with _aborting_on_failure(ranks):
             own = job.run(should_stop=lambda: bool(signals))
         num_done, num_resumed = map(sum, zip(*ranks.collect((job.num_done, job.num_resumed)), strict=True))
-        with ranks.aborting_on_failure():
+        with _aborting_on_failure(ranks):
             parts = (part for part in ranks.stream_to_first(own) if part is not None)
             result = next(parts, None)
             if result is not None and ranks.size > 1:
-                result = job.merge(itertools.chain([result], parts))
-        with ranks.failing_together(), _naming_flags(options_class):
+                result = merge(itertools.chain([result], parts), consecutive=True, trusted=True)
+        with _failing_together(ranks):
             if result is not None:
                 job.conclude(result, num_done)
                 write(Outcome(result, job, num_done, num_resumed, ranks.size, started))
@@ -144,17 +127,29 @@ def _deferring_signals() -> Iterator[list[int]]:
 
 
 @contextlib.contextmanager
-def _naming_flags(options: type[InputOptions]) -> Iterator[None]:
-    """Reword errors and warnings that name Python's keywords or the Force's setters."""
-    show = warnings.showwarning
-
-    def reworded(message: Warning | str, *details: Any, **more: Any) -> None:
-        show(in_flags(str(message), options), *details, **more)
-
-    warnings.showwarning = reworded
+def _failing_together(ranks: Ranks) -> Iterator[None]:
+    """If the block fails on any rank it fails on all, and only the first of those that failed says why."""
+    failure = None
     try:
         yield
-    except (ValueError, RuntimeError) as error:
-        raise (ValueError if isinstance(error, ValueError) else RuntimeError)(in_flags(str(error), options)) from error
-    finally:
-        warnings.showwarning = show
+    except (Exception, KeyboardInterrupt) as error:
+        failure = error
+    codes = ranks.collect(0 if failure is None else errors.exit_code(failure))
+    first = next((rank for rank, code in enumerate(codes) if code), None)
+    if first is None:
+        return
+    if failure is not None and ranks.rank == first:
+        errors.report(failure, "" if first == 0 else f"rank {first}: ")
+    ranks.collect(None)  # A launcher may kill the other ranks once one has failed, so the message goes first.
+    raise SystemExit(codes[first])
+
+
+@contextlib.contextmanager
+def _aborting_on_failure(ranks: Ranks) -> Iterator[None]:
+    """A rank that fails in the block ends the job at once, or the others would wait for it for ever."""
+    try:
+        yield
+    except (Exception, KeyboardInterrupt) as error:
+        if ranks.size == 1:
+            raise
+        ranks.abort(errors.report(error, f"rank {ranks.rank}: "))

@@ -1,7 +1,5 @@
 """The folder of checkpoints that PotentialMapReporter keeps, one file for each step."""
 
-from __future__ import annotations
-
 import json
 import re
 import zipfile
@@ -20,21 +18,13 @@ _NUMBERS = ("step", "next_step", "num_samples")
 
 @dataclass(frozen=True)
 class Generation:
-    """A run at one step.
+    """A run at one step."""
 
-    Attributes:
-        step: The step count.
-        next_step: The step of the generation that was due next.
-        num_samples: The samples in `average`.
-        average: The Force's checkpoint.
-        context: OpenMM's checkpoint.
-    """
-
-    step: int
-    next_step: int
-    num_samples: int
-    average: bytes
-    context: bytes
+    step: int  # The step count.
+    next_step: int  # The step of the generation that was due next.
+    num_samples: int  # The samples in `average`.
+    average: bytes  # The Force's checkpoint.
+    context: bytes  # OpenMM's checkpoint.
 
 
 class Generations:
@@ -44,7 +34,6 @@ class Generations:
         self.folder = folder
 
     def path(self, step: int) -> Path:
-        """The file of one step."""
         return self.folder / f"step-{step:012d}.zip"
 
     def steps(self) -> list[int]:

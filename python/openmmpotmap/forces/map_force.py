@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterable
-from typing import NamedTuple, SupportsIndex
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, SupportsIndex
 
 import openmm
 from openmm.unit import Quantity, nanometer
 
-from openmmpotmap._warnings import PotentialMapWarning
-from openmmpotmap.forces.arguments import to_axes, to_context, to_indices, to_integer, to_positions, to_real, to_vector
-from openmmpotmap.forces.presets import MapPresets
-from openmmpotmap.forces.sampling import Number, Numbers, SamplingForce, core
+from openmmpotmap import registry
+from openmmpotmap._arguments import to_axes, to_context, to_indices, to_integer, to_positions, to_real, to_vector
+from openmmpotmap._engine import core
+from openmmpotmap._migration import former_names
+from openmmpotmap.forces.sampling import Number, Numbers, SamplingForce
+from openmmpotmap.formats.record import from_record
+from openmmpotmap.messages import warn
 from openmmpotmap.results.map import PotentialMap
-from openmmpotmap.results.record import map_from_record
 
 
-class Grid(NamedTuple):
+class GridArguments(NamedTuple):
     """An orthogonal lattice, in the order of `setGrid`'s arguments. The origin is the position of point (0, 0, 0)."""
 
     origin: Quantity
@@ -43,7 +44,7 @@ class SampleTimings(NamedTuple):
     memory: int
 
 
-class CutoffPotentialMap(MapPresets, SamplingForce[core.CutoffPotentialMap]):
+class CutoffPotentialMap(SamplingForce):
     """Averages the electrostatic potential on a 3D grid while a simulation runs. It adds no energy and no force.
 
     Add it to a System before creating the Context, which copies the settings. Plain numbers are in nm and e. Each
@@ -61,11 +62,40 @@ class CutoffPotentialMap(MapPresets, SamplingForce[core.CutoffPotentialMap]):
     NumberDensity = core.CutoffPotentialMap.NumberDensity
     AutomaticBlocks = core.CutoffPotentialMap.AutomaticBlocks
 
+    _cpp: core.CutoffPotentialMap
     _create = staticmethod(core.create)
+    _view = staticmethod(core.view)
 
-    @staticmethod
-    def _view(force: openmm.Force) -> core.CutoffPotentialMap | None:
-        return core.view(force)
+    @classmethod
+    def forSurface(cls, topology: Any, positions: Any, **options: Any) -> Self:
+        """A map for the potential on a molecule's surface. Its result's `report` writes the answer.
+
+        Args:
+            topology: An `openmm.app.Topology`. If it has a box, a molecule that the box splits is joined.
+            positions: Of every particle. They give the surface, and each sample is superposed on them.
+            solute: The molecule's particles. By default all but water, lipids, free ions and cosolvent.
+            water: The water's particles. By default it is found by name or by its atoms.
+            salt: In mol/l, for the screened potential; 0.15 by default.
+            temperature: The T of kT/e, in K; 300 by default.
+            method: "water" for the potential that the water feels, "screened" for the molecule's own in a uniform
+                solution, or by default "auto" for the first if there is water and the run is long enough.
+        """
+        return registry.set_up("surface", cls(), topology, positions, **options)
+
+    @classmethod
+    def forMembrane(cls, topology: Any, positions: Any = None, **options: Any) -> Self:
+        """A map for the profiles across a membrane, by part. Its result's `report` writes the answer.
+
+        Args:
+            topology: An `openmm.app.Topology`.
+            positions: Needed only with two bilayers, so that the map follows one.
+            lipids, water: Their particles. By default they are found by name or by their atoms.
+            axis: The membrane's normal; "z" by default.
+            field: The uniform field that drives the run, as a vector in kJ/mol/nm/e or a Quantity. It is not applied.
+            pore: The particles of a channel, whose centroid lies on the pore. With `field`, by default the solute.
+            pore_radius: Of the cylinder that the pore's potential is averaged in; 0.4 nm by default.
+        """
+        return registry.set_up("membrane", cls(), topology, positions, **options)
 
     def setCutoffDistance(self, distance: Number) -> None:
         """Set the cutoff of ShortRange. The default is 1.2 nm."""
@@ -126,7 +156,7 @@ class CutoffPotentialMap(MapPresets, SamplingForce[core.CutoffPotentialMap]):
             to_integer(nz, "nz"),
         )
 
-    def getGrid(self) -> Grid | None:
+    def getGrid(self) -> GridArguments | None:
         """Get the arguments given to `setGrid`, or None if the grid is automatic."""
         grid = self._cpp.getGrid()
         return None if grid is None else _grid(*grid)
@@ -305,16 +335,16 @@ class CutoffPotentialMap(MapPresets, SamplingForce[core.CutoffPotentialMap]):
 
         This raises if there is no sample, and gives a PotentialMapWarning for each of the map's `warnings`.
         """
-        result = map_from_record(self._cpp.getMap(to_context(context)))
+        result = from_record(PotentialMap, self._cpp.getMap(to_context(context)))
         for message in result.warnings:
-            warnings.warn(message, PotentialMapWarning, stacklevel=2)
+            warn(message)
         return result
 
     def resetMap(self, context: openmm.Context) -> None:
         """Discard the average. The next sample chooses the automatic grid afresh."""
         self._cpp.resetMap(to_context(context))
 
-    def defineGrid(self, context: openmm.Context) -> Grid:
+    def defineGrid(self, context: openmm.Context) -> GridArguments:
         """Choose the automatic grid and the centring target now, as the first sample would, and return the grid.
 
         Once they are chosen this changes nothing. It lets several Contexts share one grid.
@@ -330,5 +360,9 @@ def _vec3(components: Iterable[float]) -> Quantity:
     return Quantity(openmm.Vec3(*components), nanometer)
 
 
-def _grid(origin: Iterable[float], spacing: Iterable[float], size: tuple[int, int, int]) -> Grid:
-    return Grid(_vec3(origin), _vec3(spacing), *size)
+def _grid(origin: Iterable[float], spacing: Iterable[float], size: tuple[int, int, int]) -> GridArguments:
+    return GridArguments(_vec3(origin), _vec3(spacing), *size)
+
+
+if not TYPE_CHECKING:
+    __getattr__ = former_names(__name__)

@@ -1,7 +1,5 @@
 """Saving the running map during a simulation, and resuming it."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import openmm

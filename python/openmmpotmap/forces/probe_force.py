@@ -1,25 +1,24 @@
 """The Force that reads the potential and field at atoms, bonds and points while a simulation runs."""
 
-from __future__ import annotations
-
 import contextlib
-import warnings
 from collections.abc import Iterable
-from typing import SupportsIndex
+from typing import Any, Self, SupportsIndex
 
 import numpy as np
 import numpy.typing as npt
 import openmm
 
-from openmmpotmap._warnings import PotentialMapWarning
+from openmmpotmap import registry
+from openmmpotmap._arguments import to_context, to_indices, to_integer, to_real, to_vector
+from openmmpotmap._engine import core
 from openmmpotmap.analysis.readings import Probe, ProbeTable, Rows
-from openmmpotmap.forces.arguments import to_context, to_indices, to_integer, to_real, to_vector
-from openmmpotmap.forces.presets import ProbePresets
-from openmmpotmap.forces.sampling import Number, Numbers, SamplingForce, core
+from openmmpotmap.forces.sampling import Number, Numbers, SamplingForce
+from openmmpotmap.formats.readings import readings_from_record
+from openmmpotmap.messages import warn
 from openmmpotmap.results.readings import ProbeReadings
 
 
-class FieldProbes(ProbePresets, SamplingForce[core.FieldProbes]):
+class FieldProbes(SamplingForce):
     """Reads the electrostatic potential and field at atoms, bonds and points. It adds no energy and no force.
 
     The charges are not smeared and have their full range. In a periodic box that is the Ewald sum with a conducting
@@ -35,11 +34,21 @@ class FieldProbes(ProbePresets, SamplingForce[core.FieldProbes]):
     TotalSeries = core.FieldProbes.TotalSeries
     GroupSeries = core.FieldProbes.GroupSeries
 
+    _cpp: core.FieldProbes
     _create = staticmethod(core.createProbes)
+    _view = staticmethod(core.viewProbes)
 
-    @staticmethod
-    def _view(force: openmm.Force) -> core.FieldProbes | None:
-        return core.viewProbes(force)
+    @classmethod
+    def forBonds(cls, topology: Any, pairs: Iterable[Any], *, excluded: Any = (), **options: Any) -> Self:
+        """Probes for the field along bonds, split by residue. Their readings' `report` writes the answer.
+
+        Args:
+            topology: An `openmm.app.Topology`.
+            pairs: Of particle indices or of the topology's atoms. The field is projected from the first to the second.
+            excluded: Particles whose charges are left out, beside each bond's own two.
+            water, lipids: Their particles, whose shares are summed. By default they are found by name or by atoms.
+        """
+        return registry.set_up("field", cls(), topology, bonds=pairs, exclude=excluded, **options)
 
     def addParticleProbe(self, particle: SupportsIndex, excluded: Iterable[SupportsIndex] = ()) -> int:
         """Read at a particle, and return the probe's index."""
@@ -105,12 +114,12 @@ class FieldProbes(ProbePresets, SamplingForce[core.FieldProbes]):
 
         This raises if there is no sample, and gives a PotentialMapWarning for each of the result's `warnings`.
         """
-        result = ProbeReadings.from_record(self._cpp.getReadings(to_context(context)))
+        result = readings_from_record(ProbeReadings, self._cpp.getReadings(to_context(context)))
         with contextlib.suppress(openmm.OpenMMException):  # The System may have changed since the Context was made.
             given = np.array(self._cpp.getCharges())
             result.charges = given if len(given) else np.array(core.findCharges(context.getSystem()))
         for message in result.warnings:
-            warnings.warn(message, PotentialMapWarning, stacklevel=2)
+            warn(message)
         return result
 
     def resetReadings(self, context: openmm.Context) -> None:

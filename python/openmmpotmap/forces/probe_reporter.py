@@ -1,7 +1,5 @@
 """Appending the probes' series to a file during a simulation, and resuming it."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import openmm
@@ -55,23 +53,14 @@ class FieldProbesReporter(SamplingReporter[FieldProbes]):
         if readings is not None:
             check_writable(readings)
         super().__init__(file, reportInterval, force, checkpointFolder)
-        self._series = SeriesFile(self._file) if has_series else None
+        self._has_series = has_series
         self._readings = None if readings is None else Path(readings).absolute()
         self._streams = stream
         # The number of the last sample in the file, and its step; None until the file is known to fit the Context.
         self._last: tuple[int, int] | None = None
 
     def resume(self, simulation: Simulation) -> None:
-        """Restore the readings that belong to the Simulation's step. Call this after restoring the Simulation.
-
-        Rows of later steps are removed from the file. If the run was killed after OpenMM's checkpoint and before this
-        reporter's, the Simulation is taken back to the previous one, with a warning; so read
-        `simulation.currentStep` only after this call.
-
-        Raises:
-            ValueError: No checkpoint fits this step, or a file is damaged.
-            OpenMMException: The checkpoint was made with other settings.
-        """
+        """As for `PotentialMapReporter`. Rows of later steps are removed from the file."""
         self._last = None
         super().resume(simulation)
 
@@ -89,7 +78,7 @@ class FieldProbesReporter(SamplingReporter[FieldProbes]):
             readings.save(self._readings)
 
     def _append(self, simulation: Simulation) -> None:
-        if self._series is None:
+        if not self._has_series:
             return
         probes, context = self._find_force(simulation), simulation.context
         if probes.getSeries() == probes.NoSeries:
@@ -98,10 +87,10 @@ class FieldProbesReporter(SamplingReporter[FieldProbes]):
         table, rows = probes._rows_from(context, 0 if last is None else last[0])
         # The last sample written is asked for again: after a reset it is another, or absent.
         if last is not None and (rows.first, *rows.steps[:1]) == last:
-            self._series.append(table, rows.after(1))
+            SeriesFile(self._file).append(table, rows.after(1))
         else:
             table, rows = probes._rows_from(context, 0)
-            self._series.continue_with(table, rows)
+            SeriesFile(self._file).continue_with(table, rows)
         if len(rows.steps) > 0:
             self._last = rows.first + len(rows.steps) - 1, int(rows.steps[-1])
             if self._streams:

@@ -1,10 +1,7 @@
 """Checkpoints of a sampling Force during a simulation, and resuming from them."""
 
-from __future__ import annotations
-
 import operator
 import os
-import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -13,12 +10,13 @@ import openmm
 from openmm.app import CheckpointReporter, Simulation
 
 from openmmpotmap._files import check_writable, remove_leftovers
+from openmmpotmap._migration import reporter_attributes
 from openmmpotmap._types import PathLike
-from openmmpotmap._warnings import PotentialMapWarning
 from openmmpotmap.forces.generations import Generation, Generations
 from openmmpotmap.forces.sampling import SamplingForce
+from openmmpotmap.messages import warn
 
-_Force = TypeVar("_Force", bound=SamplingForce[Any])
+_Force = TypeVar("_Force", bound=SamplingForce)
 _Result = TypeVar("_Result")
 
 
@@ -29,8 +27,7 @@ class SamplingReporter(Generic[_Force]):
     """
 
     _kind: type[_Force]
-    _subject: str
-    """How a sentence about the result begins."""
+    _subject: str  # How a sentence about the result begins.
 
     def __init__(self, file: PathLike, interval: int, force: openmm.Force | None, folder: PathLike | None) -> None:
         self._interval = operator.index(interval)
@@ -40,9 +37,17 @@ class SamplingReporter(Generic[_Force]):
         check_writable(folder / "step" if folder.exists() else folder)
         self._file = Path(file).absolute()
         self._force = None if force is None else self._kind.cast(force)
-        self._generations = Generations(folder)
+        self._folder = folder
         self._resumed_at: int | None = None
         self._started_at: int | None = None
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        """They are plain values and the Force, so that a pickle names nothing of the package's inside."""
+        vars(self).update(reporter_attributes(attributes))
+
+    @property
+    def _generations(self) -> Generations:
+        return Generations(self._folder)
 
     def describeNextReport(self, simulation: Simulation) -> dict[str, Any]:
         """Tell the Simulation when the next report is due. The first call writes the checkpoint of the start."""
@@ -82,7 +87,7 @@ class SamplingReporter(Generic[_Force]):
         if generation is None or generation.next_step < step:
             found = ", ".join(map(str, self._generations.steps()))
             raise ValueError(
-                f"cannot resume at step {step}: {self._generations.folder} has "
+                f"cannot resume at step {step}: {self._folder} has "
                 + (f"checkpoints of steps {found}; restore the Simulation from the same run first" if found else "none")
             )
         if generation.step == step:
@@ -105,7 +110,7 @@ class SamplingReporter(Generic[_Force]):
             context.loadCheckpoint(current)
             raise openmm.OpenMMException(f"cannot go back from step {step} to {generation.step}: {error}") from None
         message = f"{self._subject} last saved at step {generation.step}, so the simulation goes back there from {step}"
-        warnings.warn(message, PotentialMapWarning, stacklevel=3)
+        warn(message, 3)
 
     def _start(self, simulation: Simulation) -> None:
         step = simulation.currentStep
@@ -116,7 +121,7 @@ class SamplingReporter(Generic[_Force]):
         elif step < self._resumed_at:
             # Another Force's reporter has gone back since. Going on would count those steps twice.
             if step not in self._generations.steps():
-                raise ValueError(f"the Simulation went back to step {step}, which {self._generations.folder} lacks")
+                raise ValueError(f"the Simulation went back to step {step}, which {self._folder} lacks")
             self.resume(simulation)
         # OpenMM's next checkpoint may come before this reporter's. Only now are all the reporters' intervals known.
         self._started_at = step
@@ -130,7 +135,7 @@ class SamplingReporter(Generic[_Force]):
         saved = self._generations.read(stored).num_samples
         if saved > self._find_force(simulation).getNumSamples(simulation.context):
             raise ValueError(
-                f"{self._generations.folder} holds {saved} samples up to step {stored}, which this run would discard; "
+                f"{self._folder} holds {saved} samples up to step {stored}, which this run would discard; "
                 "call the reporter's resume(simulation) to go on from them, or delete the folder to start afresh"
             )
 

@@ -1,31 +1,22 @@
 """What the Forces that sample a simulation have in common."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import ClassVar, Generic, Self, SupportsIndex, TypeAlias, TypeVar
+from typing import ClassVar, Self, SupportsIndex, TypeAlias
 
 import numpy as np
 import numpy.typing as npt
 import openmm
 from openmm.unit import Quantity, elementary_charge
 
-from openmmpotmap import _loader
-from openmmpotmap.forces.arguments import to_charges, to_context, to_integer, to_real
-
-# This checks OpenMM's version, which must come before the extension is linked to it.
-_loader.load()
-from openmmpotmap import _core as core  # noqa: E402
-
-__all__ = ["Number", "Numbers", "SamplingForce", "core"]
+from openmmpotmap._arguments import to_charges, to_context, to_integer, to_real
+from openmmpotmap._engine import core
+from openmmpotmap._migration import is_study_state
 
 Number: TypeAlias = "float | np.floating | np.integer | Quantity"
 Numbers: TypeAlias = "npt.ArrayLike | Quantity"
 
-_View = TypeVar("_View", bound=core.SamplingForce)
 
-
-class SamplingForce(openmm.Force, Generic[_View]):  # type: ignore[misc]
+class SamplingForce(openmm.Force):  # type: ignore[misc]
     """Averages something while a simulation runs. It adds no energy and no force."""
 
     AutomaticBoundary = core.SamplingForce.AutomaticBoundary
@@ -34,19 +25,16 @@ class SamplingForce(openmm.Force, Generic[_View]):  # type: ignore[misc]
 
     _create: ClassVar[Callable[[], openmm.Force]]
     """Makes the C++ object."""
+    _view: ClassVar[Callable[..., core.SamplingForce | None]]
+    """Gives the C++ calls of a Force, or None if it is of another class."""
 
     def __init__(self) -> None:
         # The same pointer that a plain Force holds, so that OpenMM's own copying and pickling apply.
         self.this = type(self)._create().this
 
-    @staticmethod
-    def _view(force: openmm.Force) -> _View | None:
-        """The C++ calls of a Force, or None if it is of another class."""
-        raise NotImplementedError
-
     @property
-    def _cpp(self) -> _View:
-        view = self._view(self)
+    def _cpp(self) -> core.SamplingForce:
+        view = type(self)._view(self)
         if view is None:
             raise TypeError(f"this {self.getName()} is not a {type(self).__name__}")
         return view
@@ -103,11 +91,19 @@ class SamplingForce(openmm.Force, Generic[_View]):  # type: ignore[misc]
 
     def setMetadata(self, text: str) -> None:
         """Set any text, which travels with the Force and comes back with its results."""
+        self._upgrade()
         self._cpp.setMetadata(text)
 
     def getMetadata(self) -> str:
         """Get the text given to `setMetadata`; empty by default."""
+        self._upgrade()
         return self._cpp.getMetadata()
+
+    def _upgrade(self) -> None:
+        """A Force from an earlier release's XML or pickle has its study's state as its metadata."""
+        if not self._cpp.getStudyState() and is_study_state(state := self._cpp.getMetadata()):
+            self._cpp.setStudyState(state)
+            self._cpp.setMetadata("")
 
     def addSample(self, context: openmm.Context, weight: Number = 1) -> None:
         """Add the current positions to the average. A sample taken at the interval weighs 1.

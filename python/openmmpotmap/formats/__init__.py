@@ -1,13 +1,10 @@
 """Map files. The extension chooses the format."""
 
-from __future__ import annotations
-
 import collections
 import contextlib
 import gzip
 import os
 import re
-import warnings
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
@@ -17,10 +14,10 @@ import numpy as np
 
 from openmmpotmap._files import check_writable
 from openmmpotmap._types import PathLike
-from openmmpotmap._warnings import PotentialMapWarning
-from openmmpotmap.analysis.data import MapData
+from openmmpotmap.analysis.data import Map, MapData
 from openmmpotmap.formats import cube, dx, mrc, npz
 from openmmpotmap.formats.header import Header
+from openmmpotmap.messages import warn
 from openmmpotmap.units import Quantity, check_units, to_kelvins, unit_label, unit_size
 
 _VIEWER_FORMATS = {
@@ -39,8 +36,16 @@ _LONGEST_NAME = 40
 
 def extension_of(path: PathLike) -> str:
     """The entry of EXTENSIONS that `path` ends in, in any letter case. Raises ValueError if there is none."""
-    with naming(path):
-        return _extension_of(path)
+    for extension in EXTENSIONS:
+        if os.fspath(path).lower().endswith(extension):
+            return extension
+    raise ValueError(f"{os.fspath(path)}: unknown extension for a map; use one of {', '.join(EXTENSIONS)}")
+
+
+def marked(path: str, mark: str) -> str:
+    """With the mark before the extension."""
+    stem = len(path) - len(extension_of(path))
+    return path[:stem] + mark + path[stem:]
 
 
 def check_output(path: PathLike, units: str = "kT/e", temperature: Any = 300) -> None:
@@ -49,19 +54,24 @@ def check_output(path: PathLike, units: str = "kT/e", temperature: Any = 300) ->
     Raises:
         ValueError: The extension or the unit is unknown, or the temperature is not positive.
         OSError: The path cannot be written.
-        ImportError: The format's library is not installed.
     """
-    if _VIEWER_FORMATS.get(extension_of(path)) == (mrc.read, mrc.write):
-        mrc.library()
+    extension_of(path)
     unit_size(units, temperature)
     check_writable(path)
 
 
-def write(source: MapData, path: PathLike, units: str, temperature: Any, comment: str) -> None:
-    """See `PotentialMap.save`."""
-    unit = source.quantity.unit(units, temperature)
+def write(source: MapData, path: PathLike, units: str = "kT/e", temperature: Any = 300, *, comment: str = "") -> None:
+    """Write the map. If this fails, an existing file is untouched.
+
+    Args:
+        path: Ends in .dx, .dx.gz, .mrc, .ccp4, .map, .cube, .cub or .npz. Only .npz keeps errors and groups.
+        units: "kT/e", "V", "mV", "kJ/mol/e", "kcal/mol/e", "e/A" or "hartree/e". A density is in "e/A^3" or
+            "1/A^3" unless "e/nm^3", "1/nm^3" or "M" is given. An .npz file is always in the map's own unit.
+        temperature: The T of kT/e, in K.
+        comment: Text for the header.
+    """
+    unit, extension = source.quantity.unit(units, temperature), extension_of(path)
     with naming(path):
-        extension = _extension_of(path)
         _check_finite(source.values)
         if extension == ".npz":
             npz.write(source, path, comment)
@@ -72,47 +82,53 @@ def write(source: MapData, path: PathLike, units: str, temperature: Any, comment
 
 def group_paths(path: PathLike, channels: Sequence[tuple[str, str]]) -> list[str]:
     """Where the maps of these (group, quantity) go beside `path`, as in map.water.potential.dx; none for .npz."""
-    extension, whole = extension_of(path), os.fspath(path)
-    stem, ending = whole[: -len(extension)], whole[-len(extension) :]
+    if extension_of(path) == ".npz":
+        return []
     safe = {name: re.sub(r"[^\w+-]", "_", name)[:_LONGEST_NAME] for name, _ in channels}
     # Some file systems do not tell Ca from CA.
     uses = collections.Counter(word.casefold() for word in safe.values())
     for number, (name, word) in enumerate(safe.items(), 1):
         safe[name] = word if uses[word.casefold()] == 1 else f"{word}.{number}"
-    return [] if extension == ".npz" else [f"{stem}.{safe[name]}.{quantity}{ending}" for name, quantity in channels]
+    return [marked(os.fspath(path), f".{safe[name]}.{quantity}") for name, quantity in channels]
 
 
-def write_groups(source: MapData, path: PathLike, units: str, temperature: Any, comment: str) -> list[str]:
-    """See `PotentialMap.save_groups`."""
+def write_groups(
+    source: MapData, path: PathLike, units: str = "kT/e", temperature: Any = 300, *, comment: str = ""
+) -> list[str]:
+    """Write each map of each group beside `path`, as in map.water.potential.dx, and return the paths.
+
+    For an .npz file, which holds the groups itself, this writes nothing. The arguments are those of `save`; maps
+    that `units` does not suit are written in their default unit.
+    """
     check_units(units, temperature)
     maps = {(name, str(key)): item for name, group in source.groups.items() for key, item in group.maps().items()}
     paths = group_paths(path, list(maps))
     for item, target in zip(maps.values(), paths, strict=False):
-        write(item, target, units if units in item.quantity.unit_names else "kT/e", temperature, comment)
+        write(item, target, units if units in item.quantity.unit_names else "kT/e", temperature, comment=comment)
     return paths
 
 
-def read(path: PathLike, units: str | None, temperature: Any, kind: type[MapData] = MapData) -> dict[str, Any]:
-    """Arguments for a map of the class `kind`. See `PotentialMap.load`; errors name the file inside `naming`."""
-    extension = _extension_of(path)
-    if extension == ".npz":
-        fields = npz.read(path, kind)
-    else:
-        fields = _VIEWER_FORMATS[extension][0](path)
-        kelvins = fields.pop("temperature", 300 if temperature is None else temperature)
-        usual = fields.pop("usual_units", None)
-        units = fields.pop("units", units)
-        if units is None:
-            units = usual or "kT/e"
-            message = f"{os.fspath(path)} does not state its unit; assuming {unit_label(units, kelvins)}"
-            if usual is None and extension in (".cube", ".cub"):
-                message += ", though quantum chemistry programs write hartree/e"
-            warnings.warn(message, PotentialMapWarning, stacklevel=3)
-        fields["values"] *= fields.get("quantity", Quantity.POTENTIAL).unit(units, kelvins).size
-    _check_finite(fields["values"])
-    for group in fields.get("groups", {}).values():
-        for item in group.maps().values():
+def read(kind: type[Map], path: PathLike, units: str | None, temperature: Any) -> Map:
+    extension = extension_of(path)
+    with naming(path):
+        result = npz.read(path, kind) if extension == ".npz" else kind(**_read_fields(path, units, temperature))
+        for item in result.channels():
             _check_finite(item.values)
+    return result
+
+
+def _read_fields(path: PathLike, units: str | None, temperature: Any) -> dict[str, Any]:
+    fields = _VIEWER_FORMATS[extension := extension_of(path)][0](path)
+    kelvins = fields.pop("temperature", 300 if temperature is None else temperature)
+    usual = fields.pop("usual_units", None)
+    units = fields.pop("units", units)
+    if units is None:
+        units = usual or "kT/e"
+        message = f"{os.fspath(path)} does not state its unit; assuming {unit_label(units, kelvins)}"
+        if usual is None and extension in (".cube", ".cub"):
+            message += ", though quantum chemistry programs write hartree/e"
+        warn(message, 4)
+    fields["values"] *= fields.get("quantity", Quantity.POTENTIAL).unit(units, kelvins).size
     return fields
 
 
@@ -125,13 +141,6 @@ def naming(path: PathLike) -> Iterator[None]:
         raise ValueError(f"{os.fspath(path)}: the file is truncated or damaged ({error})") from None
     except ValueError as error:
         raise ValueError(f"{os.fspath(path)}: {error}") from None
-
-
-def _extension_of(path: PathLike) -> str:
-    for extension in EXTENSIONS:
-        if os.fspath(path).lower().endswith(extension):
-            return extension
-    raise ValueError(f"unknown extension for a map; use one of {', '.join(EXTENSIONS)}")
 
 
 def _check_finite(values: Any) -> None:

@@ -1,7 +1,5 @@
 """NumPy archives with a description in JSON, which load whole or not at all."""
 
-from __future__ import annotations
-
 import json
 import zipfile
 from collections.abc import Mapping

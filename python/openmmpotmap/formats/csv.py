@@ -9,9 +9,9 @@ from typing import Any, TextIO
 from openmmpotmap._files import atomic_write
 from openmmpotmap._types import PathLike
 from openmmpotmap.analysis.data import MapData
-from openmmpotmap.analysis.errors import Curve
+from openmmpotmap.analysis.errors import ProfileValues
 from openmmpotmap.analysis.profiles import Profile
-from openmmpotmap.units import ANGSTROMS_PER_NM, Unit, unit_label, unit_size
+from openmmpotmap.units import ANGSTROMS_PER_NM
 
 
 def write_table(path: PathLike | TextIO, columns: Mapping[str, Iterable[Any]]) -> None:
@@ -33,9 +33,19 @@ def _cell(item: Any) -> str:
     return f"'{item}" if item.lstrip().startswith(("=", "+", "-", "@")) or item.startswith(("\t", "\r")) else item
 
 
-def write_curve(source: MapData, profile: Profile, path: PathLike | TextIO, unit: Unit) -> None:
-    """See `PotentialMap.save_profile`. The column of errors is absent below two blocks."""
-    curve = Curve.of(source, profile)
+def write_curve(
+    source: MapData,
+    path: PathLike | TextIO,
+    axis: str | int = "z",
+    *,
+    radius: Any = None,
+    center: Any = None,
+    units: str = "kT/e",
+    temperature: Any = 300,
+) -> None:
+    """Write `profile` and its errors as CSV, in Å and `units`, to a path or an open text file."""
+    profile, unit = Profile.of(source.grid, axis, radius, center), source._shown_unit(units, temperature)
+    curve = ProfileValues.of(source, profile)
     name = source.quantity.words + ("" if source.group is None else f" of {source.group}")
     columns = {
         f"{profile.coordinate} (A)": curve.positions * ANGSTROMS_PER_NM,
@@ -43,14 +53,4 @@ def write_curve(source: MapData, profile: Profile, path: PathLike | TextIO, unit
     }
     if curve.errors is not None:
         columns[f"standard error{' at most' * curve.is_bound} ({unit.label})"] = curve.errors / unit.size
-    write_table(path, columns)
-
-
-def write_profile(profile: Any, path: PathLike | TextIO, units: str, temperature: Any) -> None:
-    """Release 0.1's form of `write_curve`, for an object with `coordinate`, `radius`, `means()` and `errors()`."""
-    size, label = unit_size(units, temperature), unit_label(units, temperature)
-    positions, means = profile.means()
-    columns = {f"{profile.coordinate} (A)": positions * ANGSTROMS_PER_NM, f"potential ({label})": means / size}
-    if (errors := profile.errors()) is not None:
-        columns[f"standard error{' at most' * (profile.radius is not None)} ({label})"] = errors / size
     write_table(path, columns)

@@ -1,12 +1,10 @@
 """Gaussian cube files. Lengths are in Bohr."""
 
-from __future__ import annotations
-
 from typing import Any, TextIO
 
 import numpy as np
 
-from openmmpotmap._files import atomic_write
+from openmmpotmap._files import atomic_write, open_text
 from openmmpotmap._types import Array, PathLike
 from openmmpotmap.analysis.data import MapData
 from openmmpotmap.formats import header, text
@@ -38,7 +36,7 @@ def write(source: MapData, path: PathLike, scale: float, description: header.Hea
 
 def read(path: PathLike) -> dict[str, Any]:
     """The map's fields, with values in the file's unit."""
-    with text.open_text(path) as file:
+    with open_text(path) as file:
         fields = header.parse(file.readline(text.LONGEST_LINE) for _ in range(2))
         counts, vectors = zip(*(_read_row(file, number) for number in range(3, 7)), strict=True)
         num_atoms, shape = counts[0], [abs(count) for count in counts[1:]]

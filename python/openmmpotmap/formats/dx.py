@@ -1,7 +1,5 @@
 """OpenDX scalar grids, in the dialect that APBS, VMD, PyMOL and ChimeraX share. Lengths are in Å."""
 
-from __future__ import annotations
-
 import gzip
 import re
 from collections.abc import Iterator
@@ -9,7 +7,7 @@ from typing import Any, TextIO
 
 import numpy as np
 
-from openmmpotmap._files import atomic_write
+from openmmpotmap._files import atomic_write, open_text
 from openmmpotmap._types import Array, PathLike
 from openmmpotmap.analysis.data import MapData
 from openmmpotmap.formats import header, text
@@ -56,7 +54,7 @@ def _chunks(source: MapData, scale: float, description: header.Header) -> Iterat
 
 def read(path: PathLike) -> dict[str, Any]:
     """The map's fields, with values in the file's unit."""
-    with text.open_text(path) as file:
+    with open_text(path) as file:
         return _read(file)
 
 

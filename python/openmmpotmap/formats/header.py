@@ -4,8 +4,6 @@ The text is a list of `key=value` entries, of which the first gives the version.
 entry is printable ASCII, stays on its line and holds no semicolon.
 """
 
-from __future__ import annotations
-
 import re
 import string
 from collections.abc import Iterable
@@ -16,7 +14,8 @@ from urllib.parse import quote, unquote
 import numpy as np
 
 from openmmpotmap.analysis import sketches
-from openmmpotmap.analysis.data import MapData, Weighting
+from openmmpotmap.analysis.average import Weighting
+from openmmpotmap.analysis.data import MapData
 from openmmpotmap.settings import FREE_SETTERS
 from openmmpotmap.units import Quantity
 
@@ -49,7 +48,6 @@ class Header:
     comment: str
 
     def entries(self) -> list[str]:
-        """Every entry."""
         return self._needed() + self._optional(_HASHES)
 
     def line(self, length: int) -> str:

@@ -1,7 +1,5 @@
 """MRC and CCP4 maps, through mrcfile. Lengths are in Å, and values in single precision."""
 
-from __future__ import annotations
-
 import os
 import warnings
 from typing import Any
@@ -9,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from openmmpotmap._files import atomic_path
-from openmmpotmap._optional import require
 from openmmpotmap._types import Array, PathLike
-from openmmpotmap._warnings import PotentialMapWarning
 from openmmpotmap.analysis.data import MapData
 from openmmpotmap.formats import header
+from openmmpotmap.messages import warn
 from openmmpotmap.units import ANGSTROMS_PER_NM
 
 _NUM_LABELS = 10
@@ -23,23 +20,20 @@ _CHIMERAX_REACH = 10
 _SKEW_OFFSET = 96
 
 
-def library() -> Any:
-    """The mrcfile module."""
-    return require("mrcfile", "MRC and CCP4 files")
-
-
 def write(source: MapData, path: PathLike, scale: float, description: header.Header) -> None:
     """Write `source.values * scale`."""
+    import mrcfile
+
     line = description.line(_NUM_LABELS * _LABEL_LENGTH).encode("ascii")
     labels = [line[start : start + _LABEL_LENGTH] for start in range(0, len(line), _LABEL_LENGTH)]
     steps = source.origin / source.spacing
     on_lattice = np.abs(steps - np.rint(steps)).max() < 1e-4 and np.abs(steps).max() < 2**30
     if not on_lattice and not os.fspath(path).lower().endswith(".mrc"):
         message = f"PyMOL will misplace {os.fspath(path)}, whose origin is not a whole number of steps; use .mrc or .dx"
-        warnings.warn(message, PotentialMapWarning, stacklevel=4)
+        warn(message, 4)
     data = np.empty(source.shape[::-1], dtype=np.float32)
     np.multiply(source.values.T, scale, out=data)
-    with atomic_path(path) as temporary, library().new(temporary, data, overwrite=True) as file:
+    with atomic_path(path) as temporary, mrcfile.new(temporary, data, overwrite=True) as file:
         file.voxel_size = tuple(source.spacing * ANGSTROMS_PER_NM)
         # Readers disagree on what it means to set both of these.
         if on_lattice:
@@ -57,9 +51,11 @@ def write(source: MapData, path: PathLike, scale: float, description: header.Hea
 
 def read(path: PathLike) -> dict[str, Any]:
     """The map's fields, with values in the file's unit."""
+    import mrcfile
+
     # Old programs leave out the format's mark or the machine stamp, which mrcfile then only warns of.
     with warnings.catch_warnings(record=True, action="always") as said:
-        file = library().open(os.fspath(path), permissive=True)
+        file = mrcfile.open(os.fspath(path), permissive=True)
     with file:
         head, data = file.header, file.data
     if data is None or data.size == 0:

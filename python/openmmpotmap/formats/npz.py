@@ -1,29 +1,26 @@
 """The NumPy archive that keeps everything about a map, exactly, in nm, e and kJ/mol.
 
 It holds the map's record: arrays as members, the rest in the description. The names of channel 0 have no prefix, which
-makes version 1 a subset of version 2.
+makes version 1 a subset of the later ones.
 """
-
-from __future__ import annotations
 
 from typing import Any
 
 import numpy as np
 
 from openmmpotmap._types import PathLike
-from openmmpotmap.analysis.data import MapData
+from openmmpotmap.analysis.data import Map, MapData
 from openmmpotmap.formats.archive import read_archive, write_archive
 from openmmpotmap.formats.header import SIGNATURE, check_version
 from openmmpotmap.formats.record import from_record, to_record
 
-VERSION = 2
+VERSION = 3
 
 _OWN = "channels/0/"
 _REQUIRED = ("values", "origin", "spacing", "num_samples", "num_skipped", "is_cell", "settings", "warnings", "history")
 
 
 def write(source: MapData, path: PathLike, comment: str) -> None:
-    """Write the archive."""
     record = {name.removeprefix(_OWN): value for name, value in to_record(source).items() if name[:5] != "text/"}
     arrays = {name: value for name, value in record.items() if isinstance(value, np.ndarray)}
     description = {"format": SIGNATURE, "version": VERSION, "units": source.quantity.own_unit.name, "lengths": "nm"}
@@ -31,8 +28,7 @@ def write(source: MapData, path: PathLike, comment: str) -> None:
     write_archive(path, description | {name: record[name] for name in record if name not in arrays}, arrays)
 
 
-def read(path: PathLike, kind: type[MapData] = MapData) -> dict[str, Any]:
-    """The map's fields. The maps of its groups are of the class `kind`."""
+def read(path: PathLike, kind: type[Map]) -> Map:
     description, arrays = read_archive(path)
     if description.get("format") != SIGNATURE:
         raise ValueError("this NumPy archive was not written by PotentialMap.save; ProbeReadings.load reads probes")
@@ -50,7 +46,7 @@ def read(path: PathLike, kind: type[MapData] = MapData) -> dict[str, Any]:
     except (KeyError, TypeError, AttributeError, IndexError) as error:
         detail = str(error).replace(_OWN, "")
         raise ValueError(f"the archive, of version {description['version']}, is incomplete: {detail}") from None
-    return result._fields()
+    return result
 
 
 def _check_version_1(result: MapData) -> None:

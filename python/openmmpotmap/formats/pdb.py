@@ -21,7 +21,7 @@ def write_pdb(path: PathLike, atoms: Atoms, positions: Array, by_residue: Array,
         residue = atoms.residues[index]
         name = _columns(atoms.names[atom], 4)
         name = name if len(name) == 4 or len(element) == 2 else f" {name}"
-        numbered = re.fullmatch(r"(-?[0-9]{1,9})(.?)", residue.number)
+        numbered = re.fullmatch(r"(-?[0-9]{1,9})(.?)", residue.id)
         number, code = (int(numbered[1]), numbered[2]) if numbered else (index + 1, "")
         lines.append(
             f"{'ATOM' if is_polymer[index] else 'HETATM':6}{serial % 100_000:5d} {name:4} "

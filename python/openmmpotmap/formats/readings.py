@@ -1,6 +1,4 @@
-"""The probes' readings as npz, and as tables with fields in MV/cm."""
-
-from __future__ import annotations
+"""The probes' readings as a record, as npz, and as tables with fields in MV/cm."""
 
 import io
 import itertools
@@ -11,18 +9,23 @@ from typing import Any, TypeVar
 import numpy as np
 
 from openmmpotmap._files import atomic_write
+from openmmpotmap._migration import with_study
 from openmmpotmap._types import PathLike
+from openmmpotmap.analysis.average import Weighting, weighting_of
+from openmmpotmap.analysis.block_means import BlockMeans, Series, last_mean
 from openmmpotmap.analysis.readings import ProbeTable, Reading, ReadingsData, Rows, to_reading
 from openmmpotmap.formats import naming
 from openmmpotmap.formats.archive import read_archive, write_archive
 from openmmpotmap.formats.csv import write_table
 from openmmpotmap.formats.header import check_version
+from openmmpotmap.formats.record import Record, below, read_timelines, write_timeline
 from openmmpotmap.units import MV_PER_CM, unit_label, unit_size
 
-VERSION = 1
+VERSION = 2
 TABLES = ("series", "group_series", "mean", "groups")
 
 _SIGNATURE = "openmm-potmap probe readings"
+_AS_THEY_ARE = ("num_samples", "num_skipped", "metadata", "study", "probe_names", "group_names", "charges")
 _Data = TypeVar("_Data", bound=ReadingsData)
 _Columns = dict[str, Any]
 
@@ -35,12 +38,49 @@ def extension_of(path: PathLike) -> str:
     return extension
 
 
+def readings_from_record(kind: type[_Data], record: Record) -> _Data:
+    """From the named values that the engine gives, or that `readings_to_record` gave."""
+    record = with_study(record)
+    shape = len(record["probe_kinds"]), record["num_values"], max(record["num_groups"], 1)
+    values = np.reshape(record["mean"], shape)
+    weighting = Weighting(record["weight"], record["effective_samples"])
+    (timeline,) = read_timelines(record, weighting)
+    means = list(np.reshape(record["block_means"], (len(record["block_samples"]), *shape)))
+    if len(means) < len(timeline):
+        means.append(last_mean(values, means, timeline.weights))
+    return kind(
+        table=ProbeTable.from_arrays(record),
+        values=values,
+        has_groups=record["num_groups"] > 0,
+        blocks=BlockMeans((Series(timeline, tuple(means)),)),
+        rows=Rows.from_record(record),
+        weighting=weighting_of(record["num_samples"], *weighting),
+        settings=below(record, "text/"),
+        warnings=tuple(record["warnings"]),
+        **{name: record[name] for name in _AS_THEY_ARE if name in record},
+    )
+
+
+def readings_to_record(readings: ReadingsData) -> dict[str, Any]:
+    return {
+        **readings.table.to_arrays(),
+        **readings.rows.to_record(),
+        **write_timeline(readings.block_series.timeline),
+        **{f"text/{setter}": value for setter, value in readings.settings.items()},
+        **{name: getattr(readings, name) for name in (*_AS_THEY_ARE, "weight", "effective_samples")},
+        "mean": readings.values,
+        "block_means": np.array(readings.block_series.means),
+        "num_groups": readings.num_groups,
+        "num_values": readings.values.shape[1],
+        "warnings": list(readings.warnings),
+    }
+
+
 def write_npz(readings: ReadingsData, path: PathLike) -> None:
     """Everything, in OpenMM's units."""
-    record = readings.to_record()
+    record = readings_to_record(readings)
     arrays = {name: record.pop(name) for name in list(record) if isinstance(record[name], np.ndarray)}
-    names = {"probe_names": readings.probe_names, "group_names": readings.group_names}
-    write_archive(path, {"format": _SIGNATURE, "version": VERSION, **record, **names}, arrays)
+    write_archive(path, {"format": _SIGNATURE, "version": VERSION, **record}, arrays)
 
 
 def read_npz(cls: type[_Data], path: PathLike) -> _Data:
@@ -51,11 +91,9 @@ def read_npz(cls: type[_Data], path: PathLike) -> _Data:
             raise ValueError("it holds no readings of FieldProbes; PotentialMap.load reads a map")
         try:
             check_version(description["version"], VERSION)
-            readings = cls.from_record(description | arrays)
-            readings.set_names(description["probe_names"], description["group_names"])
+            return readings_from_record(cls, description | arrays)
         except (KeyError, TypeError) as error:
             raise ValueError(f"the archive is incomplete: {error}") from None
-        return readings
 
 
 def make_table(readings: ReadingsData, table: str | None, units: str, temperature: Any) -> _Columns:

@@ -4,20 +4,18 @@ Channel 0 is the map itself, and the others belong to its groups. A sum of sever
 each; the names of all but the first begin with `series/<number>/`.
 """
 
-from __future__ import annotations
-
 import itertools
-import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from openmmpotmap._migration import with_study
 from openmmpotmap._types import Array
-from openmmpotmap.analysis import jackknife
-from openmmpotmap.analysis.block_means import BlockMeans, Series
-from openmmpotmap.analysis.data import Group, Map, MapData, Weighting
+from openmmpotmap.analysis.average import Weighting, weighting_of
+from openmmpotmap.analysis.block_means import BlockMeans, Series, last_mean
+from openmmpotmap.analysis.data import Group, Map, MapData
 from openmmpotmap.analysis.moments import BlockStatistics, Moments
 from openmmpotmap.analysis.timeline import Timeline
 from openmmpotmap.settings import Settings
@@ -27,7 +25,10 @@ Record = Mapping[str, Any]
 # The record's name for each attribute that a map shares with its groups.
 _SHARED = {
     **{name: name for name in ("origin", "spacing", "num_samples", "num_skipped", "is_cell", "centering_target")},
-    **{name: name for name in ("warnings", "metadata", "mesh_error", "reference", "aligned_particles", "frames")},
+    **{
+        name: name
+        for name in ("warnings", "metadata", "study", "mesh_error", "reference", "aligned_particles", "frames")
+    },
     "charge_signature": "charges",
 }
 _PER_CHANNEL = ("quantity", "history", "applied_field")
@@ -35,15 +36,16 @@ _PER_CHANNEL = ("quantity", "history", "applied_field")
 
 def from_record(kind: type[Map], record: Record) -> Map:
     """The map of a record, with its groups. The arrays are not copied."""
+    record = with_study(record)
     shape = tuple(int(count) for count in record["size"])
-    text, typed = _below(record, "text/"), _below(record, "settings/")
+    text, typed = below(record, "text/"), below(record, "settings/")
     settings = Settings.from_values(typed, text) if typed else Settings.from_text(text)
     shared = {name: record[key] for name, key in _SHARED.items() if key in record}
     shared["box"] = np.reshape(record["box"], (3, 3)) if "box" in record else None
     count = record["num_samples"]
     weighting = Weighting(record.get("weight", count), record.get("effective_samples", count))
-    shared["weighting"] = None if all(math.isclose(number, count) for number in weighting) else weighting
-    timelines = _read_timelines(record, weighting)
+    shared["weighting"] = weighting_of(count, *weighting)
+    timelines = read_timelines(record, weighting)
 
     def channel(index: int, **fields: Any) -> Map:
         prefix = f"channels/{index}/"
@@ -56,7 +58,9 @@ def from_record(kind: type[Map], record: Record) -> Map:
     maps: list[dict[str, Any]] = [{} for _ in names]
     for index in itertools.takewhile(lambda index: f"channels/{index}/values" in record, itertools.count(1)):
         number = record[f"channels/{index}/group"]
-        item = channel(index, group=names[number], settings=_of_group(settings, record["group_fingerprints"][number]))
+        item = channel(
+            index, group=names[number], **_of_group(settings, record["group_fingerprints"][number]).as_fields()
+        )
         maps[number][item.quantity.value] = item
     groups = {
         name: Group(
@@ -64,7 +68,7 @@ def from_record(kind: type[Map], record: Record) -> Map:
         )
         for number, name in enumerate(names)
     }
-    return channel(0, settings=settings, groups=groups, group=record.get("group_name"))
+    return channel(0, groups=groups, group=record.get("group_name"), **settings.as_fields())
 
 
 def to_record(source: MapData) -> dict[str, Any]:
@@ -81,7 +85,7 @@ def to_record(source: MapData) -> dict[str, Any]:
     for index, (number, item) in enumerate([(-1, source), *members]):
         prefix = f"channels/{index}/"
         record |= {prefix + name: getattr(item, name) for name in ("values", *_PER_CHANNEL)}
-        record[f"{prefix}group"] = number
+        record[f"{prefix}group"], record[f"{prefix}quantity"] = number, item.quantity.value
         if isinstance(item.blocks, BlockMeans):
             record |= _write_means(item.blocks, prefix)
         elif item.blocks is not None:
@@ -89,7 +93,7 @@ def to_record(source: MapData) -> dict[str, Any]:
     return {name: value for name, value in record.items() if value is not None}
 
 
-def _below(record: Record, prefix: str) -> dict[str, Any]:
+def below(record: Record, prefix: str) -> dict[str, Any]:
     return {name.removeprefix(prefix): value for name, value in record.items() if name.startswith(prefix)}
 
 
@@ -103,7 +107,7 @@ def _series_prefix(number: int) -> str:
     return f"series/{number}/" if number else ""
 
 
-def _read_timelines(record: Record, weighting: Weighting) -> list[Timeline]:
+def read_timelines(record: Record, weighting: Weighting) -> list[Timeline]:
     timelines = []
     for prefix in map(_series_prefix, itertools.count()):
         if len(samples := np.asarray(record.get(f"{prefix}block_samples", ()), dtype=np.int64)) == 0:
@@ -112,7 +116,7 @@ def _read_timelines(record: Record, weighting: Weighting) -> list[Timeline]:
             Timeline(
                 samples,
                 np.asarray(record[f"{prefix}block_weights"]),
-                np.asarray(record[f"{prefix}block_effective_samples"]),
+                np.asarray(record.get(f"{prefix}block_effective_samples", samples), dtype=np.float64),
                 np.asarray(record.get(f"{prefix}block_runs", np.zeros_like(samples))),
                 record.get(f"{prefix}block_frames", record.get("frames")),
             )
@@ -122,6 +126,10 @@ def _read_timelines(record: Record, weighting: Weighting) -> list[Timeline]:
     return timelines
 
 
+def write_timeline(timeline: Timeline, prefix: str = "") -> dict[str, Any]:
+    return {f"{prefix}block_{name}": array for name, array in vars(timeline).items() if array is not None}
+
+
 def _read_means(record: Record, prefix: str, timelines: list[Timeline], values: Array) -> BlockMeans:
     series = []
     for number, timeline in enumerate(timelines):
@@ -129,7 +137,7 @@ def _read_means(record: Record, prefix: str, timelines: list[Timeline], values: 
         stored = len(record[f"{_series_prefix(number)}block_samples"])
         means = [np.reshape(record[f"{stem}{block}"], values.shape) for block in range(stored)]
         if stored < len(timeline):
-            means.append(jackknife.last_mean(values, means, timeline.weights))
+            means.append(last_mean(values, means, timeline.weights))
         series.append(Series(timeline, tuple(means)))
     return BlockMeans(tuple(series))
 
@@ -138,8 +146,7 @@ def _write_means(blocks: BlockMeans, prefix: str) -> dict[str, Any]:
     record: dict[str, Any] = {"num_blocks": len(blocks.series[0].timeline)}
     for number, series in enumerate(blocks.series):
         start = _series_prefix(number)
-        for name in ("samples", "weights", "effective_samples", "runs", "frames"):
-            record[f"{start}block_{name}"] = getattr(series.timeline, name)
+        record |= write_timeline(series.timeline, start)
         record |= {f"{start}{prefix}block_means/{block}": mean for block, mean in enumerate(series.means)}
     return record
 

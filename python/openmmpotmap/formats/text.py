@@ -1,14 +1,12 @@
 """The lists of numbers that DX and cube files share."""
 
-import gzip
 import math
 import re
 from collections.abc import Iterator, Sequence
-from typing import TextIO
 
 import numpy as np
 
-from openmmpotmap._types import Array, PathLike
+from openmmpotmap._types import Array
 
 MAX_POINTS = 10**9
 LONGEST_LINE = 1 << 16
@@ -28,15 +26,6 @@ def format_values(values: Array, scale: float, per_line: int, row_length: int = 
     size = max(_VALUES_PER_CHUNK // whole, 1) * whole
     for start in range(0, len(flat), size):
         yield _io.format_values(flat[start : start + size], scale, per_line, row_length)
-
-
-def open_text(path: PathLike) -> TextIO:
-    """Open a file with any line ends, with or without a byte-order mark, gzipped or not."""
-    with open(path, "rb") as file:
-        start = file.read(2)
-    if start == b"\x1f\x8b":
-        return gzip.open(path, "rt", encoding="utf-8-sig", errors="replace")
-    return open(path, encoding="utf-16" if start in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors="replace")
 
 
 def check_shape(shape: Sequence[int]) -> None:

@@ -1,19 +1,17 @@
-"""The atoms and residues of a topology or a structure file, as a plain record."""
+"""The one model of atoms, whichever file or library they came from."""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import numpy.typing as npt
 
-from openmmpotmap._types import Array
+from openmmpotmap._types import Array, Indices, Mask
 
-Indices = npt.NDArray[np.intp]
-Mask = npt.NDArray[np.bool_]
 Texts = npt.NDArray[np.str_]
 
 # Bondi's van der Waals radii in nm; for metals, what they take up inside a protein. "" is a particle that is no atom.
@@ -27,15 +25,21 @@ _SITE_PREFIXES = ("M", "EP", "LP", "D")  # Virtual sites, lone pairs and Drude p
 
 
 class Residue(NamedTuple):
-    """`number` is text, and ends in the insertion code if there is one."""
+    """As a file names it. `number` is text, since one that overflowed its columns can be anything."""
 
     name: str
     number: str
     chain: str
+    insertion_code: str = ""
+
+    @property
+    def id(self) -> str:
+        """Such as "24" or "52A"."""
+        return self.number + self.insertion_code
 
     def label(self, with_chain: bool = False) -> str:
         """Such as "LYS 24" or "A:LYS 24"."""
-        return f"{self.chain + ':' if with_chain and self.chain else ''}{self.name} {self.number}"
+        return f"{self.chain + ':' if with_chain and self.chain else ''}{self.name} {self.id}"
 
 
 def label_residues(residues: Iterable[Residue]) -> list[str]:
@@ -50,52 +54,48 @@ class Atoms:
     """Every array has one entry per particle, but for `bonds`, which holds pairs."""
 
     names: Texts
-    elements: Texts
-    """Empty for a virtual site or a Drude particle."""
+    elements: Texts  # Empty for a virtual site or a Drude particle.
     residue_indices: Indices
     residues: tuple[Residue, ...]
     bonds: Indices
-    radii: Array
-    """In nm."""
+    radii: Array  # In nm.
 
     def __len__(self) -> int:
         return len(self.names)
 
     @classmethod
-    def of(cls, topology: Any) -> Atoms:
-        """From an OpenMM Topology. Atoms are returned as they are."""
-        if isinstance(topology, Atoms):
-            return topology
+    def from_topology(cls, topology: Any) -> Atoms:
+        """From an OpenMM Topology."""
         if not hasattr(topology, "getNumAtoms"):
             remedy = "; pass its .topology" if hasattr(topology, "topology") else ""
             raise TypeError(f"expected an openmm.app.Topology, not {type(topology).__name__}{remedy}")
         atoms = list(topology.atoms())
-        elements = [atom.element.symbol if atom.element else "" for atom in atoms]
         residues = tuple(
-            Residue(residue.name, f"{residue.id}{residue.insertionCode}".strip(), str(residue.chain.id).strip())
+            Residue(residue.name, str(residue.id).strip(), str(residue.chain.id).strip(), residue.insertionCode.strip())
             for residue in topology.residues()
         )
         names = np.array([atom.name for atom in atoms], dtype=np.str_)
         residue_indices = np.array([atom.residue.index for atom in atoms], dtype=np.intp)
-        elements = _complete(elements, names, residue_indices)
-        bonds = np.array([(first.index, second.index) for first, second in topology.bonds()], dtype=np.intp)
-        return cls(
-            names, np.array(elements, np.str_), residue_indices, residues, bonds.reshape(-1, 2), _radii(elements)
-        )
+        elements = _complete([atom.element.symbol if atom.element else "" for atom in atoms], names, residue_indices)
+        bonds = to_pairs([(first.index, second.index) for first, second in topology.bonds()])
+        return cls(names, elements, residue_indices, residues, bonds, _radii(elements))
 
     @classmethod
-    def from_labels(
-        cls, labels: Iterable[Texts], elements: Texts, residue_indices: Indices, bonds: Indices, radii: Array | None
+    def from_columns(
+        cls,
+        names: Texts,
+        residue_columns: Sequence[Texts],
+        elements: Iterable[str] = (),
+        bonds: npt.ArrayLike = (),
+        radii: Array | None = None,
     ) -> Atoms:
-        """From each atom's name, residue name, chain, residue number and insertion code, as a file holds them."""
-        names, *columns = labels
-        firsts = np.unique(residue_indices, return_index=True)[1]
-        rows = zip(*(column[firsts].tolist() for column in columns), strict=True)
-        residues = tuple(Residue(name, f"{number}{code}".strip(), chain) for name, chain, number, code in rows)
-        symbols = _complete(np.char.capitalize(elements).tolist(), names, residue_indices)
-        if radii is None or not radii.any():
-            radii = _radii(symbols)
-        return cls(names, np.array(symbols, np.str_), residue_indices, residues, bonds, radii)
+        """From a file that repeats the fields of a Residue for each atom. Missing elements and radii are guessed."""
+        starts = np.append(True, np.any([column[1:] != column[:-1] for column in residue_columns], axis=0))
+        residue_indices = np.cumsum(starts) - 1
+        residues = tuple(map(Residue, *(column[starts].tolist() for column in residue_columns)))
+        symbols = _complete([symbol.capitalize() for symbol in elements], names, residue_indices)
+        radii = _radii(symbols) if radii is None or not radii.any() else radii
+        return cls(names, symbols, residue_indices, residues, to_pairs(bonds), radii)
 
     @functools.cached_property
     def residue_names(self) -> Texts:
@@ -132,7 +132,8 @@ class Atoms:
     def to_record(self) -> dict[str, Any]:
         """What JSON can hold. Bonds are left out."""
         arrays = {name: getattr(self, name).tolist() for name in ("names", "elements", "residue_indices")}
-        return arrays | {"radii": self.radii.round(5).tolist(), "residues": self.residues}
+        residues = [(residue.name, residue.id, residue.chain) for residue in self.residues]
+        return arrays | {"radii": self.radii.round(5).tolist(), "residues": residues}
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> Atoms:
@@ -141,26 +142,25 @@ class Atoms:
             np.array(record["elements"], np.str_),
             np.array(record["residue_indices"], np.intp),
             tuple(Residue(*row) for row in record["residues"]),
-            np.empty((0, 2), np.intp),
+            to_pairs(()),
             np.array(record["radii"], np.float64),
         )
 
 
-def _radii(elements: Iterable[str]) -> Array:
-    return np.array([_RADII.get(element, _OTHER_RADIUS) for element in elements])
+def to_pairs(pairs: npt.ArrayLike) -> Indices:
+    return np.array(pairs, dtype=np.intp).reshape(-1, 2)
 
 
-def _complete(elements: list[str], names: Texts, residue_indices: Indices) -> list[str]:
+def _radii(elements: Texts) -> Array:
+    return np.array([_RADII.get(element, _OTHER_RADIUS) for element in elements.tolist()])
+
+
+def _complete(elements: list[str], names: Texts, residue_indices: Indices) -> Texts:
     """The given elements, or if there are none, those that the names suggest."""
     if any(elements):
-        return ["H" if symbol == "D" else symbol for symbol in elements]
-    return guess_elements(names, residue_indices)
-
-
-def guess_elements(names: Texts, residue_indices: Indices) -> list[str]:
-    """Symbols such as "Na" from the atoms' names; "" for a particle that is no atom."""
+        return np.array(["H" if symbol == "D" else symbol for symbol in elements], np.str_)
     is_alone = np.bincount(residue_indices)[residue_indices] == 1
-    return list(map(_element_named, names.tolist(), is_alone.tolist()))
+    return np.array(list(map(_element_named, names.tolist(), is_alone.tolist())), np.str_)
 
 
 @functools.lru_cache(maxsize=4096)

@@ -1,7 +1,5 @@
 """Sorting the particles of a system into water, lipids, ions, cosolvent and the rest."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -9,7 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 import numpy.typing as npt
 
-from openmmpotmap.molecules.atoms import Atoms, Mask
+from openmmpotmap._types import Mask
+from openmmpotmap.messages import refusal
+from openmmpotmap.molecules.atoms import Atoms
 
 LOOKED_FOR = {
     "water": "residues named HOH, WAT, SOL, TIP3 or the like, or made of one oxygen and two hydrogens",
@@ -35,8 +35,7 @@ class Composition:
 
     water: Mask
     lipids: Mask
-    ions: dict[str, Mask]
-    """By the name of each kind."""
+    ions: dict[str, Mask]  # By the name of each kind.
     cosolvent: Mask
     rest: Mask
 
@@ -53,7 +52,7 @@ def find_composition(
     if given_water is None:
         is_water &= ~is_lipid
     elif (shared := np.flatnonzero(is_water & is_lipid)).size:
-        raise ValueError(f"`water` and `lipids` both hold particle {shared[0]}")
+        raise refusal("{water} and {lipids} both hold particle {}", shared[0])
 
     linked = of_atom[atoms.bonds]
     is_free = np.ones(len(atoms.residues), dtype=bool)

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import numpy.typing as npt
 
 from openmmpotmap._types import Array
 from openmmpotmap.pictures.figures import INK, NEGATIVE, POSITIVE, new_figure, set_title, to_png
+from openmmpotmap.pictures.page import Answer
 
 _QUANTITY = "Field along the bond (MV/cm)"
 _MOST_POINTS = 5000
@@ -17,23 +19,27 @@ _MOST_POINTS = 5000
 class BondField:
     """Fields are in MV/cm, and errors NaN where unknown. The sources are ranked, the largest first."""
 
-    label: str
-    summary: str
-    mean: float
+    answer: Answer  # The mean, under the bond's label.
     series: Array
     sources: Sequence[str]
     shares: Array
     share_errors: Array
 
+    @property
+    def label(self) -> str:
+        return self.answer.title
 
-def draw_bonds(bonds: Sequence[BondField], times: Array, weights: Array, clock: str, most_sources: int = 10) -> bytes:
+
+def draw_bonds(
+    bonds: Sequence[BondField], times: npt.NDArray[Any], weights: Array, clock: str, most_sources: int = 10
+) -> bytes:
     """A row of panels for each bond. `clock` names the unit of `times`."""
     with new_figure(8.4, 2.7 * len(bonds)) as figure:
         rows = figure.subplots(len(bonds), 3, squeeze=False, width_ratios=(3.2, 1, 2.4))
         for place, (bond, (course, histogram, ranking)) in enumerate(zip(bonds, rows, strict=True)):
             _draw_series(course, histogram, bond, times, weights)
             course.set(xlabel=clock, ylabel=_QUANTITY)
-            set_title(course, 2 * place, f"{bond.label}: {bond.summary}")
+            set_title(course, 2 * place, f"{bond.label}: {bond.answer}")
             course.title.set_in_layout(False)
             shares, errors = bond.shares[:most_sources], np.nan_to_num(bond.share_errors[:most_sources])
             places = np.arange(len(shares))
@@ -46,7 +52,7 @@ def draw_bonds(bonds: Sequence[BondField], times: Array, weights: Array, clock: 
         return to_png(figure)
 
 
-def _draw_series(course: Any, histogram: Any, bond: BondField, times: Array, weights: Array) -> None:
+def _draw_series(course: Any, histogram: Any, bond: BondField, times: npt.NDArray[Any], weights: Array) -> None:
     stride = max(len(times) // _MOST_POINTS, 1)
     course.plot(times[::stride], bond.series[::stride], color="#9db8d2", lw=0.5, marker="o" if len(times) < 30 else "")
     if (window := len(times) // 40) > 2:
@@ -60,4 +66,4 @@ def _draw_series(course: Any, histogram: Any, bond: BondField, times: Array, wei
     histogram.tick_params(labelleft=False)
     histogram.set_xlabel("Samples")
     for ax in course, histogram:
-        ax.axhline(bond.mean, color=INK, lw=0.8, ls="--")
+        ax.axhline(bond.answer.value, color=INK, lw=0.8, ls="--")

@@ -3,20 +3,19 @@
 import contextlib
 import io
 import string
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from openmmpotmap._optional import require
 from openmmpotmap._types import Array
 
 NEGATIVE, POSITIVE, INK = "#b2182b", "#2166ac", "#222222"
 # Okabe and Ito's colours, which readers with colour blindness tell apart.
 PART_COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#999999")
 
-_STYLE = {
+_STYLE: Any = {
     "text.parse_math": False,  # A name from the user's files may hold $.
     "text.usetex": False,
     "font.size": 9,
@@ -51,14 +50,24 @@ class Panel:
 @contextlib.contextmanager
 def new_figure(width: float, height: float) -> Iterator[Any]:
     """A figure of this many inches, outside pyplot. Draw it and call `to_png` inside the block."""
-    with require("matplotlib", "pictures").rc_context(_STYLE):
-        yield require("matplotlib.figure", "pictures").Figure((width, height), layout="constrained")
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
+    with rc_context(_STYLE):
+        yield Figure((width, height), layout="constrained")
 
 
 def to_png(figure: Any) -> bytes:
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=_DOTS_PER_INCH, facecolor="white")
     return buffer.getvalue()
+
+
+def small_png(draw: Callable[[Any], object]) -> bytes:
+    """What `draw` puts in matplotlib's Axes, at a notebook's size."""
+    with new_figure(4.6, 3.6) as figure:
+        draw(figure.add_subplot())
+        return to_png(figure)
 
 
 def set_title(ax: Any, place: int | None, title: str) -> None:

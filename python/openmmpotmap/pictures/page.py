@@ -1,6 +1,8 @@
 """A study's report: one HTML file that loads nothing from elsewhere."""
 
 import base64
+import functools
+import math
 import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -29,6 +31,32 @@ th:first-child, td:first-child, .facts td { text-align: left; vertical-align: to
 .facts td:first-child { width: 11rem; font-weight: 600 }
 @media print { .table { max-height: none } }
 """
+
+
+def signed(value: float, decimals: int) -> str:
+    return f"{value:{'+' if round(value, decimals) else ''}z.{decimals}f}".replace("-", "−")
+
+
+def with_error(value: float, error: float, unit: str = "", decimals: int = 2) -> str:
+    """Such as "−0.53 ± 0.01 V". Without an error there are `decimals` places; with one, enough to show it."""
+    if not error > 0:
+        return f"{signed(value, decimals)} {unit}".rstrip()
+    decimals = min(max(math.ceil(-math.log10(error / 3)), 0), decimals + 2)
+    return f"{signed(value, decimals)} ± {error:.{decimals}f} {unit}".rstrip()
+
+
+@dataclass(frozen=True)
+class Answer:
+    """One of a study's numbers. The standard error is NaN if it is unknown."""
+
+    title: str
+    value: float
+    error: float
+    unit: str
+    decimals: int = 2
+
+    def __str__(self) -> str:
+        return with_error(self.value, self.error, self.unit, self.decimals)
 
 
 @dataclass(frozen=True)
@@ -61,7 +89,7 @@ class Page:
 
     title: str
     introduction: str
-    answers: Mapping[str, str]
+    numbers: Sequence[Answer] = ()
     verdict: Verdict
     warnings: Sequence[str]
     found: Mapping[str, str]
@@ -73,6 +101,11 @@ class Page:
     files: Mapping[str, str] = field(default_factory=dict)
     path: str = ""
     """Where the page was written."""
+
+    @functools.cached_property
+    def answers(self) -> dict[str, str]:
+        """The numbers in words, by title."""
+        return {answer.title: str(answer) for answer in self.numbers}
 
     def summarize(self, **more: str) -> str:
         """The answers for a terminal. `more` holds further rows, by title."""

@@ -10,10 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from openmmpotmap._files import atomic_write, check_writable
-from openmmpotmap._optional import require
 from openmmpotmap._types import Array, PathLike
 from openmmpotmap.analysis.data import MapData
-from openmmpotmap.analysis.errors import Curve
+from openmmpotmap.analysis.errors import ProfileValues
 from openmmpotmap.analysis.interpolation import interpolate
 from openmmpotmap.analysis.judging import judge
 from openmmpotmap.analysis.profiles import Profile
@@ -29,7 +28,9 @@ _PERCENT_IN_RANGE = 98
 
 def check_picture(path: PathLike) -> None:
     """Raise unless a picture can be written to `path`."""
-    known = require("matplotlib.backend_bases", "pictures").FigureCanvasBase.get_supported_filetypes()
+    from matplotlib.backend_bases import FigureCanvasBase
+
+    known = FigureCanvasBase.get_supported_filetypes()
     if _picture_format(path) not in known:
         raise ValueError(f"{os.fspath(path)}: unknown extension for a picture; use .png, .pdf or .svg, for example")
     check_writable(path)
@@ -43,19 +44,30 @@ def check_limit(limit: float) -> None:
 
 def plot_slice(
     source: MapData,
-    path: PathLike | None,
-    axis: str | int,
-    position: Any,
-    unit: Unit,
-    limit: float | None,
-    ax: Axes | None,
+    path: PathLike | None = None,
+    axis: str | int = "z",
+    position: Any = None,
+    *,
+    units: str = "kT/e",
+    temperature: Any = 300,
+    limit: float | None = None,
+    ax: Axes | None = None,
 ) -> Axes:
-    """See `PotentialMap.plot`."""
+    """Draw a slice, red where negative and blue where positive, with lengths in Å; of a plane average, its profile.
+
+    Args:
+        path: The picture to write, such as a .png, .pdf or .svg file. Without it, pyplot holds the figure.
+        axis: The axis that the slice cuts across.
+        position: Where it cuts that axis. By default at the middle plane.
+        units, temperature: As for `save`.
+        limit: The colours run from -limit to limit, in `units`. By default 2% of the points lie beyond.
+        ax: Draw here instead of in a new figure.
+    """
     if (kept := source.grid.plane_axis) is not None:
         if position is not None or limit is not None:
             raise ValueError("a plane average is drawn as its profile, which takes no position and no limit")
-        return plot_profile(source, Profile.of(source.grid, kept, None, None), path, unit, ax)
-    normal = axis_index(axis)
+        return plot_profile(source, path, kept, units=units, temperature=temperature, ax=ax)
+    normal, unit = axis_index(axis), source._shown_unit(units, temperature)
     across = [other for other in range(3) if other != normal]
     height, values = _slice(source, normal, position)
     values /= unit.size
@@ -80,9 +92,20 @@ def plot_slice(
     return finish(ax, path)
 
 
-def plot_profile(source: MapData, profile: Profile, path: PathLike | None, unit: Unit, ax: Axes | None) -> Axes:
-    """See `PotentialMap.plot_profile`."""
-    curve = Curve.of(source, profile)
+def plot_profile(
+    source: MapData,
+    path: PathLike | None = None,
+    axis: str | int = "z",
+    *,
+    radius: Any = None,
+    center: Any = None,
+    units: str = "kT/e",
+    temperature: Any = 300,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw `profile` with a band of two standard errors each way. The other arguments are those of `plot`."""
+    profile, unit = Profile.of(source.grid, axis, radius, center), source._shown_unit(units, temperature)
+    curve = ProfileValues.of(source, profile)
     ax = new_axes(path, ax, (6.4, 4.2))
     errors = None if curve.errors is None else curve.errors / unit.size
     band = "± 2 standard errors" + " (upper bound)" * curve.is_bound
@@ -141,9 +164,13 @@ def new_axes(path: PathLike | None, ax: Axes | None, inches: tuple[float, float]
         return ax
     # A figure that only goes to a file bypasses pyplot: it then needs no display, and is freed like any object.
     if path is None:
-        figure = require("matplotlib.pyplot", "pictures").figure(figsize=inches, layout="compressed")
+        from matplotlib import pyplot
+
+        figure = pyplot.figure(figsize=inches, layout="compressed")
     else:
-        figure = require("matplotlib.figure", "pictures").Figure(figsize=inches, layout="compressed")
+        from matplotlib.figure import Figure
+
+        figure = Figure(figsize=inches, layout="compressed")
     created: Axes = figure.add_subplot()
     return created
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from openmmpotmap._types import Array, PathLike
 from openmmpotmap.analysis.readings import Reading, ReadingsData
+from openmmpotmap.pictures.figures import NEGATIVE, POSITIVE
 from openmmpotmap.pictures.plots import finish, literal, new_axes
 from openmmpotmap.units import MV_PER_CM, unit_size
 
@@ -24,7 +25,7 @@ _LABELS = {
     **{axis: f"Field along {axis} (MV/cm)" for axis in "xyz"},
 }
 _MINUS = "\N{MINUS SIGN}"
-_POSITIVE, _NEGATIVE, _OTHERS = "#2166ac", "#b2182b", "0.6"
+_OTHERS = "0.6"
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,8 @@ class Trace:
     @classmethod
     def choose(cls, readings: ReadingsData, probe: int, quantity: str | None) -> Trace:
         """By default a bond's projection, and another probe's potential."""
-        if not 0 <= operator.index(probe) < len(readings.shares):
-            raise ValueError(f"there is no probe {probe}; the {len(readings.shares)} probes count from 0")
+        if not 0 <= operator.index(probe) < len(readings.values):
+            raise ValueError(f"there is no probe {probe}; the {len(readings.values)} probes count from 0")
         is_bond = readings.table.is_bond[probe]
         quantity = quantity or ("projection" if is_bond else "potential")
         if quantity not in _LABELS:
@@ -67,9 +68,15 @@ class Trace:
         return f"{literal(self.readings.name_probe(self.probe))}: mean {value.replace('-', _MINUS)} {unit}, {samples}"
 
 
-def plot_series(trace: Trace, path: PathLike | None, ax: Axes | None) -> Axes:
-    """See `ProbeReadings.plot_series`."""
-    readings = trace.readings
+def plot_series(
+    readings: ReadingsData,
+    path: PathLike | None = None,
+    probe: int = 0,
+    quantity: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the series alone, into `ax` if that is given. The other arguments are those of `plot`."""
+    trace = Trace.choose(readings, probe, quantity)
     if readings.series is None:
         raise ValueError("no series was kept; see FieldProbes.setSeries")
     ax = new_axes(path, ax, (6.4, 4.2))
@@ -84,9 +91,16 @@ def plot_series(trace: Trace, path: PathLike | None, ax: Axes | None) -> Axes:
     return finish(ax, path)
 
 
-def plot_groups(trace: Trace, path: PathLike | None, count: int, ax: Axes | None) -> Axes:
-    """See `ProbeReadings.plot_groups`."""
-    readings = trace.readings
+def plot_groups(
+    readings: ReadingsData,
+    path: PathLike | None = None,
+    probe: int = 0,
+    quantity: str | None = None,
+    count: int = 15,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the `count` largest shares as bars, and the sum of the others. See `plot_series`."""
+    trace = Trace.choose(readings, probe, quantity)
     if readings.group_mean is None or readings.group_standard_error is None:
         raise ValueError("the readings have no groups; see FieldProbes.setGroups")
     if operator.index(count) < 1:
@@ -97,7 +111,7 @@ def plot_groups(trace: Trace, path: PathLike | None, count: int, ax: Axes | None
     errors = 2 * trace.of(readings.group_standard_error)[trace.probe, largest]
 
     ax = new_axes(path, ax, (6.4, 1.4 + 0.25 * len(names)))
-    colors = [_POSITIVE if share > 0 else _NEGATIVE for share in shares[largest]]
+    colors = [POSITIVE if share > 0 else NEGATIVE for share in shares[largest]]
     has_errors = np.isfinite(errors).all()
     ax.barh(range(len(names)), shares[largest], xerr=errors if has_errors else None, color=colors)
     if len(others) > 0:
@@ -110,9 +124,17 @@ def plot_groups(trace: Trace, path: PathLike | None, count: int, ax: Axes | None
     return finish(ax, path)
 
 
-def plot_all(trace: Trace, path: PathLike | None) -> Figure:
-    """See `ProbeReadings.plot`."""
-    readings = trace.readings
+def plot_all(
+    readings: ReadingsData, path: PathLike | None = None, probe: int = 0, quantity: str | None = None
+) -> Figure:
+    """Draw one probe's series, its distribution and its largest groups, as far as they were kept.
+
+    Args:
+        path: A picture file to write, such as PNG or PDF.
+        probe: Its index.
+        quantity: "projection" (the default for a bond), "potential" (for others), or "x", "y" or "z" of the field.
+    """
+    trace = Trace.choose(readings, probe, quantity)
     widths = ([3, 0.8] if readings.series is not None else []) + ([2.6] if readings.has_groups else [])
     if not widths:
         raise ValueError("there is nothing to plot but the mean; see FieldProbes.setSeries and setGroups")
@@ -121,13 +143,13 @@ def plot_all(trace: Trace, path: PathLike | None) -> Figure:
     frame.remove()
     panels = figure.subplots(1, len(widths), width_ratios=widths, squeeze=False)[0]
     if readings.series is not None:
-        plot_series(trace, None, panels[0]).set_title("")
+        plot_series(readings, None, probe, quantity, panels[0]).set_title("")
         values = trace.of(readings.series)[:, trace.probe]
         bins = min(60, 1 + int(len(values) ** 0.5))
         panels[1].hist(values, bins, weights=readings.weights, orientation="horizontal")
         panels[1].set(ylim=panels[0].get_ylim(), xticks=[], yticklabels=[], xlabel="Distribution")
     if readings.has_groups:
-        plot_groups(trace, None, 15, panels[-1]).set_title("")
+        plot_groups(readings, None, probe, quantity, ax=panels[-1]).set_title("")
     figure.suptitle(trace.title)
     finish(panels[0], path)
     return figure

@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from openmmpotmap._optional import require
-from openmmpotmap._types import Array
-from openmmpotmap.analysis.surfaces import Indices, Mesh, principal_frame
+from openmmpotmap._types import Array, Indices
+from openmmpotmap.analysis.surfaces import Mesh, principal_frame
 from openmmpotmap.pictures.figures import INK, NEGATIVE, POSITIVE, new_figure, to_png
 from openmmpotmap.units import ANGSTROMS_PER_NM
 
@@ -23,20 +22,18 @@ _MOST_TICKS = 40
 @dataclass(frozen=True, eq=False)
 class ColoredSurface:
     mesh: Mesh
-    values: Array
-    """At each vertex, in `unit`."""
-    residues: Indices
-    """Of each vertex."""
-    labels: Sequence[str]
-    """Of each residue."""
+    values: Array  # At each vertex, in `unit`.
+    residues: Indices  # Of each vertex.
+    labels: Sequence[str]  # Of each residue.
     limit: float
     unit: str
 
 
 def draw_surface(surface: ColoredSurface) -> bytes:
     """Front and back, with the most negative and most positive residues in view named."""
-    colors = require("matplotlib.colors", "pictures")
-    scale = require("matplotlib.cm", "pictures").ScalarMappable(
+    from matplotlib import cm, colors
+
+    scale = cm.ScalarMappable(
         colors.Normalize(-surface.limit, surface.limit), colors.LinearSegmentedColormap.from_list("", _COLORS)
     )
     vertices, normals = _turned(surface.mesh)
@@ -74,6 +71,9 @@ def draw_residues(labels: Sequence[str], values: Array, errors: Array, unit: str
 
 def turnable_surface(surface: ColoredSurface) -> str:
     """HTML that holds all that it needs, plotly's script included."""
+    import plotly.graph_objects
+    import plotly.io
+
     x, y, z = (_turned(surface.mesh)[0] * ANGSTROMS_PER_NM).astype(np.float32).T
     i, j, k = surface.mesh.triangles.astype(np.int32).T
     labels = [html.escape(label, quote=False) for label in surface.labels]  # plotly reads tags in its text.
@@ -102,8 +102,8 @@ def turnable_surface(surface: ColoredSurface) -> str:
     }
     layout = {"scene": scene, "margin": dict.fromkeys("lrtb", 0), "template": "none"}
     buttons = [["toImage", "resetCameraDefault3d"]]
-    page: str = require("plotly.io", "reports").to_html(
-        require("plotly.graph_objects", "reports").Figure([trace], layout),
+    page: str = plotly.io.to_html(
+        plotly.graph_objects.Figure([trace], layout),
         config={"displaylogo": False, "modeBarButtons": buttons, "toImageButtonOptions": {"scale": 3}},
         full_html=False,
         div_id="surface",
@@ -121,17 +121,21 @@ def _turned(mesh: Mesh) -> tuple[Array, Array]:
 
 def _paint(ax: Any, surface: ColoredSurface, vertices: Array, normals: Array, colors: Array) -> None:
     """The triangles that face the viewer, from the farthest to the nearest."""
+    from matplotlib.collections import TriMesh
+    from matplotlib.tri import Triangulation
+
     triangles = surface.mesh.triangles[normals[surface.mesh.triangles, 2].max(axis=1) > -0.1]
     triangles = triangles[np.argsort(vertices[triangles, 2].sum(axis=1))]
     halfway = (_LIGHT + np.array([0, 0, 1])) / np.linalg.norm(_LIGHT + np.array([0, 0, 1]))
     light = (0.56 + 0.47 * np.clip(normals @ _LIGHT, 0, 1)) * (0.6 + 0.4 * np.sqrt(surface.mesh.openness))
     shaded = np.clip(colors * light[:, None] + 0.22 * np.clip(normals @ halfway, 0, 1)[:, None] ** 50, 0, 1)
-    library = require("matplotlib.tri", "pictures")
-    mesh = library.Triangulation(vertices[:, 0], vertices[:, 1], triangles)
-    ax.add_collection(require("matplotlib.collections", "pictures").TriMesh(mesh, facecolors=shaded), autolim=False)
+    mesh = Triangulation(vertices[:, 0], vertices[:, 1], triangles)
+    ax.add_collection(TriMesh(mesh, facecolors=shaded), autolim=False)
 
 
 def _name_extremes(ax: Any, surface: ColoredSurface, vertices: Array, normals: Array, half_width: float) -> None:
+    from matplotlib.patheffects import withStroke
+
     cells = np.unique(np.floor(vertices[:, :2] / (half_width / 25)), axis=0, return_inverse=True)[1]
     nearest = np.full(cells.max() + 1, -np.inf)
     np.maximum.at(nearest, cells, vertices[:, 2])
@@ -139,7 +143,7 @@ def _name_extremes(ax: Any, surface: ColoredSurface, vertices: Array, normals: A
     counts = np.bincount(surface.residues[seen], minlength=len(surface.labels))
     means = np.bincount(surface.residues[seen], surface.values[seen], len(counts)) / np.maximum(counts, 1)
     means[counts < counts.max() / 4] = 0
-    outline = [require("matplotlib.patheffects", "pictures").withStroke(linewidth=2.2, foreground="white")]
+    outline = [withStroke(linewidth=2.2, foreground="white")]
     taken: list[Array] = []
     for sign in 1, -1:
         for residue in np.argsort(-sign * means)[:_LABELS_PER_SIGN]:

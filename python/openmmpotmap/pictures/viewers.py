@@ -4,8 +4,6 @@ The folder holds copies of both inputs under fixed names. It can then go from a 
 user's needs quoting in three script languages.
 """
 
-from __future__ import annotations
-
 from pathlib import Path
 from string import Template
 from typing import Any
@@ -84,9 +82,22 @@ def viewer_scripts(structure: str, map: str, limit: float, units: str, is_solute
 
 
 def write_scripts(
-    source: MapData, folder: PathLike, structure: PathLike, units: str, temperature: Any, limit: float | None
+    source: MapData,
+    folder: PathLike,
+    structure: PathLike,
+    *,
+    units: str = "kT/e",
+    temperature: Any = 300,
+    limit: float | None = None,
 ) -> None:
-    """See `PotentialMap.save_viewer_scripts`."""
+    """Fill `folder` with all that PyMOL, VMD and ChimeraX need to colour a molecular surface by this map.
+
+    Args:
+        folder: Gets surface.pml, surface.tcl and surface.cxc, the map as surface.dx, and a copy of the structure.
+        structure: A PDB or PQR file in the map's frame; for an aligned map, the reference.
+        units, temperature: As for `save`.
+        limit: The colours run from -limit (red) to limit (blue), in `units`. By default 5 kT/e.
+    """
     if source.quantity is not Quantity.POTENTIAL:
         raise ValueError(f"the viewer scripts colour a surface by a potential, not by a {source.quantity.words}")
     source.grid.check_resolves(RADIAL, "a coloured surface")
@@ -101,7 +112,7 @@ def write_scripts(
     files |= viewer_scripts(f"surface{suffix}", "surface.dx", limit, unit_label(units, temperature))
 
     Path(folder).mkdir(exist_ok=True)
-    formats.write(source, Path(folder, "surface.dx"), units, temperature, "")
+    formats.write(source, Path(folder, "surface.dx"), units, temperature)
     for name, contents in files.items():
         with atomic_write(Path(folder, name)) as file:
             file.write(contents)

@@ -1,72 +1,95 @@
 """Sums, differences and multiples of maps. The errors allow for samples that the maps share."""
 
-from __future__ import annotations
-
 import math
-import warnings
+import numbers
+from typing import Self
 
-from openmmpotmap._warnings import PotentialMapWarning
 from openmmpotmap.analysis import sketches
+from openmmpotmap.analysis.average import unique
 from openmmpotmap.analysis.block_means import BlockMeans
 from openmmpotmap.analysis.data import Map, MapData
 from openmmpotmap.analysis.moments import BlockStatistics
-from openmmpotmap.results.combining import in_shared_channels, shared_facts
-from openmmpotmap.results.comparison import Comparison
+from openmmpotmap.messages import Either, Message, refusal, warn
+from openmmpotmap.results.map_comparison import MapComparison
 
 
-def add(first: Map, second: Map, sign: int, *, command_line: bool = False) -> Map:
+class Arithmetic(MapData):
+    # This makes NumPy's scalars leave `x * map` to the map.
+    __array_ufunc__ = None
+
+    def __add__(self, other: Self) -> Self:
+        """The sum. The points must coincide. The errors allow for samples that both maps hold."""
+        return _add(self, other, 1) if isinstance(other, Arithmetic) else NotImplemented
+
+    def __radd__(self, other: int) -> Self:
+        """Only 0, with which `sum` starts, can be added."""
+        return self if isinstance(other, int) and other == 0 else NotImplemented
+
+    def __sub__(self, other: Self) -> Self:
+        """The difference, like the sum. Warns if the maps differ in method, frame or cell."""
+        return _add(self, other, -1) if isinstance(other, Arithmetic) else NotImplemented
+
+    def __mul__(self, factor: float) -> Self:
+        if not isinstance(factor, numbers.Real):
+            return NotImplemented
+        return _scale(self, float(factor))
+
+    __rmul__ = __mul__
+
+    def __truediv__(self, divisor: float) -> Self:
+        if not isinstance(divisor, numbers.Real):
+            return NotImplemented
+        return _scale(self, 1 / float(divisor))
+
+    def __neg__(self) -> Self:
+        return _scale(self, -1)
+
+
+def _add(first: Map, second: Map, sign: int) -> Map:
     """`first + sign * second`, for a sign of 1 or -1."""
     verb = "add" if sign > 0 else "subtract"
-    pair = Comparison(first, second, command_line)
+    pair = MapComparison(first, second)
     if obstacle := pair.quantities():
         raise ValueError(f"cannot {verb} the maps: {obstacle}")
     if obstacle := pair.grids():
-        other_way = "give --resample" if command_line else "resample one on the other's grid"
-        raise ValueError(f"cannot {verb} the maps: {obstacle}, or {other_way}")
+        other_way = Either("resample one on the other's grid", "give --resample")
+        raise refusal("cannot {} the maps: {}, or {}", verb, obstacle, other_way)
     reasons = [pair.methods(), pair.frames_of_reference(), pair.cells()]
-    doubts = [f"the maps may not be comparable: {reason}" for reason in reasons if reason]
+    doubts = [Message("the maps may not be comparable: {}", reason) for reason in reasons if reason]
     if offset := pair.targets():
-        doubts.append(f"the maps are offset: {offset}")
+        doubts.append(Message("the maps are offset: {}", offset))
     for message in doubts:
-        warnings.warn(message, PotentialMapWarning, stacklevel=3)
+        warn(message, 3)
 
     def combine(one: Map, other: Map) -> Map:
         field = one.applied_field
         if other.applied_field is not None:
             field = sign * other.applied_field + (0 if field is None else field)
         poorer = min(one, other, key=lambda item: item.effective_samples)
-        facts = shared_facts(one, other) | {"warnings": dict.fromkeys([*one.warnings, *other.warnings, *doubts])}
         return one._replace(
             values=one.values + sign * other.values,
             num_samples=poorer.num_samples,
             weighting=poorer.weighting,
             blocks=_blocks(one, other, sign),
-            settings=one.method.shared_with(other.method),
             applied_field=field,
             group=one.group if one.group == other.group else None,
             history=(*one.history, f"{'plus' if sign > 0 else 'minus'} another map"),
-            **facts,
+            warnings=unique(*one.warnings, *other.warnings, *doubts),
+            **one.method.shared_with(other.method).as_fields(),
+            **one._joint_facts(other),
         )
 
-    return in_shared_channels(first, second, combine)
+    return first._in_shared_channels(second, combine)
 
 
-def scale(source: Map, factor: float) -> Map:
-    """`source * factor`."""
+def _scale(source: Map, factor: float) -> Map:
     if not math.isfinite(factor):
         raise ValueError(f"a map can be multiplied only by a finite number, not {factor:g}")
 
     def change(item: Map) -> Map:
-        blocks = item.blocks
-        if blocks is not None:
-            blocks = (
-                blocks.transformed(lambda mean: mean * factor)
-                if isinstance(blocks, BlockMeans)
-                else blocks.scaled(factor)
-            )
         return item._replace(
             values=item.values * factor,
-            blocks=blocks,
+            blocks=item.blocks and item.blocks.scaled(factor),
             applied_field=None if item.applied_field is None else item.applied_field * factor,
             history=(*item.history, f"times {factor:.6g}"),
         )

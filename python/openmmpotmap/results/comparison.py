@@ -1,116 +1,42 @@
-"""Whether two maps belong together. Each check gives the reason why not, with its remedy, or an empty text."""
+"""Whether two results belong together. Each check gives the reason why not, with its remedy, or an empty text."""
 
-from __future__ import annotations
-
+import abc
+import itertools
 from dataclasses import dataclass
+from typing import ClassVar, Generic
 
 import numpy as np
 
-from openmmpotmap._types import Array
-from openmmpotmap.analysis import sketches
-from openmmpotmap.analysis.data import MapData
-from openmmpotmap.settings import AUTOMATIC_BLOCKS, FREE_SETTERS, TABLE
-from openmmpotmap.units import ANGSTROMS_PER_NM, Quantity
+from openmmpotmap.analysis.average import Result
+from openmmpotmap.analysis.block_means import Series
+from openmmpotmap.analysis.readings import ReadingsData
 
-# In steps. Points this close coincide; the margin is for MRC's single-precision header.
-_POINT_TOLERANCE = 1e-3
-# In steps. Centring targets come from the atoms and never agree exactly; a mismatch this small blurs nothing.
-_TARGET_TOLERANCE = 0.05
-# In nm. References this close are one structure, read from files that round it differently.
-_REFERENCE_TOLERANCE = 0.002
-# Boxes whose sides differ by more than this share are not those of one system under a barostat.
-_CELL_TOLERANCE = 0.12
-# In e. Charges that were rounded differently change their sums by less, and one changed residue by more.
-_CHARGE_TOLERANCE = 0.02
-_DEFINING_A_DENSITY = ("boundary", "smearing")
-_LIKE = "make the second with 'potmap map --like' and the first map"
+# These may differ between parts that are merged.
+_FREE_SETTINGS = ("setSampleInterval", "setErrorTolerance")
+# In e. Files round the charges of one force field by less.
+_CHARGE_TOLERANCE = 1e-3
 
 
 @dataclass(frozen=True)
-class Comparison:
-    """Two maps, and whether to speak of options and Å instead of calls and nm."""
+class Comparison(abc.ABC, Generic[Result]):
+    """The checks that do not depend on what was sampled."""
 
-    first: MapData
-    second: MapData
-    command_line: bool = False
+    first: Result
+    second: Result
 
-    def quantities(self) -> str:
-        """Whether they hold different things."""
-        one, other = self.first.quantity, self.second.quantity
-        return "" if one is other else f"one is a {one.words} and the other a {other.words}"
+    noun: ClassVar[str]  # For one of them, before its number.
 
-    def settings(self) -> str:
-        """Any difference in the settings, or in the particles of a group."""
-        first, second = self.first, self.second
-        if bool(first.settings) != bool(second.settings):
-            return "one records its settings and the other, from another program, does not"
-        setters = (first.settings.keys() | second.settings.keys()) - set(FREE_SETTERS)
-        unequal = sorted(key for key in setters if first.settings.get(key) != second.settings.get(key))
-        differences = [self._stored_difference(setter) for setter in unequal] + [
-            f"the particles of the group {name!r}"
-            for name, group in first.groups.items()
-            if name in second.groups and group.fingerprint != second.groups[name].fingerprint
-        ]
-        return "they differ in " + ", ".join(differences) if differences else ""
+    @abc.abstractmethod
+    def obstacle(self) -> str:
+        """Why they cannot be merged at all."""
 
-    def methods(self) -> str:
-        """A difference in the settings that say what the values mean."""
-        one, other = self.first.method, self.second.method
-        names = [name for name, row in TABLE.items() if row.defines_values]
-        unequal = dict.fromkeys(
-            TABLE[name].setter
-            for name in (names if self.first.quantity is Quantity.POTENTIAL else _DEFINING_A_DENSITY)
-            if len({getattr(one, name), getattr(other, name)} - {None}) == 2
-        )
-        if one.text and other.text and self.first.grid.plane_axis != self.second.grid.plane_axis:
-            unequal[TABLE["plane_axis"].setter] = None
-        if not unequal:
-            return ""
-        return f"they differ in {', '.join(map(self._difference, unequal))}, so this compares methods as well"
+    @abc.abstractmethod
+    def doubts(self) -> list[str]:
+        """The checks that tell whether they are samples of one ensemble."""
 
-    def frames_of_reference(self) -> str:
-        """Whether alignment or centring puts the same point in different places."""
-        one, other = self.first.method, self.second.method
-        if not {"setAlignment", "setCentering"} <= one.text.keys() & other.text.keys():
-            return ""
-        # In another system, such as a mutant, the same group has other indices.
-        own, others = self.first.charge_signature, self.second.charge_signature
-        is_one_system = own is not None and others is not None and own[0] == others[0]
-        if one.centering_axes != other.centering_axes or (is_one_system and one.centering != other.centering):
-            return f"they are in different frames: they differ in {self._difference('setCentering')}"
-        if one.text["setAlignment"] == other.text["setAlignment"] or self._have_one_reference():
-            return ""
-        remedy = "the same --align and --reference" if self.command_line else "one reference in setAlignment"
-        return f"they are not aligned to the same reference, so they are in different frames; give both {remedy}"
-
-    def cells(self) -> str:
-        """Whether the mean boxes are too different for replicas."""
-        one, other = self.first.box, self.second.box
-        if one is None or other is None:
-            return ""
-        # A tilt of half a side may be stored with either sign.
-        shift = (other - one) @ np.linalg.inv(one)
-        tilts = np.tril(shift, -1)
-        if np.abs(shift - np.rint(tilts)).max() <= _CELL_TOLERANCE:
-            return ""
-        if np.abs(np.diag(shift)).max() <= _CELL_TOLERANCE:
-            return "their periodic cells have different shapes"
-        sides = self._vectors(np.diag(one).round(3), np.diag(other).round(3))
-        return f"their periodic cells differ, with sides of {sides}"
-
-    def charges(self) -> str:
-        """Whether they come from different systems, if both know."""
-        one, other = self.first.charge_signature, self.second.charge_signature
-        if one is None or other is None or self.first.group != self.second.group:
-            return ""
-        if round(one[0]) != round(other[0]):
-            return f"they come from systems of {one[0]:.0f} and {other[0]:.0f} particles"
-        if np.allclose(one[1:], other[1:], rtol=1e-5, atol=_CHARGE_TOLERANCE):
-            return ""
-        totals = f", which add up to {one[1]:.2f} and {other[1]:.2f} e" * bool(
-            abs(one[1] - other[1]) > _CHARGE_TOLERANCE
-        )
-        return f"they come from different charges{totals}"
+    def losses(self) -> str:
+        """What a merge drops."""
+        return ""
 
     def weights(self) -> str:
         """Whether their weights are unlikely to be on one scale."""
@@ -119,113 +45,62 @@ class Comparison:
         sums = f"{self.first.weight:.3g} and {self.second.weight:.3g}"
         return f"only one has weighted samples, and they count by the sums of their weights, {sums}"
 
-    def shared_frames(self) -> str:
-        """Whether some samples are in both."""
-        first, second = self.first, self.second
-        count = sketches.num_shared(first.frames, first.num_samples, second.frames, second.num_samples)
-        return f"they hold the same frames, roughly {count}, which now count twice" if count else ""
 
-    def grids(self) -> str:
-        """Why the points do not coincide, and how to make the second map's those of the first; empty if they do."""
-        first, second = self.first, self.second
-        shape = np.array(first.shape)
-        cells = first.is_cell and second.is_cell
-        if first.is_cell != second.is_cell:
-            remedy = _LIKE if self.command_line else "use the same setGrid for both, or for neither"
-            return f"only one is a periodic cell that stretches with the box; {remedy}"
-        if first.shape != second.shape:
-            cause = f"they have {_join(shape, '×')} and {_join(np.array(second.shape), '×')} points"
-        elif cells:
-            origins = first.origin / first.spacing, second.origin / second.spacing
-            if np.abs(origins[0] - origins[1]).max() <= _POINT_TOLERANCE:
-                return ""
-            cause = f"their origins are ({_join(origins[0].round(3))}) and ({_join(origins[1].round(3))}) steps"
-        elif (np.abs(first.spacing - second.spacing) * shape > _POINT_TOLERANCE * first.spacing).any():
-            cause = f"their spacings are {self._vectors(first.spacing, second.spacing)}"
-        elif (np.abs(first.origin - second.origin) > _POINT_TOLERANCE * first.spacing).any():
-            cause = f"their origins are {self._vectors(first.origin, second.origin)}"
-        else:
-            return ""
-        if self.command_line:
-            return f"{cause}; {_LIKE}"
-        if cells:
-            center = first.origin + first.spacing * shape / 2
-            remedy = f"sample both with setGridSize({_join(shape)}) and setGridCenter(({_join(center)}))"
-            # The centre is rounded to each run's own steps, so one length may not serve two unlike boxes.
-            stretched = center * (second.spacing * second.shape) / (first.spacing * shape)
-            if (np.abs(stretched - center) > 0.4 * first.spacing).any():
-                remedy += f", but give the second's different box the centre ({_join(stretched)})"
-            return f"{cause}; {remedy}"
-        return f"{cause}; sample both with setGrid(({_join(first.origin)}), ({_join(first.spacing)}), {_join(shape)})"
+class ReadingsComparison(Comparison[ReadingsData]):
+    noun = "readings"
 
-    def targets(self) -> str:
-        """Why the centred groups are not held at one place; empty if they are."""
-        first, second = self.first, self.second
-        if first.centering_target is None or second.centering_target is None:
-            return ""
-        # A brick scales even an explicit target with each run's own first box, and no setting can help that.
-        if (
-            first.method.centering_target is not None
-            and first.method.centering_target == second.method.centering_target
+    def obstacle(self) -> str:
+        for setter in sorted({*self.first.settings, *self.second.settings}.difference(_FREE_SETTINGS)):
+            ours, theirs = (item.settings.get(setter, "not set") for item in (self.first, self.second))
+            if ours != theirs:
+                return f"{setter} differs ({ours}; {theirs})"
+        if np.array_equal(self.first.steps, self.second.steps) and np.array_equal(
+            self.first.values, self.second.values
         ):
-            return ""
-        if first.is_cell and first.shape == second.shape:
-            offset = first.centering_target / first.spacing - second.centering_target / second.spacing
-        else:
-            offset = (first.centering_target - second.centering_target) / first.spacing
-        centered = first.method.centering_axes or "xyz"
-        apart = [
-            f"{abs(steps):.3g} steps apart along {letter}"
-            for letter, steps in zip("xyz", offset, strict=True)
-            if letter in centered and abs(steps) > _TARGET_TOLERANCE
-        ]
-        if not apart:
-            return ""
-        remedy = (
-            _LIKE if self.command_line else f"sample both with setCenteringTarget(({_join(first.centering_target)}))"
-        )
-        return f"their centred groups are held {' and '.join(apart)}; {remedy}"
+            return "they are the same, which would make the errors too small"
+        return ""
 
-    def _have_one_reference(self) -> bool:
+    def doubts(self) -> list[str]:
+        return [self.charges(), self.weights(), self.shared_samples()]
+
+    def charges(self) -> str:
+        """Whether they come from different systems, if both know."""
+        one, other = self.first.charges, self.second.charges
+        if one is None or other is None:
+            return ""
+        if len(one) != len(other):
+            return f"they come from systems of {len(one)} and {len(other)} particles"
+        worst = np.abs(one - other).argmax()
+        if abs(one[worst] - other[worst]) <= _CHARGE_TOLERANCE:
+            return ""
+        return f"they come from different charges; particle {worst} has {one[worst]:.4g} and {other[worst]:.4g} e"
+
+    def shared_samples(self) -> str:
+        """Whether some are in both. Equal readings come from equal positions."""
         one, other = (
-            None if item.reference is None or item.aligned_particles is None else item.reference[item.aligned_particles]
+            set() if item.rows.values is None else {hash(row.tobytes()) for row in item.rows.values}
             for item in (self.first, self.second)
         )
-        if one is None or other is None or one.shape != other.shape:
-            return False
-        return bool(np.abs(one - other).max() <= _REFERENCE_TOLERANCE)
+        shared = len(one & other)
+        if not (shared or self._shared_start()):
+            return ""
+        return f"they hold the same samples{f', at least {shared}' * bool(shared)}, which now count twice"
 
-    def _stored_difference(self, setter: str) -> str:
-        """A difference under its key in the files' headers, which scripts look for."""
-        words = self._difference(setter)
-        return words if words.startswith(setter) else f"{setter}, which is the option {words}"
-
-    def _difference(self, setter: str) -> str:
-        """One setting with both its values."""
-        words = [item.settings.get(setter, "unused") for item in (self.first, self.second)]
-        names = [name for name, row in TABLE.items() if row.setter == setter]
-        if not self.command_line or not names:
-            return f"{setter} ({words[0]} and {words[1]})"
-        name = max(names, key=lambda name: bool(getattr(self.first.method, name) != getattr(self.second.method, name)))
-        values = (_option_value(name, getattr(item.method, name)) for item in (self.first, self.second))
-        remedy = f"; {_LIKE}" if name == "centering_target" else ""
-        return f"{TABLE[name].option} ({' and '.join(values)}{remedy})"
-
-    def _vectors(self, one: Array, other: Array) -> str:
-        scale, unit = (ANGSTROMS_PER_NM, "Å") if self.command_line else (1, "nm")
-        return f"({_join(one * scale)}) and ({_join(other * scale)}) {unit}"
+    def _shared_start(self) -> bool:
+        """Whether a run of each begins with the same blocks, as when one run is read twice. This needs no series."""
+        return any(
+            itertools.starmap(
+                _start_alike, itertools.product(self.first.block_series.runs(), self.second.block_series.runs())
+            )
+        )
 
 
-def _option_value(name: str, value: object) -> str:
-    if value is None:
-        return "not given"
-    if TABLE[name].is_length:
-        return f"{_join(np.atleast_1d(np.asarray(value, dtype=np.float64)) * ANGSTROMS_PER_NM, ' ')} Å"
-    if name == "plane_axis" and isinstance(value, int):
-        return "xyz"[value]
-    words = {"ShortRange": "short", "FullRange": "full", str(AUTOMATIC_BLOCKS): "auto"}
-    return words.get(str(value), str(value).lower())
-
-
-def _join(numbers: Array, separator: str = ", ") -> str:
-    return separator.join(f"{number + 0:.9g}" for number in numbers)
+def _start_alike(first: Series, second: Series) -> bool:
+    ends = first.timeline.samples.cumsum(), second.timeline.samples.cumsum()
+    if len(common := np.intersect1d(*ends)) == 0:
+        return False
+    starts = [series.select(own <= common[0]) for series, own in zip((first, second), ends, strict=True)]
+    if not all(start.timeline.weights.any() for start in starts):
+        return False
+    one, other = (start.mean() for start in starts)
+    return bool(np.linalg.norm(one - other) < 1e-6 * np.linalg.norm(one))

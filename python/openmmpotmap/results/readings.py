@@ -5,26 +5,35 @@ from __future__ import annotations
 import dataclasses
 import os
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any, Self, TextIO
+from typing import Any, Self, TextIO
 
 import numpy as np
 import numpy.typing as npt
 
+from openmmpotmap import registry
+from openmmpotmap._migration import readings_record
 from openmmpotmap._types import Array, PathLike
-from openmmpotmap.analysis import jackknife
-from openmmpotmap.analysis.convergence import Convergence, assess_series
+from openmmpotmap.analysis import errors
+from openmmpotmap.analysis.block_means import BlockMeans, Series
+from openmmpotmap.analysis.convergence import Convergence, assess_largest, check_target
 from openmmpotmap.analysis.readings import ReadingsData, to_reading
 from openmmpotmap.formats.csv import write_table
-from openmmpotmap.formats.readings import extension_of, make_table, read_npz, write_npz
+from openmmpotmap.formats.header import check_version
+from openmmpotmap.formats.readings import (
+    VERSION,
+    extension_of,
+    make_table,
+    read_npz,
+    readings_from_record,
+    readings_to_record,
+    write_npz,
+)
+from openmmpotmap.formats.record import Record
 from openmmpotmap.pictures import readings as pictures
+from openmmpotmap.pictures.figures import small_png
 from openmmpotmap.pictures.page import Page
-from openmmpotmap.results.merged_readings import merge_readings
-from openmmpotmap.studies import reports
+from openmmpotmap.results import merging
 from openmmpotmap.units import MV_PER_CM, to_field_strength
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 
 class ProbeReadings(ReadingsData):
@@ -40,18 +49,26 @@ class ProbeReadings(ReadingsData):
         settings: The Force's settings as text, by the name of the setter.
         warnings: What a reader of the numbers should know.
         metadata: The text given to `setMetadata`.
+        study: What a study's report needs, as text; empty for any other readings.
         charges: Those of the Force or its System when it was read, which `merge` compares; None if unknown.
         probe_names, group_names: For tables and plots; None until `named` gives them.
     """
 
     def __repr__(self) -> str:
-        return f"<ProbeReadings of {len(self.shares)} probes, {self.num_groups} groups, {self.num_samples} samples>"
+        return f"<ProbeReadings of {len(self.values)} probes, {self.num_groups} groups, {self.num_samples} samples>"
+
+    def __getstate__(self) -> tuple[int, Record]:
+        return VERSION, readings_to_record(self)
+
+    def __setstate__(self, state: tuple[int, Record] | dict[str, Any]) -> None:
+        version, record = state if isinstance(state, tuple) else (1, readings_record(state))
+        check_version(version, VERSION)
+        vars(self).update(vars(readings_from_record(type(self), record)))
 
     def named(self, probes: Sequence[str] | None = None, groups: Sequence[str] | None = None) -> Self:
         """The same readings with a name for each probe or each group, which tables, plots and npz files keep."""
-        result = dataclasses.replace(self)
-        result.set_names(probes, groups)
-        return result
+        given = {"probe_names": probes, "group_names": groups}
+        return self._replace(**{field: names for field, names in given.items() if names is not None})
 
     def error_of(self, function: Callable[[Self], npt.ArrayLike]) -> Array | float | None:
         """The jackknife standard error of `function(readings)`, a number or an array; None below two blocks.
@@ -59,19 +76,21 @@ class ProbeReadings(ReadingsData):
         The function may use `mean` and `group_mean`. This is how to get the error of a sum of groups or a difference
         of probes, whose errors are not independent.
         """
-        weights = self.block_weights
-        if np.count_nonzero(weights) < 2:
-            return None
-        without_series = dataclasses.replace(self.rows.after(len(self.steps)), values=None)
+        without_series = self._replace(rows=dataclasses.replace(self.rows.after(len(self.steps)), values=None))
+        error = errors.block_means_of(self, "error_of").error(errors.changes_of(without_series, function))
+        return float(error) if error is not None and error.ndim == 0 else error
 
-        def evaluate(change: Array | float) -> Array:
-            changed = dataclasses.replace(self, shares=self.shares + change, rows=without_series)
-            return np.asarray(function(changed), dtype=np.float64)
+    def without_start(self, fraction: float) -> Self:
+        """The readings less the blocks that cover this share of the samples; of merged ones, of each replica's.
 
-        whole = evaluate(0.0)
-        changes = (evaluate(change) - whole for change in jackknife.leave_one_out(self.block_means, weights))
-        error: Array = np.sqrt(jackknife.spread(changes, weights).variance)
-        return float(error) if error.ndim == 0 else error
+        The result can still be merged. Of a series that was discarded in part, only the last sample is kept. Warns if
+        a whole replica is lost.
+        """
+        result, timeline = merging.without_start(self, fraction), self.block_series.timeline
+        if self.rows.first == 0:
+            return result._replace(rows=self.rows.select(np.repeat(timeline.after_start(fraction), timeline.samples)))
+        last = self.rows.after(max(len(self.steps) - 1, 0))
+        return result._replace(rows=dataclasses.replace(last, first=result.num_samples - len(last.steps)))
 
     def convergence(self, target_error: Any = MV_PER_CM, probe: int | None = None) -> Convergence | None:
         """Whether more sampling is needed, in words and numbers in MV/cm; None below two blocks.
@@ -81,12 +100,17 @@ class ProbeReadings(ReadingsData):
                 The default is 1 MV/cm.
             probe: The only probe to judge.
         """
-        chosen = slice(None) if probe is None else [range(len(self.shares))[probe]]
+        chosen = slice(None) if probe is None else [range(len(self.values))[probe]]
         is_bond = self.table.is_bond[chosen]
-        blocks = to_reading(self.block_means[:, chosen], is_bond, False)
-        fields = np.where(is_bond[:, None], blocks.projection[..., None], blocks.field) / MV_PER_CM
         target = to_field_strength(target_error, "the target error") / MV_PER_CM
-        return assess_series(fields, self.block_weights, self.block_samples, target, "MV/cm", "the field")
+        check_target(target)
+        if self.blocks is None or self.blocks.num_blocks < 2:
+            return None
+        series = self.block_series
+        means = to_reading(np.array([mean[chosen] for mean in series.means]), is_bond, False)
+        fields = np.where(is_bond[:, None], means.projection[..., None], means.field) / MV_PER_CM
+        blocks = BlockMeans((Series(series.timeline, tuple(np.nan_to_num(fields))),))
+        return dataclasses.replace(assess_largest(blocks, self.num_samples, target, "the field"), unit="MV/cm")
 
     def save(self, path: PathLike | TextIO, table: str | None = None, units: str = "V", temperature: Any = 300) -> None:
         """Write everything to an .npz file, or one table to a .csv file or an open text file.
@@ -117,46 +141,23 @@ class ProbeReadings(ReadingsData):
             folder: It is created if need be.
             options: `time_step`, the length of a step in ps or as a Quantity, gives the series a time axis.
         """
-        return reports.write_report(self, folder, **options)
+        return registry.study_of(self).report(self, folder, **options)
 
-    def _repr_png_(self) -> bytes | None:
+    def _repr_png_(self) -> bytes:
         """What a notebook shows: a study's figure, or else the first probe's series."""
-        return reports.notebook_picture(self, lambda figure: self.plot_series(ax=figure.add_subplot()))
+        return registry.picture_of(self) or small_png(lambda ax: self.plot_series(ax=ax))
 
-    def plot(self, path: PathLike | None = None, probe: int = 0, quantity: str | None = None) -> Figure:
-        """Draw one probe's series, its distribution and its largest groups, as far as they were kept.
+    plot = pictures.plot_all
 
-        Args:
-            path: A picture file to write, such as PNG or PDF.
-            probe: Its index.
-            quantity: "projection" (the default for a bond), "potential" (for others), or "x", "y" or "z" of the field.
-        """
-        return pictures.plot_all(pictures.Trace.choose(self, probe, quantity), path)
+    plot_series = pictures.plot_series
 
-    def plot_series(
-        self, path: PathLike | None = None, probe: int = 0, quantity: str | None = None, ax: Axes | None = None
-    ) -> Axes:
-        """Draw the series alone, into `ax` if that is given. The other arguments are those of `plot`."""
-        return pictures.plot_series(pictures.Trace.choose(self, probe, quantity), path, ax)
-
-    def plot_groups(
-        self,
-        path: PathLike | None = None,
-        probe: int = 0,
-        quantity: str | None = None,
-        count: int = 15,
-        ax: Axes | None = None,
-    ) -> Axes:
-        """Draw the `count` largest shares as bars, and the sum of the others. See `plot_series`."""
-        return pictures.plot_groups(pictures.Trace.choose(self, probe, quantity), path, count, ax)
+    plot_groups = pictures.plot_groups
 
     @classmethod
-    def merge(cls, parts: Iterable[Self]) -> Self:
-        """Successive parts of a run, or replicas, as one. Their series follow each other.
+    def merge(cls, parts: Iterable[Self], names: Sequence[str] | None = None, *, consecutive: bool = False) -> Self:
+        """Replicas or parts of a run as one, as `PotentialMap.merge` gives for maps. Their series follow each other.
 
-        Warns of other charges, of samples that count twice, and of weights in only some parts.
-
-        Raises:
-            ValueError: The probes, groups, boundary or kind of series differ, or a part is given twice.
+        Raises ValueError if the probes, groups, boundary or kind of series differ, or a part is given twice. Warns of
+        other charges, of samples that count twice, and of weights in only some parts.
         """
-        return merge_readings(parts)
+        return merging.merge(parts, names, consecutive=consecutive)

@@ -1,19 +1,18 @@
 """The methods of `PotentialMap` that concern its errors."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
-import numpy.typing as npt
 
 from openmmpotmap._types import Array
-from openmmpotmap.analysis import errors, judging, significance
+from openmmpotmap.analysis import errors, judging
+from openmmpotmap.analysis.block_means import BlockMeans
 from openmmpotmap.analysis.convergence import Convergence
-from openmmpotmap.analysis.data import MapData
+from openmmpotmap.analysis.data import ERROR_BOUND, STANDARD_ERROR, MapData
 from openmmpotmap.analysis.profiles import Profile
-from openmmpotmap.results import transforms
+from openmmpotmap.messages import EngineName, refusal
+from openmmpotmap.results.merging import without_start
 from openmmpotmap.units import Quantity
 
 
@@ -27,7 +26,39 @@ class MapWithErrors(MapData):
 
     def error_map(self) -> Self:
         """The standard errors as a map of their own, to save or draw. Raises ValueError below two blocks."""
-        return transforms.error_map(self)
+        values = errors.point_errors(self)
+        if values is None:
+            raise refusal(
+                "the map has no errors: they need {} and two whole blocks, and an .npz file",
+                EngineName("setSamplesPerBlock"),
+            )
+        history = (*self.history, ERROR_BOUND if self.errors_are_bounds else STANDARD_ERROR)
+        return self._replace(values=values, blocks=None, applied_field=None, groups=None, history=history)
+
+    def derived(self, function: Callable[[Self], Any], description: str = "a function of the map") -> Self:
+        """The map whose values are `function(map)`, with errors if the blocks are automatic.
+
+        Args:
+            function: Gives a value for each point from the map and its groups. It need not be linear. If it gives
+                a map, such as a group's density, the result holds that map's quantity.
+            description: The entry for `history`.
+        """
+        result = function(self)
+        values = result.values if isinstance(result, MapData) else np.asarray(result)
+        if values.shape != self.shape:
+            raise ValueError(f"the function must give a value for each of the {self.shape} points, not {values.shape}")
+        blocks = None
+        if isinstance(self.blocks, BlockMeans) and self.blocks.num_blocks >= 2:
+            changes = errors.changes_of(self, function)
+            blocks = BlockMeans(tuple(series.from_changes(changes(series)) for series in self.blocks.series))
+        # A map that the function returns knows what it holds, which may be a group's density.
+        own = result if isinstance(result, MapData) else self
+        meaning = {
+            "quantity": own.quantity,
+            "group": own.group,
+            "applied_field": own.applied_field,
+        } | own.method.as_fields()
+        return self._replace(values=values, blocks=blocks, groups=None, history=(*self.history, description), **meaning)
 
     def profile_error(self, axis: str | int = "z", *, radius: Any = None, center: Any = None) -> Array | None:
         """The standard errors of the means that `profile` gives, or None below two blocks.
@@ -54,30 +85,14 @@ class MapWithErrors(MapData):
             raise ValueError("an error needs at least two blocks whose weight is above 0")
         return error[()]
 
-    def derived(self, function: Callable[[Self], Any], description: str = "a function of the map") -> Self:
-        """The map whose values are `function(map)`, with errors if the blocks are automatic.
-
-        Args:
-            function: Gives a value for each point from the map and its groups. It need not be linear. If it gives
-                a map, such as a group's density, the result holds that map's quantity.
-            description: The entry for `history`.
-        """
-        return transforms.derived(self, function, description)
-
     def without_start(self, fraction: float) -> Self:
         """The map less the blocks that cover this share of the samples; of a merged map, of each replica's.
 
         This needs automatic blocks. The result can still be merged. Warns if a whole replica is lost.
         """
-        return transforms.without_start(self, fraction)
+        return without_start(self, fraction)
 
-    def significant(self, fdr: float = 0.05) -> npt.NDArray[np.bool_]:
-        """Where a difference of maps is not 0: Welch's test at each point, with Benjamini–Hochberg control.
-
-        Args:
-            fdr: The share of the marked points that may be expected to be false.
-        """
-        return significance.significant(self, fdr)
+    significant = errors.significant
 
     def convergence(
         self,

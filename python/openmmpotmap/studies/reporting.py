@@ -1,28 +1,93 @@
-"""What the reports share: values with errors, their wording, the verdict, and the folder."""
+"""What the reports share: the state that they start from, values with errors, the verdict, and the folder."""
 
+import abc
 import dataclasses
 import errno
-import math
+import json
 import os
 import re
-import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 
 from openmmpotmap import _build
 from openmmpotmap._files import atomic_write, check_writable
 from openmmpotmap._types import Array, PathLike
-from openmmpotmap._warnings import PotentialMapWarning
+from openmmpotmap.analysis.average import Average
 from openmmpotmap.analysis.block_means import BlockMeans
+from openmmpotmap.analysis.convergence import Convergence
+from openmmpotmap.formats.header import check_version
+from openmmpotmap.messages import warn
+from openmmpotmap.molecules.atoms import Residue
 from openmmpotmap.pictures.page import Page, Verdict, render
+from openmmpotmap.results.map import PotentialMap
+from openmmpotmap.results.readings import ProbeReadings
 from openmmpotmap.units import ANGSTROMS_PER_NM
 
 PAGE = "report.html"
 SOFTWARE = f"openmm-potmap {_build.VERSION}"
 BANDS = "two standard errors each way"
+
+
+# Of a State. Version 2 adds the field study's time step.
+VERSION = 2
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class State:
+    """What a study's set-up leaves for its report. It travels with the Force and its results, as JSON.
+
+    A study adds its own fields. One that comes later needs a default, for the results that lack it.
+    """
+
+    found: dict[str, str]  # For a reader: what the study took each part of the system to be.
+
+    def to_record(self) -> dict[str, Any]:
+        """The fields as JSON can hold them."""
+        return dict(vars(self))
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> Self:
+        return cls(**record)
+
+    def to_text(self, study: str) -> str:
+        return json.dumps({"study": study, **self.to_record(), "version": VERSION}, separators=(",", ":"))
+
+    @classmethod
+    def of(cls, result: Average) -> Self:
+        record = json.loads(result.study)
+        del record["study"]
+        check_version(record.pop("version"), VERSION)
+        return cls.from_record(record)
+
+    def facts_about(self, result: Average) -> dict[str, str]:
+        """What was found, and what was done to the result since it was sampled."""
+        return self.found | ({"Changed after sampling": "; ".join(result.history)} if result.history else {})
+
+
+Reported = TypeVar("Reported", bound=PotentialMap | ProbeReadings)
+STUDY = "study"
+"""The section of a command's help."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report(abc.ABC, Generic[Reported]):
+    """The fields are the keywords of a result's `report`. Those that `option` declares are the command's too."""
+
+    def labelled(self, result: Reported) -> Reported:
+        """The result as it is to be saved."""
+        return result
+
+    @abc.abstractmethod
+    def write(self, result: Reported, folder: Path) -> Page:
+        """The page and its files. The folder exists, and the result is already saved in it."""
+
+    @abc.abstractmethod
+    def picture(self, result: Reported) -> bytes:
+        """The main figure, as a PNG image."""
 
 
 def prepare_folder(folder: PathLike) -> Path:
@@ -41,54 +106,37 @@ def write_files(folder: Path, page: Page, files: Mapping[str, bytes], doubts: Se
         with atomic_write(folder / name) as file:
             file.write(contents)
     for doubt in doubts:
-        warnings.warn(doubt, PotentialMapWarning, stacklevel=5)
+        warn(doubt, 5)
     return page
 
 
-def mean_and_error(result: Any, function: Callable[[Any], Array]) -> tuple[Array, Array]:
+def mean_and_error(result: PotentialMap, function: Callable[[PotentialMap], Array]) -> tuple[Array, Array]:
     """`function(result)` and its standard error, which is NaN if there are too few blocks."""
     values = np.asarray(function(result), dtype=np.float64)
     return values, np.asarray(result.error_of(function)) if _has_errors(result) else np.full_like(values, np.nan)
 
 
-def convergence_of(result: Any, subject: str, target_error: float, **arguments: Any) -> Any:
+def convergence_of(result: PotentialMap, subject: str, target_error: float, **arguments: Any) -> Convergence | None:
     """A map's `convergence`, which calls what it judges `subject`; None if there are too few block means."""
-    if not _has_errors(result):
-        return None
-    return dataclasses.replace(result.convergence(target_error, **arguments), subject=subject)
+    convergence = result.convergence(target_error, **arguments) if _has_errors(result) else None
+    return convergence and dataclasses.replace(convergence, subject=subject)
 
 
-def _has_errors(result: Any) -> bool:
+def _has_errors(result: PotentialMap) -> bool:
     return isinstance(result.blocks, BlockMeans) and result.blocks.num_blocks >= 2
 
 
-def found_in(result: Any, notes: Mapping[str, Any]) -> dict[str, str]:
-    """What the study found in the system, and what was done to the map since it was sampled."""
-    return dict(notes["found"]) | ({"Changed after sampling": "; ".join(result.history)} if result.history else {})
-
-
-def signed(value: float, decimals: int) -> str:
-    return f"{value:{'+' if round(value, decimals) else ''}z.{decimals}f}".replace("-", "−")
-
-
-def with_error(value: float, error: float, unit: str = "", decimals: int = 2) -> str:
-    """Such as "−0.53 ± 0.01 V". Without an error there are `decimals` places; with one, enough to show it."""
-    if not error > 0:
-        return f"{signed(value, decimals)} {unit}".rstrip()
-    decimals = min(max(math.ceil(-math.log10(error / 3)), 0), decimals + 2)
-    return f"{signed(value, decimals)} ± {error:.{decimals}f} {unit}".rstrip()
-
-
-def as_numbers(texts: Iterable[str]) -> list[int | str]:
-    """Residues' numbers for a table, where the text "-1" would be marked as no formula."""
-    return [int(text) if re.fullmatch(r"-?[0-9]{1,18}", text) else text for text in texts]
+def residue_columns(residues: Sequence[Residue]) -> dict[str, Sequence[int | str]]:
+    """For a table, in which the text "-1" would be marked as no formula."""
+    numbers = [int(item.id) if re.fullmatch(r"-?[0-9]{1,18}", item.id) else item.id for item in residues]
+    return {"chain": [item.chain for item in residues], "residue": [item.name for item in residues], "number": numbers}
 
 
 def angstroms(length: float) -> str:
     return f"{length * ANGSTROMS_PER_NM:.3g} Å"
 
 
-def count_samples(result: Any) -> str:
+def count_samples(result: Average) -> str:
     if result.num_samples == 1:
         return "one structure"
     effective = result.effective_samples
@@ -96,20 +144,19 @@ def count_samples(result: Any) -> str:
     return f"{result.num_samples:,} samples{weighted}"
 
 
-def describe_errors(convergence: Any) -> str:
+def describe_errors(convergence: Convergence | None) -> str:
     """The methods' sentence on errors."""
     if convergence is None:
         return "No statistical error could be estimated."
     return f"Standard errors are jackknife estimates over {convergence.num_blocks} blocks of successive samples."
 
 
-def judge(convergence: Any, num_samples: int) -> Verdict:
+def verdict_of(convergence: Convergence | None, num_samples: int) -> Verdict:
+    if convergence is not None and convergence.needs_more_sampling:
+        return Verdict(False, "Not converged.", " ".join([*convergence.figures(), *convergence.shortcomings()]))
     if convergence is not None:
-        headline = "Not converged." if convergence.needs_more_sampling else "Converged."
-        caveat = "" if convergence.needs_more_sampling else " No test can see a motion slower than the whole run."
-        # The first line counts only the samples of whole blocks, which would contradict the rest of the page.
-        reason = " ".join(str(convergence).splitlines()[1:]).replace("Converged: the", "The")
-        return Verdict(not convergence.needs_more_sampling, headline, reason + caveat)
+        caveat = "No test can see a motion slower than the whole run."
+        return Verdict(True, "Converged.", " ".join([*convergence.figures(), f"The {convergence.success()}.", caveat]))
     if num_samples == 1:
         return Verdict(False, "One structure, so no errors.", "A trajectory would show how much the values vary.")
     return Verdict(False, "Convergence is unknown.", "Errors need automatic blocks, and at least two of them.")

@@ -5,9 +5,9 @@ from typing import Any
 
 from MDAnalysis.analysis.base import AnalysisBase
 
-from openmmpotmap.trajectory.binary_readers import from_timestep
-from openmmpotmap.trajectory.job import MapJob
-from openmmpotmap.trajectory.memory import UniverseFrames
+from openmmpotmap.readers.libraries import from_timestep
+from openmmpotmap.readers.memory import UniverseFrames
+from openmmpotmap.trajectory.mapping import MapJob
 from openmmpotmap.trajectory.options import MapOptions
 
 
@@ -29,7 +29,7 @@ class PotentialMapAnalysis(AnalysisBase):  # type: ignore[misc]
             raise ValueError("no frame was chosen")
         first = next(iter(self._sliced_trajectory)).frame
         with warnings.catch_warnings():  # The job adds a filter for MDAnalysis.
-            self._job = MapJob(self._atoms, (), MapOptions(**self._options, start=first))
+            self._job = MapJob.open(self._atoms, (), MapOptions(**self._options, start=first))
 
     def _single_frame(self) -> None:
         trajectory, index = self._job.source.trajectory, self._ts.frame
@@ -37,6 +37,6 @@ class PotentialMapAnalysis(AnalysisBase):  # type: ignore[misc]
         self._job.add(from_timestep(self._ts) if is_at_hand else trajectory[index], index)
 
     def _conclude(self) -> None:
-        self.results.map = self._job.read()
+        self.results.map = self._job.result()
         self._job.conclude(self.results.map, self._job.num_done)
         del self._job

@@ -1,66 +1,38 @@
-"""What can be asked of a pass over a trajectory. The command builds its parser from this, so it imports little."""
+"""What can be asked of a pass over a trajectory. Every command words its messages by this, so it imports little."""
 
 from __future__ import annotations
 
-import builtins
 import numbers
 import re
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
-from openmmpotmap._warnings import PotentialMapWarning
-from openmmpotmap.trajectory._table import declarations, describe_fields, option
+from openmmpotmap.inputs.options import INPUT, POTENTIAL, InputOptions
+from openmmpotmap.messages import refusal, warn
+from openmmpotmap.options import declarations, describe_fields, option
 
 if TYPE_CHECKING:
     from openmmpotmap._types import PathLike
     from openmmpotmap.forces.map_force import CutoffPotentialMap
+    from openmmpotmap.forces.sampling import SamplingForce
     from openmmpotmap.results.map import PotentialMap
 
 _RANGES = {"short": "ShortRange", "full": "FullRange"}
 _ALGORITHMS = {"auto": "AutomaticAlgorithm", "direct": "Direct", "mesh": "Mesh"}
 _XYZ = ("X", "Y", "Z")
 _QUANTITIES = {"potential": "Potential", "charge": "ChargeDensity", "number": "NumberDensity"}
-_INPUT, _POTENTIAL, _GRID = "charges and frames", "potential", "grid"
+_GRID = "grid"
 _FOLLOWING, _GROUPS, _LONG, _DEVICE = "following the solute", "groups", "long runs", "device"
+SECTIONS = INPUT, POTENTIAL, _GRID, _FOLLOWING, _GROUPS, _LONG, _DEVICE
+"""In the order of a command's help."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class InputOptions:
+class JobOptions(InputOptions):
     """The keywords of every pass over frames."""
 
-    EXCLUSIVE: ClassVar[tuple[tuple[str, str], ...]] = (
-        ("forcefield", "system"),
-        ("forcefield", "charges"),
-        ("system", "charges"),
-    )
-    NEEDS: ClassVar[tuple[tuple[str, str], ...]] = ()
-
     # fmt: off
-    forcefield: Any = option(None, _INPUT, "files", "OpenMM force field for a PDB or mmCIF file", metavar="XML")
-    system: Any = option(None, _INPUT, "text", "take the sources from an OpenMM System", metavar="XML")
-    charges: Any = option(
-        None, _INPUT, "text", "in e: one for each atom, or a row of them for each frame stored", metavar="NPY")
-    boxes: Any = option(
-        None, _INPUT, "cell", "replaces the frames' own: 3 sides, 3 sides and 3 angles, or 3 vectors", metavar="Å",
-        flag="--box")
-    structure_format: str | None = option(
-        None, _INPUT, "text", "such as prmtop or data (default: by the file's name)", metavar="F")
-    format: str | None = option(
-        None, _INPUT, "text", "of the trajectories, such as mdcrd or dump (default: by their names)", metavar="F")
-    start: int | None = option(
-        None, _INPUT, "integer", "the first frame, counted from 0; negative counts from the end", metavar="N")
-    stop: int | None = option(None, _INPUT, "integer", "the frame to stop before", metavar="N")
-    step: int = option(1, _INPUT, "count", "use every Nth frame", metavar="N")
-    begin: Any = option(None, _INPUT, "real", "leave out the frames before this time, in ps", metavar="PS")
-    end: Any = option(None, _INPUT, "real", "leave out the frames after this time, in ps", metavar="PS")
-    weights: Any = option(
-        None, _INPUT, "text", "one for each frame stored, or for each used; a line of the file may start with its time",
-        metavar="FILE")
-    boundary: str = option(
-        "auto", _POTENTIAL, ("auto", "open", "periodic"), "auto: periodic if there is a box", stands_for="setBoundary")
-
     checkpoint: PathLike | None = option(
         None, _LONG, "text", "record progress here, and resume from it if it exists", metavar="FILE")
     checkpoint_interval: float = option(300, _LONG, "count", "in seconds (default: 300)", metavar="SECONDS")
@@ -69,54 +41,31 @@ class InputOptions:
     device: int | None = option(
         None, _DEVICE, "integer", "the platform's device, as 'potmap devices' lists them", metavar="N")
     threads: int | None = option(
-        None, _DEVICE, "count", "that decode XTC files, and of the CPU platform (default: all cores)", metavar="N")
+        None, _DEVICE, "count", "of the CPU platform, and to decode XTC files (default: all cores)", metavar="N")
     progress: bool = option(False, _LONG, None, "whether to show progress on standard error")
     # fmt: on
 
-    def __post_init__(self) -> None:
-        for first, second in self.EXCLUSIVE:
-            if getattr(self, first) is not None and getattr(self, second) is not None:
-                raise ValueError(f"`{first}` and `{second}` exclude each other")
-        for name, needed in self.NEEDS:
-            if getattr(self, name) is not None and getattr(self, needed) is None:
-                raise ValueError(f"`{name}` needs `{needed}`")
-        for name, default, declared in declarations(self):
-            value = getattr(self, name)
-            if isinstance(declared.kind, tuple) and value is not default and value not in declared.kind:
-                raise ValueError(f"`{name}` must be one of {', '.join(declared.kind)}, not {value!r}")
-        for name in "step", "threads":
-            if getattr(self, name) is not None and getattr(self, name) < 1:
-                raise ValueError(f"`{name}` must be at least 1, not {getattr(self, name)}")
-
-    def frames_of(self, count: int) -> builtins.range:
-        """The frames chosen from `count`."""
-        chosen = builtins.range(count)[self.start : self.stop : self.step]
-        if not chosen:
-            raise ValueError(f"`start` and `stop` leave none of the {count} frames, which count from 0")
-        return chosen
-
-    def apply_setters(self, force: Any) -> None:
+    def apply_setters(self, force: SamplingForce) -> None:
         """Pass on each option that was given and that a setter takes as it is."""
-        for name, _, declared in declarations(self):
+        for name, _, declared in declarations(type(self)):
             if declared.setter is not None and (value := getattr(self, name)) is not None:
                 getattr(force, declared.setter)(value)
 
     def warn_of_angstroms(self) -> None:
         """For calls from Python, where a plain number is in nm."""
-        for name, _, declared in declarations(self):
+        for name, _, declared in declarations(type(self)):
             value = getattr(self, name)
             if declared.implausible and isinstance(value, numbers.Real) and float(value) >= declared.implausible:
                 length = float(value)
-                warnings.warn(
+                warn(
                     f"{name}={length:g} is in nm, which is {length * 10:g} Å; for {length:g} Å give {length / 10:g}, "
                     "or a Quantity to confirm the unit",
-                    PotentialMapWarning,
                     stacklevel=3,
                 )
 
 
 @dataclass(frozen=True, kw_only=True)
-class MapOptions(InputOptions):
+class MapOptions(JobOptions):
     """The keywords of `map_trajectory`. None leaves the Force's default.
 
     Lengths are in nm, or are Quantities. A selection is MDAnalysis's text, made once in the first frame used, or
@@ -141,31 +90,32 @@ class MapOptions(InputOptions):
 
     # fmt: off
     select: Any = option(
-        None, _INPUT, "text", "the atoms whose charges count (default: all)", metavar="SEL",
+        None, INPUT, "text", "the atoms whose charges count (default: all)", metavar="SEL",
         stands_for="setSourceParticles")
 
     range: str = option(
-        "short", _POTENTIAL, tuple(_RANGES), "short, up to a cutoff (default); or full, at any distance",
+        "short", POTENTIAL, tuple(_RANGES), "short, up to a cutoff (default); or full, at any distance",
         stands_for="setRange")
     cutoff: Any = option(
-        None, _POTENTIAL, "positive_length", "of the short range (default: 12 Å)", setter="setCutoffDistance",
+        None, POTENTIAL, "positive_length", "of the short range (default: 12 Å)", setter="setCutoffDistance",
         implausible=5)
     smearing: Any = option(
-        None, _POTENTIAL, "length", "standard deviation of Gaussian charges (default: 0, points)",
+        None, POTENTIAL, "length", "standard deviation of Gaussian charges (default: 0, points)",
         setter="setSmearing", implausible=0.5)
     exclusion: Any = option(
-        None, _POTENTIAL, "length", "points this close to a charge are 0 in that frame", setter="setExclusionRadius",
+        None, POTENTIAL, "length", "points this close to a charge are 0 in that frame", setter="setExclusionRadius",
         implausible=0.5)
     algorithm: str = option(
-        "auto", _POTENTIAL, tuple(_ALGORITHMS), "auto: mesh only for the full range, else direct",
+        "auto", POTENTIAL, tuple(_ALGORITHMS), "auto: mesh only for the full range, else direct",
         stands_for="setAlgorithm")
     tolerance: float | None = option(
-        None, _POTENTIAL, "real", "the mesh's relative L2 error (default: 0.001)", metavar="E",
+        None, POTENTIAL, "real", "the mesh's relative L2 error (default: 0.001)", metavar="E",
         setter="setErrorTolerance")
     dielectric: float | None = option(
-        None, _POTENTIAL, "real", "of a uniform medium (default: 1)", metavar="EPS")
+        None, POTENTIAL, "real", "of a uniform medium (default: 1)", metavar="EPS", stands_for="setScreening")
     debye_length: Any = option(
-        None, _POTENTIAL, "length", "of salt in that medium, for the full range (default: 0, no salt)")
+        None, POTENTIAL, "length", "of salt in that medium, for the full range (default: 0, no salt)",
+        stands_for="setScreening")
 
     spacing: Any = option(
         None, _GRID, "positive_length", "between points (default: 0.5 Å)", setter="setGridSpacing", implausible=0.5)
@@ -177,7 +127,7 @@ class MapOptions(InputOptions):
     grid_size: Sequence[int] | None = option(
         None, _GRID, "counts", "the numbers of points", metavar=("NX", "NY", "NZ"), stands_for="setGridSize")
     grid_origin: Any = option(
-        None, _GRID, "point", "with `grid_size`, a grid fixed in space", metavar=_XYZ, stands_for="setGrid")
+        None, _GRID, "point", "with {grid_size}, a grid fixed in space", metavar=_XYZ, stands_for="setGrid")
     plane_average: str | None = option(
         None, _GRID, ("x", "y", "z"), "keep only the exact mean of each periodic plane across this axis",
         setter="setPlaneAverage")
@@ -202,7 +152,7 @@ class MapOptions(InputOptions):
         None, _GROUPS, "named", "selections by name, each of which also gets maps of its own", metavar="NAME=SEL",
         flag="--group", stands_for="addGroup")
     quantities: str | Sequence[str] | None = option(
-        None, _GROUPS, "words", "of each group: potential (default), charge or number; a density needs `smearing`",
+        None, _GROUPS, "words", "of each group: potential (default), charge or number; a density needs {smearing}",
         metavar="Q", stands_for="addGroup")
 
     samples_per_block: int | str | None = option(
@@ -216,15 +166,15 @@ class MapOptions(InputOptions):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.range == "full" and self.algorithm == "direct":
-            raise ValueError("the full range needs the mesh; leave out `algorithm`")
+            raise refusal("the full range needs the mesh; leave out {algorithm}")
         if self.range == "full" and self.cutoff is not None:
-            raise ValueError("the full range has no cutoff; leave out `cutoff`")
+            raise refusal("the full range has no cutoff; leave out {cutoff}")
         if self.exclusion and (self.range == "full" or self.algorithm == "mesh"):
-            raise ValueError("`exclusion` needs the short range and the direct sum; use `smearing` instead")
+            raise refusal("{exclusion} needs the short range and the direct sum; use {smearing} instead")
         if isinstance(self.samples_per_block, str) and self.samples_per_block != "auto":
-            raise ValueError(f"`samples_per_block` must be a number or 'auto', not {self.samples_per_block!r}")
+            raise refusal("{samples_per_block} must be a number or 'auto', not {!r}", self.samples_per_block)
         if self.groups is not None and not isinstance(self.groups, Mapping):
-            raise ValueError(f"`groups` must be a dict of selections by name, not {self.groups!r:.60}")
+            raise refusal("{groups} must be a dict of selections by name, not {!r:.60}", self.groups)
         self.group_quantities()
 
     def group_quantities(self) -> set[str]:
@@ -234,23 +184,13 @@ class MapOptions(InputOptions):
         # The results' own names, such as charge_density, are welcome too.
         chosen = {re.sub("[-_]density$", "", word.strip()) for word in words.split(",")}
         if not chosen <= _QUANTITIES.keys():
-            raise ValueError(f"`quantities` must be any of {', '.join(_QUANTITIES)}, not {given!r:.60}")
+            raise refusal("{quantities} must be any of {}, not {!r:.60}", ", ".join(_QUANTITIES), given)
         return {_QUANTITIES[word] for word in chosen}
 
-    def create_force(self) -> CutoffPotentialMap:
-        """A Force with the settings that depend on no file."""
-        from openmmpotmap.forces.map_force import CutoffPotentialMap
-
-        force = CutoffPotentialMap()
-        self.apply_to(force)
-        return force
-
     def apply_to(self, force: CutoffPotentialMap) -> None:
-        """Set what depends on no file. An option at its default leaves the Force as it is."""
-        if self.range != "short":
-            force.setRange(getattr(force, _RANGES[self.range]))
-        if self.algorithm != "auto":
-            force.setAlgorithm(getattr(force, _ALGORITHMS[self.algorithm]))
+        """Set what depends on no file."""
+        force.setRange(getattr(force, _RANGES[self.range]))
+        force.setAlgorithm(getattr(force, _ALGORITHMS[self.algorithm]))
         self.apply_setters(force)
         if self.samples_per_block is not None:
             length = self.samples_per_block

@@ -2,22 +2,60 @@
 
 import copy
 import dataclasses
-import numbers
 import warnings
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
-from openmmpotmap._warnings import PotentialMapWarning
+from openmmpotmap._libraries import blaming_input
 from openmmpotmap.forces.probe_force import FieldProbes
-from openmmpotmap.results.merged_readings import merge_readings
+from openmmpotmap.inputs.options import INPUT, POTENTIAL
+from openmmpotmap.inputs.source import Input
+from openmmpotmap.options import describe_fields, option
+from openmmpotmap.readers.frames import Frame
 from openmmpotmap.results.readings import ProbeReadings
-from openmmpotmap.trajectory.feeding import Job, Share, blaming_input, report_skipped
-from openmmpotmap.trajectory.frames import Frame
-from openmmpotmap.trajectory.inputs import Input
-from openmmpotmap.trajectory.probe_options import SERIES, ProbeOptions
+from openmmpotmap.trajectory.job import Job
+from openmmpotmap.trajectory.options import JobOptions
+from openmmpotmap.trajectory.ranks import ALONE, Share
 from openmmpotmap.units import to_nanometers
+
+SERIES = {"none": "NoSeries", "total": "TotalSeries", "groups": "GroupSeries"}
+_PROBES = "probes"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProbeOptions(JobOptions):
+    """The keywords of `probe_trajectory`. None leaves the Force's default.
+
+    Lengths are in nm, or are Quantities. A selection is MDAnalysis's text, made once in the first frame used, or
+    indices, a mask or an AtomGroup. Probes are numbered in the order of these keywords.
+    """
+
+    # fmt: off
+    probes: FieldProbes | None = option(None, _PROBES, None, "a FieldProbes to start from, which is left as it is")
+    bonds: Any = option(None, _PROBES, None, "pairs of atoms, each an index or a selection of one atom")
+    atoms: Any = option(None, _PROBES, None, "a selection; each of its atoms gets a probe")
+    points: Any = option(None, _PROBES, None, "positions fixed in space")
+    midpoint: Any = option(False, _PROBES, None, "whether {bonds} read halfway, instead of at both ends")
+    exclude: Any = option(None, _PROBES, None, "a selection that {bonds}, {atoms} and {points} leave out")
+    groups: Any = option(None, _PROBES, None, '"residues", or one label from 0 up for each atom')
+    series: Any = option(None, _PROBES, None, 'what is kept of each frame: "none", "total" (default) or "groups"')
+    select: Any = option(None, INPUT, "text", "the atoms whose charges count (default: all)",
+        metavar="SEL")
+    tolerance: float | None = option(
+        None, POTENTIAL, "real", "the Ewald sum's relative L2 error (default: 0.0001)", metavar="E",
+        setter="setErrorTolerance")
+    # fmt: on
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.series is not None and self.series not in SERIES:
+            raise ValueError(f"`series` must be one of {', '.join(SERIES)}, not {self.series!r}")
+
+
+ProbeOptions.__doc__ = f"{ProbeOptions.__doc__}{describe_fields(ProbeOptions)}"
 
 
 def probe_trajectory(structure: Any, *trajectories: Any, **options: Any) -> ProbeReadings:
@@ -35,42 +73,49 @@ def probe_trajectory(structure: Any, *trajectories: Any, **options: Any) -> Prob
         OSError: A file cannot be opened.
     """
     with warnings.catch_warnings():  # The job adds a filter for MDAnalysis.
-        return ProbeJob(structure, trajectories, ProbeOptions(**options)).complete()
+        return ProbeJob.open(structure, trajectories, ProbeOptions(**options)).complete()
 
 
-class ProbeJob(Job[ProbeReadings]):
+class ProbeJob(Job[FieldProbes, ProbeReadings]):
     """One process's part in probing a trajectory."""
 
     def __init__(
         self,
-        structure: Any,
-        trajectories: Sequence[Any],
-        options: ProbeOptions,
-        share: Share | None = None,
-        create_force: Callable[[Input], FieldProbes] | None = None,
+        source: Input,
+        force: FieldProbes,
+        options: JobOptions,
+        share: Share = ALONE,
+        selected: list[int] | None = None,
     ) -> None:
-        """`create_force` gives the Force to start from; the options add to it."""
+        """The Force's settings are final. Only the charges of the `selected` atoms count."""
+        self._group_names: list[str] | None = None
+        self._is_source = np.ones(source.structure.num_atoms, dtype=bool)
+        for chosen in source.structure.group, selected:
+            if chosen is not None:
+                self._is_source &= np.isin(np.arange(len(self._is_source)), chosen)
+        if source.solver is not None and not self._is_source.all():
+            raise ValueError(
+                f"the sources of a {source.solver.name} cannot be chosen with `select` or an AtomGroup; "
+                "split them with `groups`"
+            )
+        super().__init__(source, force, options, share)
+
+    @classmethod
+    def open(cls, structure: Any, trajectories: Sequence[Any], options: ProbeOptions, share: Share = ALONE) -> Self:
+        """With the Force that the options describe."""
         with blaming_input():
-            force = FieldProbes() if options.probes is None else copy.deepcopy(FieldProbes.cast(options.probes))
-            force = FieldProbes.cast(force)
+            force = FieldProbes.cast(
+                FieldProbes() if options.probes is None else copy.deepcopy(FieldProbes.cast(options.probes))
+            )
             source = Input(structure, trajectories, _with_settings_of(force, options))
-            if create_force is not None:
-                force = create_force(source)
             _add_probes(force, options, source)
-            self._group_names = _set_groups(force, options, source)
+            group_names = _set_groups(force, options, source)
             options.apply_setters(force)
             if options.series is not None:
                 force.setSeries(getattr(force, SERIES[options.series]))
-        self._is_source = np.ones(source.structure.num_atoms, dtype=bool)
-        for chosen in source.group, None if options.select is None else source.select(options.select):
-            if chosen is not None:
-                self._is_source &= np.isin(np.arange(len(self._is_source)), chosen)
-        if source.structure.solver is not None and not self._is_source.all():
-            raise ValueError(
-                f"the sources of a {source.structure.solver.name} cannot be chosen with `select` or an AtomGroup; "
-                "split them with `groups`"
-            )
-        super().__init__(source, force, share)
+        job = cls(source, force, options, share, None if options.select is None else source.select(options.select))
+        job._group_names = group_names
+        return job
 
     def begin(self) -> None:
         self.sampler.force.getNumSamples(self.sampler.context)  # Checks the probes against the atoms.
@@ -87,16 +132,7 @@ class ProbeJob(Job[ProbeReadings]):
         self.sampler.context.setStepCount(0)
 
     def read(self) -> ProbeReadings:
-        with warnings.catch_warnings(action="ignore", category=PotentialMapWarning):  # See conclude.
-            result: ProbeReadings = self.sampler.force.getReadings(self.sampler.context)
-        return result.named(groups=self._group_names)
-
-    @staticmethod
-    def merge(parts: Iterable[ProbeReadings]) -> ProbeReadings:
-        return merge_readings(parts, trusted=True)
-
-    def conclude(self, result: ProbeReadings, num_done: int) -> None:
-        report_skipped(result, num_done)
+        return self.sampler.force.getReadings(self.sampler.context).named(groups=self._group_names)
 
 
 def _with_settings_of(force: FieldProbes, options: ProbeOptions) -> ProbeOptions:
@@ -112,11 +148,8 @@ def _with_settings_of(force: FieldProbes, options: ProbeOptions) -> ProbeOptions
 def _add_probes(force: FieldProbes, options: ProbeOptions, source: Input) -> None:
     excluded = [] if options.exclude is None else source.select(options.exclude)
     num_given = force.getNumProbes()
-    for pair in () if options.bonds is None else options.bonds:
-        ends = list(pair) if np.iterable(pair) and not isinstance(pair, str) else []
-        if len(ends) != 2:
-            raise ValueError(f"`bonds` must be a list of pairs of atoms, but holds {pair!r:.60}")
-        force.addBondProbe(_one_atom(ends[0], source), _one_atom(ends[1], source), excluded, options.midpoint)
+    for first, second in source.select_pairs(() if options.bonds is None else options.bonds):
+        force.addBondProbe(first, second, excluded, options.midpoint)
     for atom in () if options.atoms is None else source.select(options.atoms):
         force.addParticleProbe(atom, excluded)
     for point in () if options.points is None else np.atleast_2d(to_nanometers(options.points, "`points`")):
@@ -129,14 +162,6 @@ def _add_probes(force: FieldProbes, options: ProbeOptions, source: Input) -> Non
         raise ValueError("the cell is rotated, so a point in the file's axes would be misplaced; probe atoms or bonds")
 
 
-def _one_atom(selection: Any, source: Input) -> int:
-    index = selection if isinstance(selection, numbers.Integral) else getattr(selection, "ix", None)
-    atoms = source.select([index] if isinstance(index, numbers.Integral) else selection)
-    if len(atoms) != 1:
-        raise ValueError(f"each end of a bond must be one atom, but {selection!r:.60} selects {len(atoms)}")
-    return atoms[0]
-
-
 def _set_groups(force: FieldProbes, options: ProbeOptions, source: Input) -> list[str] | None:
     """Returns the groups' names, if they have any."""
     if not isinstance(options.groups, str):
@@ -145,10 +170,6 @@ def _set_groups(force: FieldProbes, options: ProbeOptions, source: Input) -> lis
         return None
     if options.groups != "residues":
         raise ValueError(f'`groups` must be "residues" or one label for each atom, not {options.groups!r}')
-    labels = source.structure.labels
-    residues = labels.residue_indices()
-    force.setGroups(residues)
-    return [
-        f"{labels.chains[i]} {labels.residue_names[i]} {labels.residue_numbers[i]}{labels.insertion_codes[i]}".strip()
-        for i in np.unique(residues, return_index=True)[1]
-    ]
+    atoms = source.structure.atoms
+    force.setGroups(atoms.residue_indices)
+    return [f"{residue.chain} {residue.label()}".strip() for residue in atoms.residues]

@@ -2,7 +2,6 @@
 
 import contextlib
 import datetime
-import importlib.util
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -13,7 +12,7 @@ _SECONDS_BETWEEN_LINES = 30
 @contextlib.contextmanager
 def show_progress(done: int, total: int, label: str, enabled: bool) -> Iterator[Callable[[], object]]:
     """Give a function to call after each frame. A terminal gets a bar; a job's log gets a line now and then."""
-    if enabled and sys.stderr.isatty() and importlib.util.find_spec("tqdm"):
+    if enabled and sys.stderr.isatty():
         from tqdm import tqdm
 
         with tqdm(desc=label, initial=done, total=total, unit="frame", leave=False) as bar:

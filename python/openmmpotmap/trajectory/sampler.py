@@ -1,32 +1,35 @@
 """A Context that exists only to hold a sampling Force."""
 
-import itertools
-from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Generic, TypeVar
 
 import numpy as np
+import numpy.typing as npt
 import openmm
 
+from openmmpotmap._engine import core
 from openmmpotmap._types import Array
 from openmmpotmap.devices import Device
-from openmmpotmap.forces.sampling import core
-from openmmpotmap.trajectory.frames import Frame
-from openmmpotmap.trajectory.solver import Solver
+from openmmpotmap.forces.sampling import SamplingForce
+from openmmpotmap.inputs.solver import Solver
+from openmmpotmap.molecules.atoms import to_pairs
+from openmmpotmap.readers.frames import Frame
+
+Force = TypeVar("Force", bound=SamplingForce)
 
 
-class Sampler:
+class Sampler(Generic[Force]):
     """Takes over `force`, whose other settings must be final."""
 
     def __init__(
         self,
-        force: Any,
+        force: Force,
         charges: Array,
         device: Device,
         threads: int | None = None,
-        molecules: Iterable[Sequence[int]] = (),
+        bonds: npt.ArrayLike = (),
         solver: Solver | None = None,
     ) -> None:
-        """The automatic grid, centring and alignment depend on `molecules`: chains of bonded atoms, or just pairs.
+        """The automatic grid, centring and alignment depend on `bonds`.
 
         A `solver` gives the sources, in the place of `charges`.
         """
@@ -41,7 +44,7 @@ class Sampler:
         if solver is not None:
             solver.add_to(system)
         springs = openmm.HarmonicBondForce()
-        for first, second in itertools.chain.from_iterable(map(itertools.pairwise, molecules)):
+        for first, second in to_pairs(bonds).tolist():
             springs.addBond(first, second, 0.0, 0.0)
         if springs.getNumBonds() > 0:
             system.addForce(springs)

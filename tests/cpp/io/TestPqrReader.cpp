@@ -33,6 +33,11 @@ TEST(PqrReader, RefusesTheFirstAtomOverTheLimit) {
     EXPECT_EQ(refusal(PqrReader(textSource(atoms(9)), 3)), "line 4: more than the limit of 3 atoms in one model");
 }
 
+TEST(PqrReader, CountsTheFirstModelWithoutParsingIt) {
+    EXPECT_NO_THROW(PqrReader::checkSize(textSource("MODEL 1\n" + atoms(3) + "ENDMDL\n" + atoms(3)), 3));
+    EXPECT_THROW(PqrReader::checkSize(textSource(atoms(2) + "TER\nHETATM ?\nHETATM ?\n"), 3), std::invalid_argument);
+}
+
 TEST(PqrReader, StopsReadingAnEndlessLine) {
     const auto endless = [](char* buffer, std::size_t capacity) {
         std::fill_n(buffer, capacity, 'x');

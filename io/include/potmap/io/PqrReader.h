@@ -41,6 +41,9 @@ public:
     explicit PqrReader(ByteSource source, std::size_t maxAtoms = MaxPqrAtoms);
     ~PqrReader();
 
+    /** Throw if the first model has too many atoms. Counting them is many times quicker than reading to the limit. */
+    static void checkSize(ByteSource source, std::size_t maxAtoms = MaxPqrAtoms);
+
     /** Read the next model; false after the last. The first call never returns false. */
     bool readModel();
 

@@ -1,0 +1,70 @@
+"""What can be asked of an input."""
+
+import builtins
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from openmmpotmap.messages import Keyword, refusal
+from openmmpotmap.options import declarations, option
+
+INPUT, POTENTIAL = "charges and frames", "potential"
+
+
+@dataclass(frozen=True, kw_only=True)
+class InputOptions:
+    """The keywords that choose the charges, the frames and the boundary."""
+
+    EXCLUSIVE: ClassVar[tuple[tuple[str, str], ...]] = (
+        ("forcefield", "system"),
+        ("forcefield", "charges"),
+        ("system", "charges"),
+    )
+    NEEDS: ClassVar[tuple[tuple[str, str], ...]] = ()
+
+    # fmt: off
+    forcefield: Any = option(None, INPUT, "words", "OpenMM force field for a PDB or mmCIF file", metavar="XML")
+    system: Any = option(None, INPUT, "text", "take the sources from an OpenMM System", metavar="XML")
+    charges: Any = option(
+        None, INPUT, "text", "in e: one for each atom, or a row of them for each frame stored", metavar="NPY",
+        stands_for="setCharges")
+    boxes: Any = option(
+        None, INPUT, "cell", "replaces the frames' own: 3 sides, 3 sides and 3 angles, or 3 vectors", metavar="Å",
+        flag="--box")
+    structure_format: str | None = option(
+        None, INPUT, "text", "such as prmtop or data (default: by the file's name)", metavar="F")
+    format: str | None = option(
+        None, INPUT, "text", "of the trajectories, such as mdcrd or dump (default: by their names)", metavar="F")
+    start: int | None = option(
+        None, INPUT, "integer", "the first frame, counted from 0; negative counts from the end", metavar="N")
+    stop: int | None = option(None, INPUT, "integer", "the frame to stop before", metavar="N")
+    step: int = option(1, INPUT, "count", "use every Nth frame", metavar="N")
+    begin: Any = option(None, INPUT, "real", "leave out the frames before this time, in ps", metavar="PS")
+    end: Any = option(None, INPUT, "real", "leave out the frames after this time, in ps", metavar="PS")
+    weights: Any = option(
+        None, INPUT, "text", "one for each frame stored, or for each used; a line of the file may start with its time",
+        metavar="FILE")
+    boundary: str = option(
+        "auto", POTENTIAL, ("auto", "open", "periodic"), "auto: periodic if there is a box", stands_for="setBoundary")
+
+    # fmt: on
+
+    def __post_init__(self) -> None:
+        for first, second in self.EXCLUSIVE:
+            if getattr(self, first) is not None and getattr(self, second) is not None:
+                raise refusal("{} and {} exclude each other", Keyword(first), Keyword(second))
+        for name, needed in self.NEEDS:
+            if getattr(self, name) is not None and getattr(self, needed) is None:
+                raise refusal("{} needs {}", Keyword(name), Keyword(needed))
+        for name, default, declared in declarations(type(self)):
+            value = getattr(self, name)
+            if isinstance(declared.kind, tuple) and value is not default and value not in declared.kind:
+                raise refusal("{} must be one of {}, not {!r}", Keyword(name), ", ".join(declared.kind), value)
+            if name in ("step", "threads") and value is not None and value < 1:
+                raise refusal("{} must be at least 1, not {}", Keyword(name), value)
+
+    def frames_of(self, count: int) -> builtins.range:
+        """The frames chosen from `count`."""
+        chosen = builtins.range(count)[self.start : self.stop : self.step]
+        if not chosen:
+            raise refusal("{start} and {stop} leave none of the {} frames, which count from 0", count)
+        return chosen

@@ -1,0 +1,153 @@
+"""PDB and mmCIF files, which OpenMM reads so that a force field can be applied to them, and its own XML."""
+
+import io
+import itertools
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import IO, Any
+
+import numpy as np
+import openmm
+from openmm.unit import nanometer
+
+from openmmpotmap._cell import reduced_box
+from openmmpotmap._files import check_readable, open_text
+from openmmpotmap._libraries import attempt, mdanalysis
+from openmmpotmap.messages import Message
+from openmmpotmap.readers.format import Format, read_head
+from openmmpotmap.readers.frames import Frame, FrameFile, FrameList
+from openmmpotmap.readers.libraries import as_stream, from_quantities, read_coordinates
+from openmmpotmap.readers.others import format_named
+from openmmpotmap.readers.structure import MISNAMED, Structure, from_topology, to_numbers
+from openmmpotmap.readers.text import Span, TextFrames, time_in
+from openmmpotmap.units import from_angstroms
+
+
+class PdbFrames(TextFrames):
+    """Frames end at ENDMDL, END or MODEL. A CRYST1 record holds until the next."""
+
+    def __init__(self, path: str, structure: Structure) -> None:
+        self._expected = structure.num_atoms
+        super().__init__(path)
+
+    def _find(self, file: IO[bytes]) -> Iterator[Span]:
+        spans = []
+        start = stop = count = 0
+        cell, time = b"", None
+        for line in itertools.chain(file, [b"END"]):
+            if line.startswith((b"ATOM", b"HETATM")):
+                count += len(line) >= 54
+            elif line.startswith(b"CRYST1"):
+                cell = line
+            elif line.startswith((b"TITLE", b"REMARK")):
+                time = time_in(line) if time is None else time
+            elif line.startswith((b"END", b"MODEL")) and count:
+                spans.append(Span(start, stop, count, time, cell))
+                start, count, time = stop, 0, None
+            stop += len(line)
+        if sum(span.num_atoms for span in spans) == self._expected:  # Some programs end each chain with END.
+            spans = [spans[-1]._replace(start=0, num_atoms=self._expected)]
+        return iter(spans)
+
+    def _convert(self, text: str, span: Span) -> Frame:
+        # The reader overlooks an atom whose serial number has six digits.
+        atoms = "".join(f"ATOM  {line[6:54]}\n" for line in text.splitlines() if line.startswith(("ATOM", "HETATM")))
+        with mdanalysis().coordinates.PDB.PDBReader(as_stream(atoms, "frame.pdb"), n_atoms=span.num_atoms) as reader:
+            positions = from_angstroms(reader.ts.positions)
+        if not span.cell[6:54].strip():
+            return Frame(positions, None)
+        columns = itertools.pairwise((6, 15, 24, 33, 40, 47, 54))
+        return Frame(positions, reduced_box([float(span.cell[a:b]) for a, b in columns]))
+
+
+def _read_pdb(path: str) -> Structure:
+    from openmm.app import PDBFile
+
+    text, has_more_models = attempt(path, "read a structure", lambda: _first_model(path))
+    file = attempt(path, "read a structure", lambda: PDBFile(io.StringIO(text)), MISNAMED)
+    topology = file.topology
+    structure: Structure = from_topology(
+        path, topology, lambda: PdbFrames(path, structure) if has_more_models else _frames_of(path, file)
+    )
+    structure.create_file_universe = lambda: _universe_of_pdb(text, topology)
+    return structure
+
+
+def _read_cif(path: str) -> Structure:
+    file = attempt(path, "read a structure", lambda: _parse_cif(path), MISNAMED)
+    return from_topology(path, file.topology, lambda: _frames_of(path, file))
+
+
+def _open_cif(path: str, _: Structure) -> FrameFile:
+    return _frames_of(path, read_coordinates(path, lambda: _parse_cif(path)))
+
+
+def _parse_cif(path: str) -> Any:
+    from openmm.app import PDBxFile
+
+    with open_text(path) as text:
+        return PDBxFile(text)
+
+
+def _frames_of(path: str, file: Any) -> FrameFile:
+    positions = [file.getPositions(frame=index) for index in range(file.getNumFrames())]
+    box = file.topology.getPeriodicBoxVectors()
+    return attempt(path, "read the box", lambda: from_quantities(path, positions, box))
+
+
+def _universe_of_pdb(text: str, topology: Any) -> Any:
+    """As MDAnalysis reads it, less the alternate locations that OpenMM left out; None if the two disagree."""
+    library = mdanalysis()
+    try:
+        universe = attempt("", "", lambda: library.Universe(as_stream(text, "atoms.pdb")))
+    except ValueError:
+        return None
+    atoms = universe.atoms
+    if len(atoms) != topology.getNumAtoms():
+        atoms = atoms[np.isin(atoms.ids, to_numbers(str(atom.id) for atom in topology.atoms()))]
+        universe = library.Merge(atoms) if len(atoms) == topology.getNumAtoms() else None
+    return universe
+
+
+def _first_model(path: str) -> tuple[str, bool]:
+    """The text, and whether models were left out. OpenMM would keep them all in memory."""
+    lines = []
+    has_ended = has_more_models = False
+    with open_text(path) as file:
+        for line in file:
+            if not has_ended or line.startswith("CONECT"):
+                lines.append(line)
+            has_more_models |= has_ended and line.startswith(("ATOM", "HETATM"))
+            has_ended |= line.startswith("END")
+    return "".join(lines), has_more_models
+
+
+def _read_state(path: str) -> FrameList:
+    if b"<State" not in read_head(path):
+        raise ValueError("it is not a State that OpenMM serialized")
+    with open_text(path) as text:
+        state = openmm.XmlSerializer.deserialize(text.read())
+    box = state.getPeriodicBoxVectors()
+    # A System without a box reports OpenMM's default cube.
+    is_default = np.array_equal(box.value_in_unit(nanometer), 2 * np.eye(3))
+    return from_quantities(path, [state.getPositions()], None if is_default else box)
+
+
+def read_system(path: str) -> Any:
+    check_readable(path)
+    with open_text(path) as file:
+        return attempt(path, "read a System", lambda: openmm.XmlSerializer.deserialize(file.read()))
+
+
+FORMATS = (
+    Format("pdb ent", _read_pdb, PdbFrames, has_charges=False),
+    # NAMD writes its coordinates as text, too.
+    Format("coor namdbin", _read_pdb, PdbFrames, fits=rb"(?ms).*^(ATOM  |HETATM|CRYST1|REMARK)", has_charges=False),
+    Format("cif mmcif pdbx", _read_cif, _open_cif, has_charges=False),
+    Format(
+        "xml",
+        fits=rb"(?s).*<System",
+        refusal=Message("a System has no atoms' names; give it as {system}, beside a PDB file"),
+    ),
+    replace(format_named("xml"), open_frames=lambda path, _: read_coordinates(path, lambda: _read_state(path))),
+)

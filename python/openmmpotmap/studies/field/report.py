@@ -1,0 +1,190 @@
+"""The field study's page and files."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from openmmpotmap._types import Array, Indices
+from openmmpotmap.analysis.convergence import Convergence
+from openmmpotmap.analysis.readings import Reading
+from openmmpotmap.formats.csv import write_table
+from openmmpotmap.molecules.atoms import Residue
+from openmmpotmap.pictures.field import BondField, draw_bonds
+from openmmpotmap.pictures.page import Answer, Page, Picture, Table, with_error
+from openmmpotmap.results.readings import ProbeReadings
+from openmmpotmap.studies import reporting
+from openmmpotmap.studies.reporting import BANDS, SOFTWARE, Report, State, count_samples
+from openmmpotmap.units import MV_PER_CM, strip_units
+
+_TARGET_ERROR = 1.0  # MV/cm
+_MOST_BONDS_SHOWN = 8
+_MOST_ROWS = 25
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class FieldState(State):
+    """Each bond is a probe.
+
+    Attributes:
+        bonds, groups: Their names.
+        own_groups, bonded_groups: For each bond, those that hold its atoms, and those with atoms within two bonds.
+        residues: For each group, as a table names it.
+        clock: What the readings' steps count: "Step" or "Frame".
+        time_step: The length of one of those in ps, if it is known.
+    """
+
+    bonds: list[str]
+    groups: list[str]
+    own_groups: list[list[int]]
+    bonded_groups: list[list[int]]
+    residues: list[Residue]
+    clock: str
+    time_step: float | None = None
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> Self:
+        record.update(residues=[Residue(*row) for row in record["residues"]])
+        return cls(**record)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FieldReport(Report[ProbeReadings]):
+    time_step: Any = None
+
+    def __post_init__(self) -> None:
+        if (step := self._given_step) is not None and not 0 < step < np.inf:
+            raise ValueError(f"the time step must be above 0, not {step:g} ps")
+
+    @property
+    def _given_step(self) -> float | None:
+        return None if self.time_step is None else float(strip_units(self.time_step, "the time step", "picosecond"))
+
+    def labelled(self, result: ProbeReadings) -> ProbeReadings:
+        state = FieldState.of(result)
+        return result.named(probes=state.bonds, groups=state.groups)
+
+    def picture(self, result: ProbeReadings) -> bytes:
+        state = FieldState.of(result)
+        return draw_bonds(_bonds(result, state)[0][:_MOST_BONDS_SHOWN], result.steps, result.weights, state.clock)
+
+    def write(self, result: ProbeReadings, folder: Path) -> Page:
+        state = FieldState.of(result)
+        bonds, rankings = _bonds(result, state)
+        convergence = result.convergence(_TARGET_ERROR * MV_PER_CM)
+        # Merged replicas start their counts again, each with a step of its own.
+        step = self._given_step or (state.time_step if (np.diff(result.steps) > 0).all() else None)
+        write_table(folder / "series.csv", _series_columns(result, bonds, state.clock, step))
+        write_table(folder / "residues.csv", _ranked_columns(bonds, rankings, state.residues))
+
+        times, clock = result.steps * (step or 1), state.clock
+        if step is not None:
+            times, clock = (times / 1000, "Time (ns)") if times.max() >= 5000 else (times, "Time (ps)")
+        shown = bonds[:_MOST_BONDS_SHOWN]
+        png = draw_bonds(shown, times, result.weights, clock)
+        caption = (
+            "The electric field along each bond. Left: its course, with means over short stretches, and its "
+            "distribution; the dashed line is the mean. Right: the largest contributions to the mean; lines span "
+            f"{BANDS}."
+        )
+        warnings = list(result.warnings)
+        if len(bonds) > len(shown):
+            warnings.append(
+                f"the figure and tables show the first {len(shown)} of {len(bonds)} bonds; the files hold all"
+            )
+        page = Page(
+            title="Electric field on bonds" if len(bonds) > 1 else f"Electric field on {bonds[0].label}",
+            introduction=(
+                f"The field along each bond, from {count_samples(result)}. It is positive when it points from the "
+                "first atom to the second, so a field that stabilises the dipole of a C→O bond is negative. Residues "
+                "marked as own or bonded hold atoms within two bonds of it. They add a large, nearly constant part, "
+                "which is often left out when comparing with a spectrum."
+            ),
+            numbers=[bond.answer for bond in bonds],
+            verdict=reporting.verdict_of(convergence, result.num_samples),
+            warnings=warnings,
+            pictures=[Picture(png, caption)],
+            tables=list(map(_table, shown)),
+            found=state.found,
+            methods=_methods(result, state, convergence),
+            files={
+                "field.png": "the figure above",
+                "series.csv": "the field along each bond in every sample",
+                "residues.csv": "every residue's contribution to each bond, ranked",
+                "field.npz": "all readings; ProbeReadings.load(...).report(folder) makes this report again",
+            },
+        )
+        return reporting.write_files(folder, page, {"field.png": png})
+
+
+def _series_columns(readings: ProbeReadings, bonds: list[BondField], clock: str, step: float | None) -> dict[str, Any]:
+    columns: dict[str, Any] = {clock.lower(): readings.steps}
+    if step is not None:
+        columns["time (ps)"] = readings.steps * step
+    if np.ptp(readings.weights) > 0:
+        columns["weight"] = readings.weights
+    for place, bond in enumerate(bonds, 1):
+        title = f"{bond.label.replace('→', '->')} (MV/cm)"
+        columns[title if title not in columns else f"{place}: {title}"] = bond.series
+    return columns
+
+
+def _ranked_columns(bonds: list[BondField], rankings: list[Indices], residues: list[Residue]) -> dict[str, Any]:
+    return {
+        "bond": [bond.label.replace("→", "->") for bond in bonds for _ in bond.sources],
+        "rank": np.tile(np.arange(1, len(residues) + 1), len(bonds)),
+        **reporting.residue_columns([residues[group] for group in np.concatenate(rankings)]),
+        "field (MV/cm)": np.concatenate([bond.shares for bond in bonds]),
+        "standard error (MV/cm)": np.concatenate([bond.share_errors for bond in bonds]),
+    }
+
+
+def _bonds(readings: ProbeReadings, state: FieldState) -> tuple[list[BondField], list[Indices]]:
+    """Each bond's field, and its groups from the largest contribution to the smallest."""
+    if readings.series is None or readings.group_mean is None or readings.group_standard_error is None:
+        raise ValueError("the report needs the series and the groups that forBonds turned on")
+
+    def field(reading: Reading) -> Array:
+        projection: Array = reading.projection / MV_PER_CM
+        return projection
+
+    means, errors, series = map(field, (readings.mean, readings.standard_error, readings.series))
+    shares, share_errors = field(readings.group_mean), field(readings.group_standard_error)
+    bonds, rankings = [], []
+    for probe, label in enumerate(state.bonds):
+        marks = dict.fromkeys(state.bonded_groups[probe], " (bonded)")
+        marks |= dict.fromkeys(state.own_groups[probe], " (own)")
+        order = np.argsort(-np.abs(shares[probe]), kind="stable")
+        sources = [state.groups[group] + marks.get(group, "") for group in order]
+        answer = Answer(label, means[probe], errors[probe], "MV/cm", 1)
+        ranked = shares[probe, order], share_errors[probe, order]
+        bonds.append(BondField(answer, series[:, probe], sources, *ranked))
+        rankings.append(order)
+    return bonds, rankings
+
+
+def _table(bond: BondField) -> Table:
+    rows = [
+        (source, with_error(share, error, decimals=1))
+        for source, share, error in zip(bond.sources[:_MOST_ROWS], bond.shares, bond.share_errors, strict=False)
+    ]
+    if len(bond.sources) > _MOST_ROWS:
+        rows.append(
+            (f"the other {len(bond.sources) - _MOST_ROWS}", with_error(bond.shares[_MOST_ROWS:].sum(), 0, "", 1))
+        )
+    note = f"Ranked by size, with standard errors. The contributions add up to {bond.answer}."
+    return Table(f"What makes the field on {bond.label}", ("Source", "Contribution (MV/cm)"), rows, note)
+
+
+def _methods(readings: ProbeReadings, state: FieldState, convergence: Convergence | None) -> str:
+    is_periodic = readings.settings["setBoundary"] == "Periodic"
+    summation = "by Ewald summation with conducting boundary conditions" if is_periodic else "by Coulomb's law"
+    return (
+        f"The electric field of the force field was computed with {SOFTWARE} from {count_samples(readings)}, "
+        f"{summation} and without a cutoff. The field on a bond is the mean of the fields at its two atoms, projected "
+        f"on the unit vector from the first to the second. Left out of the sources were "
+        f"{state.found['Left out']}. "
+        "A residue's contribution is the field of its atoms alone; the contributions add up to the total. "
+        + reporting.describe_errors(convergence)
+    )

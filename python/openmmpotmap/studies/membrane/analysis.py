@@ -1,0 +1,181 @@
+"""From a sampled map to profiles across the membrane, its dipole potential and the voltage between its sides."""
+
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from openmmpotmap import registry
+from openmmpotmap._types import Array
+from openmmpotmap.analysis.membranes import (
+    Bath,
+    background,
+    field_of,
+    find_baths,
+    find_slabs,
+    mirrored,
+    slab_center,
+    wrapped,
+)
+from openmmpotmap.messages import Message, refusal
+from openmmpotmap.results.map import PotentialMap
+from openmmpotmap.studies.reporting import State, mean_and_error
+from openmmpotmap.units import Quantity, to_field, unit_size
+
+QUANTITIES = ("potential", "field", "charge density", "number density")
+_VOLT = unit_size("V")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class MembraneState(State):
+    """`axis` and `field` are the options."""
+
+    axis: str
+    parts: list[str]  # The names of the map's groups.
+    ions: list[str]  # Those of them that are ions.
+    follows: str  # What the map is centred on: all the "lipids", one "bilayer" of several, or the "pore".
+    pore_radius: float | None  # In nm; None without a pore.
+    field: list[float] | None
+
+
+class MembraneAnalysis:
+    """Finds the bilayer and the bulk water once. Its functions of a map then serve for the mean and for each block.
+
+    Potentials are in V and lengths in nm. Profiles are in the order of `heights`.
+
+    Attributes:
+        heights: The planes' distances from the bilayer's centre, rising.
+        applied: The applied field along the normal, in V/nm.
+        doubts: What a reader should be warned of.
+    """
+
+    def __init__(self, result: PotentialMap, field: Any = None, symmetrize: bool = False) -> None:
+        state = MembraneState.of(result)
+        if result.applied_field is not None:
+            raise refusal("report the map as it was sampled, and give {field} to the report")
+        if not set(state.parts) <= set(result.groups) or not result.is_cell or result.centering_target is None:
+            raise ValueError("the map has lost the groups or the periodic cell that forMembrane gave it")
+        self.result, self.state, self.is_symmetrized = result, state, symmetrize
+        self.parts = state.parts
+        self.axis = state.axis
+        self._normal = "xyz".index(self.axis)
+        self._step = float(result.spacing[self._normal])
+        self.length = self._step * result.shape[self._normal]
+        self.doubts: list[str] = []
+        field = state.field if field is None else field
+        vector = np.zeros(3) if field is None else to_field(field) / _VOLT
+        self.applied = float(vector[self._normal])
+        if np.delete(vector, self._normal).any():
+            self.doubts.append(f"only the applied field's component along {self.axis} is counted")
+
+        lipids, water = (self._planes(result.of_group(name, Quantity.NUMBER_DENSITY)) for name in ("lipids", "water"))
+        heights = result.coordinates()[self._normal]
+        self.center = self._locate(heights, lipids, water, float(result.centering_target[self._normal]))
+        heights = wrapped(heights - self.center, self.length)
+        self._order = np.argsort(heights)
+        self.heights: Array = heights[self._order]
+        self.lipids: Array = lipids[self._order]
+        self.baths = find_baths(self.heights, self.lipids, water[self._order], self._step)
+        if not self.baths.are_bulk:
+            self.doubts.append("lipids reach every plane of water, so the zero is in the wettest planes, not in bulk")
+        if symmetrize and (self.applied or not self.baths.are_one):
+            raise refusal("{symmetrize} would erase the voltage of an applied field or between two compartments")
+
+    def _planes(self, item: PotentialMap) -> Array:
+        means: Array = item.values.mean(axis=tuple(axis for axis in range(3) if axis != self._normal))
+        return means
+
+    def _locate(self, heights: Array, lipids: Array, water: Array, target: float) -> float:
+        """The bilayer's centre, which centring has held near its target unless it followed a pore."""
+        slabs = find_slabs(lipids, water, self._step)
+        if not slabs or lipids.min() > 0.3 * lipids.max():
+            self.doubts.append(
+                Message("the lipids form no layer across {}; if its normal is another, give {axis}", self.axis)
+            )
+            return target
+        if len(slabs) > 1 and self.state.follows == "lipids":
+            self.doubts.append(
+                f"there are {len(slabs)} bilayers, and the centroid of them all can jump from one compartment to the "
+                "other; give forMembrane the positions, so that it follows one"
+            )
+        elif self.state.follows == "lipids":
+            # Centring follows only some of the atoms, whose centroid is a little off.
+            return target + float(np.average(wrapped(heights - target, self.length), weights=lipids))
+        centers = np.array([slab_center(slab, lipids, heights, self._step) for slab in slabs])
+        offsets = wrapped(centers - target, self.length)
+        return target + float(offsets[np.abs(offsets).argmin()])
+
+    def _profile(self, item: PotentialMap) -> Array:
+        values = self._planes(item)[self._order]
+        return (values + mirrored(values, self.heights, self._step)) / 2 if self.is_symmetrized else values
+
+    def _level(self, periodic: Array, bath: Bath) -> float:
+        """The mean in a bath of a periodic potential with the applied field's ramp."""
+        return float(np.mean(periodic[bath.planes] - self.applied * bath.heights))
+
+    def _zero(self, potential: Array) -> float:
+        """All the bulk water; but where the two sides differ, the lower one."""
+        baths = [self.baths.lower] if self.applied or not self.baths.are_one else [self.baths.lower, self.baths.upper]
+        return float(np.mean(potential[np.concatenate([bath.planes for bath in baths])]))
+
+    @property
+    def ramp(self) -> Array:
+        """The applied field's potential."""
+        ramp: Array = -self.applied * (self.heights - self.baths.lower.heights.mean())
+        return ramp
+
+    def potential(self, item: PotentialMap) -> Array:
+        periodic = self._profile(item) / _VOLT
+        return periodic - self._zero(periodic) + self.ramp
+
+    def profiles(self, item: PotentialMap) -> Array:
+        """Indexed [the total and then each part, QUANTITIES, plane]. The parts and the ramp add up to the total."""
+        rows = []
+        for name in self.parts:
+            periodic, charge, number = (self._profile(item.of_group(name, quantity)) for quantity in Quantity)
+            periodic = periodic / _VOLT
+            parabola, slope = (part / _VOLT for part in background(charge, self.heights, self._step))
+            potential, field = periodic - parabola, field_of(periodic, self._step) - slope
+            rows.append([potential - self._zero(potential), field, charge, number])
+        field = field_of(self._profile(item) / _VOLT, self._step) + self.applied
+        return np.array([[self.potential(item), field, *np.sum(rows, axis=0)[2:]], *rows])
+
+    def numbers(self, item: PotentialMap) -> Array:
+        """The dipole potential (the centre minus the mean of the sides), and the upper side minus the lower."""
+        periodic = self._profile(item) / _VOLT
+        lower, upper = self._level(periodic, self.baths.lower), self._level(periodic, self.baths.upper)
+        return np.array([np.interp(0, self.heights, periodic) - (lower + upper) / 2, upper - lower])
+
+    @functools.cached_property
+    def net_charges(self) -> Array:
+        """Of each part, in e."""
+        volume = np.prod(self.result.spacing * self.result.shape)
+        return np.array(
+            [self.result.of_group(name, Quantity.CHARGE_DENSITY).values.mean() * volume for name in self.parts]
+        )
+
+    def pore_potential(self, item: PotentialMap) -> Array:
+        """Inside the cylinder, with the zero and the ramp of `potential`."""
+        _, means = item.profile(self.axis, radius=self.state.pore_radius, center=self.result.centering_target)
+        inside: Array = (means[self._order] - self._zero(self._profile(item))) / _VOLT + self.ramp
+        return inside
+
+    def pore_share(self, baseline: PotentialMap | None) -> tuple[Array, Array]:
+        """How much of the applied voltage has dropped up to each plane of the pore, and its error.
+
+        `baseline` is a run of the same system at another field, usually none. It takes the pore's own potential out.
+        """
+        values, errors = mean_and_error(self.result, self.pore_potential)
+        voltage = -self.applied * self.length
+        if baseline is not None:
+            other = MembraneAnalysis(baseline) if registry.name_of(baseline) == "membrane" else None
+            if other is None or (other.axis, other.state.pore_radius) != (self.axis, self.state.pore_radius):
+                raise refusal("{baseline} must be a membrane study with the same {pore}, {pore_radius} and {axis}")
+            if other.applied == self.applied:
+                raise refusal("{baseline} must be a run at another field, usually none")
+            own = mean_and_error(baseline, other.pore_potential)
+            own_values, own_errors = (np.interp(self.heights, other.heights, line) for line in own)
+            values, errors = values - own_values, np.hypot(errors, own_errors)
+            voltage += other.applied * other.length
+        return values / voltage, errors / abs(voltage)

@@ -1,0 +1,205 @@
+"""The membrane study's page and files."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from openmmpotmap._types import Array, PathLike
+from openmmpotmap.analysis.convergence import Convergence
+from openmmpotmap.analysis.solvent import PER_NM3_IN_MOLAR
+from openmmpotmap.formats.csv import write_table
+from openmmpotmap.messages import Message, refusal
+from openmmpotmap.options import option
+from openmmpotmap.pictures.figures import INK, PART_COLORS, Curve, Panel, draw_profiles
+from openmmpotmap.pictures.page import Answer, Page, Picture, Table, signed, with_error
+from openmmpotmap.results.map import PotentialMap
+from openmmpotmap.studies import reporting
+from openmmpotmap.studies.membrane.analysis import QUANTITIES, MembraneAnalysis
+from openmmpotmap.studies.reporting import BANDS, SOFTWARE, STUDY, Report, angstroms, count_samples, mean_and_error
+from openmmpotmap.units import ANGSTROMS_PER_NM, unit_size
+
+_TARGET_ERROR = 0.02  # V
+_UNITS = ("V", "V/nm", "e/nm^3", "1/nm^3")
+
+
+@dataclass(frozen=True, kw_only=True)
+class MembraneReport(Report[PotentialMap]):
+    """`field` replaces the one that the study was set up with."""
+
+    field: Any = None
+    symmetrize: bool = option(False, STUDY, "switch", "average the two leaflets")
+    baseline: PotentialMap | PathLike | None = option(
+        None,
+        STUDY,
+        "file",
+        "the membrane.npz of a run with {pore} and no field, to subtract in the pore",
+        metavar="NPZ",
+    )
+
+    def read_baseline(self) -> PotentialMap | None:
+        return PotentialMap.load(self.baseline) if isinstance(self.baseline, str | os.PathLike) else self.baseline
+
+    def picture(self, result: PotentialMap) -> bytes:
+        study = MembraneAnalysis(result)
+        return _draw(study, _panels(study, *mean_and_error(result, study.profiles)))
+
+    def write(self, result: PotentialMap, folder: Path) -> Page:
+        study, baseline = MembraneAnalysis(result, self.field, self.symmetrize), self.read_baseline()
+        values, errors = mean_and_error(result, study.profiles)
+        (dipole, voltage), (dipole_error, voltage_error) = mean_and_error(result, study.numbers)
+        volt = unit_size("V")
+        convergence = reporting.convergence_of(
+            result,
+            "the total potential's worst plane",
+            _TARGET_ERROR,
+            of=lambda item: study.potential(item) * volt,
+            units="V",
+        )
+
+        answers = [Answer("Dipole potential: centre minus water", dipole, dipole_error, "V", 3)]
+        if not self.symmetrize:
+            answers.append(Answer("Voltage: upper side minus lower", 1000 * voltage, 1000 * voltage_error, "mV", 0))
+        if study.applied:
+            answers.append(Answer("Applied voltage", -1000 * study.applied * study.length, np.nan, "mV", 0))
+        columns, panels = _columns(study, values, errors), _panels(study, values, errors)
+        if study.state.pore_radius is not None:
+            pore = mean_and_error(result, study.pore_potential)
+            columns["pore potential (V)"], columns["pore potential standard error (V)"] = pore
+            panels.append(Panel("Along the pore", "Potential (V)", [Curve("", *pore)]))
+        if study.state.pore_radius is not None and study.applied:
+            share = study.pore_share(baseline)
+            columns["pore share of voltage"], columns["pore share standard error"] = share
+            panels.append(Panel("Voltage dropped along the pore", "Share of the applied voltage", [Curve("", *share)]))
+            middle, error = (100 * float(np.interp(0, study.heights, line)) for line in share)
+            answers.append(Answer("Share dropped at the pore's middle", middle, error, "%", 0))
+            if baseline is None:
+                study.doubts.append(
+                    Message(
+                        "the share of the voltage includes the pore's own potential, which can be far larger; to take "
+                        "that out, give a run without the field as {baseline}"
+                    )
+                )
+        elif baseline is not None:
+            raise refusal("{baseline} needs {field} and a pore")
+        write_table(folder / "profiles.csv", columns)
+
+        bands = "" if convergence is None else f" Bands span {BANDS}."
+        caption = (
+            f"Electrostatics across the membrane. {study.axis} is measured from the bilayer's centre, and the "
+            f"potential from bulk water. The lipids lie in the tinted range.{bands}"
+        )
+        png = _draw(study, panels)
+        page = Page(
+            title="Potential across the membrane",
+            introduction=_introduce(study),
+            numbers=answers,
+            verdict=reporting.verdict_of(convergence, result.num_samples),
+            warnings=result.warnings,
+            pictures=[Picture(png, caption)],
+            tables=[_table(study, values, errors)],
+            found=study.state.facts_about(result),
+            methods=_methods(study, convergence),
+            files={
+                "profiles.png": "the figure above",
+                "profiles.csv": "every curve, with its standard error",
+                "membrane.npz": "all that was sampled; PotentialMap.load(...).report(folder) makes this report again",
+            },
+        )
+        return reporting.write_files(folder, page, {"profiles.png": png}, study.doubts)
+
+
+def _draw(study: MembraneAnalysis, panels: list[Panel]) -> bytes:
+    heights = study.heights * ANGSTROMS_PER_NM
+    edges = np.flatnonzero(np.diff(study.lipids > 0.3 * study.lipids.max(), prepend=False, append=False))
+    ranges = [(heights[start], heights[stop - 1]) for start, stop in edges.reshape(-1, 2)]
+    return draw_profiles(heights, f"{study.axis} (Å)", panels, ranges)
+
+
+def _columns(study: MembraneAnalysis, values: Array, errors: Array) -> dict[str, Array]:
+    columns = {f"{study.axis} (A)": study.heights * ANGSTROMS_PER_NM}
+    for row, part in enumerate(["", *study.parts]):
+        for place, (quantity, unit) in enumerate(zip(QUANTITIES, _UNITS, strict=True)):
+            name = f"{part} {quantity}".lstrip()
+            columns[f"{name} ({unit})"] = values[row, place]
+            columns[f"{name} standard error ({unit})" if row or place else "standard error (V)"] = errors[row, place]
+    return columns
+
+
+def _panels(study: MembraneAnalysis, values: Array, errors: Array) -> list[Panel]:
+    ions = study.state.ions
+
+    def total(place: int, label: str = "") -> list[Curve]:
+        return [Curve(label, values[0, place], errors[0, place], INK)]
+
+    def parts(place: int, names: list[str], scale: float = 1.0) -> list[Curve]:
+        return [
+            Curve(name, values[row, place] * scale, errors[row, place] * scale, PART_COLORS[(row - 1) % 7])
+            for row, name in enumerate(study.parts, 1)
+            if name in names
+        ]
+
+    bulky = [name for name in study.parts if name not in ions]
+    panels = [
+        Panel("Potential", "Potential (V)", total(0)),
+        Panel("Potential by part", "Potential (V)", parts(0, study.parts) + total(0, "total")),
+        Panel("Field", f"Field along {study.axis} (V/nm)", total(1)),
+        Panel("Charge density", "Charge density (e/nm³)", parts(2, study.parts) + total(2, "total")),
+        Panel("Number density", "Atoms per nm³", parts(3, bulky)),
+    ]
+    if ions:
+        return [*panels, Panel("Ions", "Concentration (mol/l)", parts(3, ions, PER_NM3_IN_MOLAR))]
+    return [*panels, Panel("Field by part", f"Field along {study.axis} (V/nm)", parts(1, study.parts))]
+
+
+def _table(study: MembraneAnalysis, values: Array, errors: Array) -> Table:
+    middle = int(np.abs(study.heights).argmin())
+    rows = [
+        (name, signed(charge, 1), with_error(values[row, 0, middle], errors[row, 0, middle]))
+        for row, (name, charge) in enumerate(zip(study.parts, study.net_charges, strict=True), 1)
+    ]
+    if study.applied:
+        rows.append(("applied field", "", signed(study.ramp[middle], 2)))
+    rows.append(("total", signed(study.net_charges.sum(), 1), with_error(values[0, 0, middle], errors[0, 0, middle])))
+    note = (
+        "The parts largely cancel, and move together, so the total's error is smaller than theirs. The verdict is on "
+        "the total: ions can take tens of nanoseconds to settle, and until then their errors are too small."
+    )
+    return Table("Parts", ("Part", "Net charge (e)", "Potential at the centre (V)"), rows, note)
+
+
+def _introduce(study: MembraneAnalysis) -> str:
+    text = f"The mean potential of every charge across the membrane, from {count_samples(study.result)}. "
+    if not study.baths.are_one:
+        return text + "There are two compartments of water, and the zero is in the one below the bilayer."
+    if study.applied:
+        return text + "It includes the applied field, and its zero is in the water below the bilayer."
+    if study.is_symmetrized:
+        return text + "The two leaflets are averaged."
+    return text + (
+        "The water above and below is one periodic bath, and no field was given, so the voltage between the sides "
+        "should be 0 within its error."
+    )
+
+
+def _methods(study: MembraneAnalysis, convergence: Convergence | None) -> str:
+    result, radius = study.result, study.state.pore_radius
+    smearing = angstroms(result.method.smearing or 0)
+    followed = "the pore's atoms" if radius else "the lipids"
+    bulk = angstroms(study.length * len({*study.baths.lower.planes, *study.baths.upper.planes}) / len(study.heights))
+    text = (
+        f"The electrostatic potential was computed with {SOFTWARE} from {count_samples(result)} by Ewald summation "
+        f"with conducting boundary conditions, and averaged over {len(study.heights)} planes normal to {study.axis}. "
+        f"Each particle was spread as a Gaussian with a standard deviation of {smearing}. "
+        f"Every sample was centred on the centroid of {followed} and scaled to the mean box height of "
+        f"{angstroms(study.length)}. The potential is measured from bulk water, of which {bulk} was averaged. The "
+        "potential of a charged part leaves out that of its neutralising background, a parabola about the bilayer's "
+        f"centre. The profiles were {'' if study.is_symmetrized else 'not '}symmetrised. "
+    )
+    if study.applied:
+        text += f"The linear potential of the applied field, {100 * study.applied:.4g} mV/Å, was added. "
+    if radius:
+        text += f"The pore's potential is the mean inside a cylinder of radius {angstroms(radius)}. "
+    return text + reporting.describe_errors(convergence)

@@ -1,0 +1,161 @@
+"""What a study consists of: its options, its input, the set-up of its Force, and its report.
+
+A report must work where the engine does not load. So only the functions that make a Force import one.
+"""
+
+from __future__ import annotations
+
+import abc
+import dataclasses
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+
+from openmmpotmap._libraries import blaming_input
+from openmmpotmap._types import Array, PathLike
+from openmmpotmap.analysis.average import unique
+from openmmpotmap.inputs.source import Input
+from openmmpotmap.messages import PotentialMapWarning, message_of
+from openmmpotmap.molecules.atoms import Atoms
+from openmmpotmap.options import declarations, option
+from openmmpotmap.pictures.page import Page
+from openmmpotmap.results.map import PotentialMap
+from openmmpotmap.results.readings import ProbeReadings
+from openmmpotmap.studies.reporting import STUDY, Report, Reported, State, prepare_folder
+from openmmpotmap.trajectory.options import JobOptions
+from openmmpotmap.trajectory.ranks import ALONE, Share
+from openmmpotmap.units import to_nanometers
+
+if TYPE_CHECKING:
+    from openmmpotmap.forces.map_force import CutoffPotentialMap
+    from openmmpotmap.forces.probe_force import FieldProbes
+    from openmmpotmap.forces.sampling import SamplingForce
+    from openmmpotmap.trajectory.job import Job
+
+Force = TypeVar("Force", bound="SamplingForce")
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The system that a study is set up for. Lengths are in nm."""
+
+    atoms: Atoms
+    positions: Array | None
+    box: Array | None
+    source: Input | None = None  # The frames to come, unless a simulation will make them.
+    num_frames: int | None = None  # The most that there will ever be, if that is known.
+
+    def checked_positions(self) -> Array:
+        if self.positions is None or self.positions.shape != (len(self.atoms), 3):
+            shape = () if self.positions is None else self.positions.shape
+            raise ValueError(f"the topology has {len(self.atoms)} particles, but the positions have the shape {shape}")
+        return self.positions
+
+
+@dataclass(frozen=True, kw_only=True)
+class Study(abc.ABC, Generic[Force, Reported]):
+    """The fields are the study's options, which give its keywords and its command's flags.
+
+    An option of the kind "selection" holds indices by the time of `set_up`.
+    """
+
+    name: ClassVar[str]
+    report_type: ClassVar[type[Report[Any]]]
+    files: ClassVar[tuple[str, ...]] = ()  # Those of the report, beside the result, that an input could be named like.
+
+    water: Any = option(None, STUDY, "selection", "the water (default: found by name or by its atoms)", metavar="SEL")
+
+    def read_input(self, structure: Any, trajectories: Sequence[Any], options: JobOptions) -> Input:
+        return Input(structure, trajectories, options)
+
+    @abc.abstractmethod
+    def set_up(self, force: Force, subject: Subject) -> State:
+        """Give a new Force its settings."""
+
+    def check(self, report: Report[Reported]) -> None:
+        """Refuse now what this report would refuse after the sampling."""
+
+    @abc.abstractmethod
+    def _create_job(self, subject: Subject, source: Input, options: JobOptions, share: Share) -> Job[Force, Reported]:
+        """`MapStudy` and `ProbeStudy` each have their kind."""
+
+    def set_up_for_topology(self, force: Force, topology: Any, positions: Any) -> None:
+        """For a simulation."""
+        atoms, box = Atoms.from_topology(topology), topology.getPeriodicBoxVectors()
+        positions = None if positions is None else to_nanometers(positions, "the positions")
+        self._attach(force, Subject(atoms, positions, None if box is None else to_nanometers(box, "the box")))
+
+    def open_job(
+        self, structure: Any, trajectories: Sequence[Any], options: JobOptions, share: Share = ALONE
+    ) -> tuple[Job[Force, Reported], list[str]]:
+        """For frames. Also returns the warnings about them, which belong on the report's page."""
+        with warnings.catch_warnings(record=True) as caught, blaming_input():
+            source = self.read_input(structure, trajectories, options)
+            if source.structure.group is not None:
+                raise ValueError("a study needs the whole Universe, not an AtomGroup; its options name the parts")
+            names = [name for name, _, declared in declarations(type(self)) if declared.kind == "selection"]
+            chosen = {name: source.select(text) for name in names if (text := getattr(self, name)) is not None}
+            # A checkpoint must serve for more frames too.
+            num_frames = None if options.checkpoint else len(source.frames)
+            subject = Subject(source.atoms, source.first.positions, source.first.box, source, num_frames)
+            job = replace(self, **chosen)._create_job(subject, source, options, share)
+        doubts = [warning.message for warning in caught]
+        for doubt in doubts:
+            warnings.warn(doubt, stacklevel=4)
+        return job, [message_of(doubt) for doubt in doubts if isinstance(doubt, PotentialMapWarning)]
+
+    def _attach(self, force: Force, subject: Subject) -> Force:
+        force._cpp.setStudyState(self.set_up(force, subject).to_text(self.name))
+        return force
+
+    @classmethod
+    def run(cls, structure: Any, *trajectories: Any, **keywords: Any) -> Reported:
+        """What the study's command does, as a function. The result's `report(folder)` writes the answer.
+
+        Args:
+            structure, trajectories: As for `map_trajectory`.
+            keywords: The study's options, in nm, and those of `map_trajectory` for charges, frames, checkpoints and
+                devices. Atoms may be named by selections.
+        """
+        study = cls(**{name: keywords.pop(name) for name, *_ in declarations(cls) if name in keywords})
+        with warnings.catch_warnings():  # The job adds a filter for MDAnalysis.
+            job, doubts = study.open_job(structure, trajectories, JobOptions(**keywords))
+            result = job.complete()
+        result.warnings = unique(*doubts, *result.warnings)
+        return result
+
+    @classmethod
+    def report(cls, result: Reported, folder: PathLike, **options: object) -> Page:
+        """What a result's `report` does."""
+        known = [field.name for field in dataclasses.fields(cls.report_type)]
+        if unknown := sorted(options.keys() - known):
+            raise TypeError(f"a {cls.name} report takes {', '.join(known) or 'no options'}, not {', '.join(unknown)}")
+        report, folder = cls.report_type(**options), prepare_folder(folder)
+        result = report.labelled(result)
+        result.save(folder / f"{cls.name}.npz")  # First, so that no later failure loses the run.
+        return report.write(result, folder)
+
+    @classmethod
+    def picture(cls, result: Reported) -> bytes:
+        return cls.report_type().picture(result)
+
+
+class MapStudy(Study["CutoffPotentialMap", PotentialMap]):
+    def _create_job(
+        self, subject: Subject, source: Input, options: JobOptions, share: Share
+    ) -> Job[CutoffPotentialMap, PotentialMap]:
+        from openmmpotmap.forces.map_force import CutoffPotentialMap
+        from openmmpotmap.trajectory.mapping import MapJob
+
+        return MapJob(source, self._attach(CutoffPotentialMap(), subject), options, share)
+
+
+class ProbeStudy(Study["FieldProbes", ProbeReadings]):
+    def _create_job(
+        self, subject: Subject, source: Input, options: JobOptions, share: Share
+    ) -> Job[FieldProbes, ProbeReadings]:
+        from openmmpotmap.forces.probe_force import FieldProbes
+        from openmmpotmap.trajectory.probing import ProbeJob
+
+        return ProbeJob(source, self._attach(FieldProbes(), subject), options, share)

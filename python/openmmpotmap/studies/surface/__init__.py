@@ -1,0 +1,207 @@
+"""What is the potential on this molecule's surface?
+
+Writes report.html, a picture, a table by residue, the map and scripts for viewers. A long run in water gives the
+potential that its water feels; a structure, a short run or a dry one gives the molecule's own, screened by salt water.
+A PDB or mmCIF file gets the charges of Amber14, and hydrogens for pH 7 if it has none.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from openmmpotmap.inputs.deposited import with_usual_charges
+from openmmpotmap.inputs.source import Input
+from openmmpotmap.messages import Message as Message
+from openmmpotmap.messages import refusal
+from openmmpotmap.options import option
+from openmmpotmap.results.map import PotentialMap as PotentialMap
+from openmmpotmap.studies.reporting import STUDY
+from openmmpotmap.studies.study import MapStudy, Subject
+from openmmpotmap.studies.surface.analysis import (
+    FEWEST_ARRANGEMENTS,
+    METHODS,
+    PADDING,
+    SMEARING,
+    SurfaceState,
+    check_method,
+    to_molar,
+)
+from openmmpotmap.studies.surface.report import SurfaceReport
+from openmmpotmap.trajectory.options import JobOptions
+
+if TYPE_CHECKING:
+    from openmmpotmap.forces.map_force import CutoffPotentialMap
+
+
+from typing import Any
+
+import numpy as np
+
+from openmmpotmap._cell import image_shifts, reduce_vectors
+from openmmpotmap._types import Array, Mask
+from openmmpotmap.analysis.solvent import WATER_DIELECTRIC, debye_length
+from openmmpotmap.molecules.atoms import Atoms
+from openmmpotmap.molecules.composition import (
+    LOOKED_FOR,
+    Composition,
+    describe,
+    find_composition,
+    polymer_residues,
+    water_centers,
+)
+from openmmpotmap.molecules.joining import Joiner
+from openmmpotmap.units import to_kelvins
+
+_MOST_POINTS = 2_000_000
+_WIDEST_SPACING = 0.15  # nm; a wider one would not resolve the smearing.
+_MOST_BOUND_LIPIDS = 15
+_METAL_BOND = 0.3  # nm
+_SALT_ELEMENTS = ("Li", "Na", "K", "Rb", "Cs", "F", "Cl", "Br", "I")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SurfaceStudy(MapStudy):
+    name = "surface"
+    report_type = SurfaceReport
+    files = ("structure.pdb",)
+
+    # fmt: off
+    solute: Any = option(
+        None, STUDY, "selection", "the molecule (default: all but water, lipids, free ions and cosolvent)",
+        metavar="SEL")
+    salt: Any = option(0.15, STUDY, "real", "in mol/l, for the screened potential (default: 0.15)", metavar="M")
+    method: str = option("auto", STUDY, METHODS, "which potential to show")
+    temperature: Any = option(300, STUDY, "real", "the T of kT/e (default: 300)", metavar="K")
+    # fmt: on
+
+    def __post_init__(self) -> None:
+        check_method(self.method)
+        self._debye_length()
+
+    def _debye_length(self) -> float:
+        return debye_length(to_molar(self.salt), to_kelvins(self.temperature))
+
+    def read_input(self, structure: Any, trajectories: Sequence[Any], options: JobOptions) -> Input:
+        return with_usual_charges(structure, trajectories, options)
+
+    def set_up(self, force: CutoffPotentialMap, subject: Subject) -> SurfaceState:
+        atoms, reference = subject.atoms, subject.checked_positions().copy()
+        cell = None if subject.box is None else reduce_vectors(subject.box)
+        parts = find_composition(atoms, self.water)
+        chosen = (
+            _find_solute(atoms, parts, reference, cell) if self.solute is None else atoms.mask(self.solute, "`solute`")
+        )
+        if not atoms.radii[chosen].any():
+            raise refusal(
+                "found no molecule to draw: looked for {}; name its atoms with {solute}", LOOKED_FOR["solute"]
+            )
+        water, molecule = parts.water & ~chosen, atoms.subset(chosen)
+        oxygens = water_centers(atoms, water)
+        why_screened = _why_screened(self.method, int(oxygens.sum()), int(molecule.is_heavy.sum()), subject.num_frames)
+        if (source := subject.source) is not None and not source.structure.charges[chosen].any():
+            raise refusal("{}: the molecule's charges are all 0; name another with {solute}", source.structure.path)
+        if cell is not None:
+            joiner = Joiner.of_complex(molecule, reference[chosen], cell)
+            reference[chosen] = joiner.join(reference[chosen], cell)
+            if why_screened and source is not None:  # That potential is of one molecule, without its periodic images.
+                source.open_boundary(joiner, chosen)
+
+        force.setRange(force.FullRange)
+        force.setSmearing(SMEARING)
+        force.setSamplesPerBlock(force.AutomaticBlocks)
+        _surround(force, reference[chosen])
+        fitted = _follow(force, atoms, chosen, reference)
+        ions = {name: mask & ~chosen for name, mask in parts.ions.items() if (mask & ~chosen).any()}
+        groups = {name: f"ion {name}" if name in ("water", "solute") else name for name in ions}
+        if why_screened:
+            force.setSourceParticles(np.flatnonzero(chosen))
+            force.setScreening(WATER_DIELECTRIC, self._debye_length())
+        else:
+            force.addGroup("water", np.flatnonzero(oxygens), force.NumberDensity)
+            # From this the report gets the screened potential, should the run turn out too short.
+            force.addGroup("solute", np.flatnonzero(chosen), force.ChargeDensity)
+            for name, mask in ions.items():
+                force.addGroup(groups[name], np.flatnonzero(mask & (atoms.elements != "")), force.NumberDensity)
+
+        return SurfaceState(
+            found=_describe_parts(subject, chosen, water, ions, is_alone=bool(why_screened)),
+            atoms=molecule,
+            positions=reference[chosen],
+            fitted=fitted,
+            ions=[] if why_screened else list(groups.values()),
+            salt=to_molar(self.salt),
+            temperature=to_kelvins(self.temperature),
+            method=self.method,
+            why_screened=why_screened,
+        )
+
+
+study_surface = SurfaceStudy.run
+
+
+def _describe_parts(
+    subject: Subject, solute: Mask, water: Mask, ions: dict[str, Mask], is_alone: bool
+) -> dict[str, str]:
+    """`is_alone` says that only the solute's charges count."""
+    found = {"Molecule": describe(subject.atoms, solute)}
+    if subject.source is not None and subject.source.charges_from:
+        found["Charges"] = f"from {subject.source.charges_from}"
+    others = {"Water": water, "Ions": np.any([*ions.values(), np.zeros_like(solute)], axis=0)}
+    others["Other"] = ~solute & ~others["Water"] & ~others["Ions"]
+    left_out = "; left out of the potential" if is_alone else ""
+    return found | {name: describe(subject.atoms, mask) + left_out for name, mask in others.items() if mask.any()}
+
+
+def _find_solute(atoms: Atoms, parts: Composition, positions: Array, box: Array | None) -> Mask:
+    """The rest, with a few lipids, which are ligands, and the metals that it binds."""
+    solute = parts.rest.copy()
+    if np.count_nonzero(atoms.count_by_residue(parts.lipids)) <= _MOST_BOUND_LIPIDS:
+        solute |= parts.lipids
+    donors = positions[solute & np.isin(atoms.elements, ("N", "O", "S"))]
+    for ions in parts.ions.values():
+        for ion in np.flatnonzero(ions & ~np.isin(atoms.elements, ("", *_SALT_ELEMENTS))):
+            offsets = donors - positions[ion]
+            offsets += 0 if box is None else image_shifts(offsets, box)
+            if np.count_nonzero(np.linalg.norm(offsets, axis=1) < _METAL_BOND) >= 2:
+                solute |= atoms.residue_indices == atoms.residue_indices[ion]
+    return solute
+
+
+def _why_screened(method: str, num_waters: int, num_heavy_atoms: int, num_frames: int | None) -> str:
+    """Empty if the water-weighted potential is to be sampled."""
+    if method == "screened":
+        return "it was asked for"
+    if method == "water" and num_waters == 0:
+        raise refusal("found no water: looked for {}; name its atoms with {water}", LOOKED_FOR["water"])
+    if method == "water":
+        return ""
+    # A crystal structure has at most a third as many waters as heavy atoms, and a solvated one at least four times.
+    if num_waters < num_heavy_atoms:
+        return "the molecule is not in water" if num_waters else "the system holds no water"
+    if num_frames is not None and num_frames < FEWEST_ARRANGEMENTS:
+        there = "is one frame" if num_frames == 1 else f"are {num_frames} frames"
+        return f"there {there}, and the water's own potential takes at least {FEWEST_ARRANGEMENTS} to average"
+    return ""
+
+
+def _surround(force: CutoffPotentialMap, positions: Array) -> None:
+    """An explicit grid: it holds every molecule of the solute, and is the same in each replica."""
+    sides = np.ptp(positions, axis=0) + 2 * PADDING
+    spacing = float(np.clip(np.ceil(100 * (sides.prod() / _MOST_POINTS) ** (1 / 3)) / 100, SMEARING, _WIDEST_SPACING))
+    origin = np.floor((positions.min(axis=0) - PADDING) / spacing) * spacing
+    force.setGrid(origin, spacing, *(np.ceil(sides / spacing).astype(int) + 2))
+
+
+def _follow(force: CutoffPotentialMap, atoms: Atoms, solute: Mask, reference: Array) -> str:
+    """Fit the backbone if there is one. Returns the fitted atoms in words."""
+    backbone = polymer_residues(atoms)[atoms.residue_indices] & np.isin(atoms.names, ("CA", "P", "C1'", "C1*"))
+    for words, mask in ("backbone", backbone), ("heavy", atoms.is_heavy), ("", atoms.elements != ""):
+        points = reference[solute & mask]
+        if len(points) >= 3 and np.linalg.svd(points - points.mean(axis=0), compute_uv=False)[1] > 0.03:
+            force.setAlignment(np.flatnonzero(solute & mask), reference)
+            return f"{len(points)} {words} atoms".replace("  ", " ")
+    force.setCentering(np.flatnonzero(solute))
+    force.setCenteringTarget(reference[solute].mean(axis=0))
+    return "the centroid"

@@ -1,0 +1,255 @@
+"""From a sampled map to the potential on the molecule's surface, by residue and with errors."""
+
+import functools
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from openmmpotmap._types import Array, Mask
+from openmmpotmap.analysis.solvent import (
+    PER_NM3_IN_MOLAR,
+    Bulk,
+    Screening,
+    debye_length,
+    find_bulk,
+    smooth,
+)
+from openmmpotmap.analysis.surfaces import PROBE_RADIUS, AccessiblePoints, accessible_points, molecular_surface
+from openmmpotmap.messages import Message, refusal
+from openmmpotmap.molecules.atoms import Atoms, label_residues
+from openmmpotmap.pictures.figures import PART_COLORS, Curve
+from openmmpotmap.pictures.surface import ColoredSurface
+from openmmpotmap.results.map import PotentialMap
+from openmmpotmap.studies.reporting import State, mean_and_error
+from openmmpotmap.units import Quantity, strip_units, to_kelvins, unit_size
+
+WIDTH = 0.25  # nm
+_LIMITS = (0.5, 1, 1.5, 2, 3, 4, 5, 10, 20, 50)  # kT/e
+_EXPOSED = 0.15  # nm²
+_SHELL = 0.05  # nm
+_OWN_CHARGES = 0.7  # nm from the reference's atoms; charge beyond belongs to the molecule's periodic images.
+
+
+METHODS = ("auto", "water", "screened")
+FEWEST_ARRANGEMENTS = 200
+"""Independent arrangements of the water, below which its noise would hide the molecule's pattern."""
+SMEARING = 0.1  # nm
+PADDING = 1.0  # nm
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class SurfaceState(State):
+    """`salt`, `temperature` and `method` are the options.
+
+    Attributes:
+        atoms, positions: Of the molecule, in one piece and in the map's frame.
+        fitted: The atoms that each sample is superposed by, in words.
+        ions: The names of their groups.
+        why_screened: Why the map holds only the screened potential; empty if it holds the water too.
+    """
+
+    atoms: Atoms
+    positions: Array
+    fitted: str
+    ions: list[str]
+    salt: float
+    temperature: float
+    method: str
+    why_screened: str
+
+    def to_record(self) -> dict[str, Any]:
+        return super().to_record() | {"atoms": self.atoms.to_record(), "positions": self.positions.round(4).tolist()}
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> Self:
+        record.update(atoms=Atoms.from_record(record["atoms"]), positions=np.array(record["positions"]))
+        return cls(**record)
+
+
+def check_method(method: str) -> None:
+    if method not in METHODS:
+        raise refusal("{method} must be one of {}, not {!r}", ", ".join(METHODS), method)
+
+
+def to_molar(salt: Any) -> float:
+    return float(strip_units(salt, "`salt`", "molar"))
+
+
+@dataclass(frozen=True, eq=False)
+class ResidueValues:
+    """One entry per residue. Potentials are in kT/e, and NaN where the residue is buried or the error unknown."""
+
+    areas: Array  # Accessible, in nm².
+    potentials: Array
+    errors: Array
+    mean: float  # Over the whole accessible surface.
+    mean_error: float
+
+    @property
+    def is_exposed(self) -> Mask:
+        """A sliver of surface has a noisy value, and says little about its residue."""
+        exposed: Mask = self.areas >= min(_EXPOSED, self.areas.max())
+        return exposed
+
+
+class SurfaceAnalysis:
+    """Chooses the potential to show, and evaluates it as it is asked for.
+
+    Attributes:
+        shown: The map that the surface is coloured by.
+        why_screened: Why that is the screened potential; empty if it is the water-weighted one.
+    """
+
+    def __init__(
+        self, result: PotentialMap, method: str | None = None, salt: float | None = None, temperature: Any = None
+    ) -> None:
+        self.result = result
+        self.state = state = SurfaceState.of(result)
+        check_method(method := method or state.method)
+        self.atoms, self.positions = state.atoms, state.positions
+        self.labels = label_residues(self.atoms.residues)
+        self.salt: float = state.salt if salt is None else to_molar(salt)
+        self.temperature = to_kelvins(state.temperature if temperature is None else temperature)
+        self.unit_size = unit_size("kT/e", self.temperature)
+        self.screening_length = debye_length(self.salt, self.temperature)
+        self._check_frame()
+        self.bulk: Bulk | None = None
+        self.why_screened = state.why_screened
+        if self.why_screened:
+            if method == "water" or (self.salt, self.temperature) != (state.salt, state.temperature):
+                raise ValueError(
+                    f"this map holds only the screened potential at {state.salt:g} mol/l and "
+                    f"{state.temperature:g} K, because {self.why_screened}; give other settings to forSurface"
+                )
+            self.shown = result
+        elif not {"water", "solute"} <= set(result.groups):
+            raise ValueError("the map has lost the groups that forSurface gave it; report the result as it was sampled")
+        else:
+            self.why_screened = self._weigh_water_up(method)
+            self.shown = self._screened() if self.why_screened else result.solvent_potential(WIDTH)
+
+    def _check_frame(self) -> None:
+        if self.result.reference is not None:
+            fitted = self.result.reference[self.result.aligned_particles]
+            if KDTree(self.positions).query(fitted)[0].max() > 0.01:
+                raise ValueError("the map was aligned to other positions than those that forSurface was given")
+
+    def _weigh_water_up(self, method: str) -> str:
+        try:
+            self.bulk = find_bulk(
+                self.result.of_group("water", Quantity.NUMBER_DENSITY).values, self.result.spacing, False
+            )
+        except ValueError as error:
+            if method == "water":
+                raise
+            return str(error)
+        if method == "auto" and self.arrangements < FEWEST_ARRANGEMENTS:
+            return (
+                f"the run is short: its water is as uneven as a mean of about {self.arrangements} independent frames, "
+                f"and its own potential takes at least {FEWEST_ARRANGEMENTS} to average"
+            )
+        return "it was asked for" if method == "screened" else ""
+
+    @property
+    def arrangements(self) -> int:
+        """The independent arrangements of the water that the run has seen."""
+        return 0 if self.bulk is None else max(round(min(self.bulk.arrangements, self.result.num_samples)), 1)
+
+    def _screened(self) -> PotentialMap:
+        screen = Screening(self.result.shape, self.result.spacing, self.screening_length)
+        is_own = self._distances < _OWN_CHARGES
+        return self.result.derived(
+            lambda item: screen(item.of_group("solute", Quantity.CHARGE_DENSITY).values * is_own),
+            f"the solute's charges alone, screened by water and {self.salt:g} mol/l of salt",
+        )
+
+    @functools.cached_property
+    def _distances(self) -> Array:
+        """From each grid point to the nearest atom's centre; infinite beyond the padding."""
+        tree = KDTree(self.positions)
+        distances: Array = tree.query(self.result.grid.points(), distance_upper_bound=PADDING)[0]
+        return distances
+
+    @functools.cached_property
+    def points(self) -> AccessiblePoints:
+        return accessible_points(self.positions, self.atoms.radii)
+
+    def exposed_means(self, item: PotentialMap) -> Array:
+        """A map's mean over the accessible surface of each residue that has any."""
+        areas = self._by_residue(1.0)
+        means: Array = self._by_residue(item.values_at(self.points.positions))[areas > 0] / areas[areas > 0]
+        return means
+
+    def _by_residue(self, values: Array | float) -> Array:
+        residues = self.atoms.residue_indices[self.points.atoms]
+        return np.bincount(residues, self.points.areas * values, len(self.labels)).astype(np.float64)
+
+    @functools.cached_property
+    def residues(self) -> ResidueValues:
+        areas = self._by_residue(1.0)
+
+        def with_mean(item: PotentialMap) -> Array:
+            means = self.exposed_means(item) / self.unit_size
+            return np.append(means, np.average(means, weights=areas[areas > 0]))
+
+        table = np.full((2, len(areas) + 1), np.nan)
+        table[:, np.append(areas > 0, True)] = mean_and_error(self.shown, with_mean)
+        return ResidueValues(areas, table[0, :-1], table[1, :-1], *table[:, -1].tolist())
+
+    def colored(self, limit: float | None = None) -> ColoredSurface:
+        """The molecular surface, with the potential one probe radius further out."""
+        mesh = molecular_surface(self.positions, self.atoms.radii)
+        values = self.shown.values_at(mesh.vertices + PROBE_RADIUS * mesh.normals) / self.unit_size
+        if limit is None:
+            wanted = np.percentile(np.abs(values), 95)
+            limit = min(_LIMITS, key=lambda candidate: abs(np.log(candidate / max(wanted, 1e-9))))
+        return ColoredSurface(mesh, values, self.atoms.residue_indices[mesh.atoms], self.labels, limit, "kT/e")
+
+    def ion_profiles(self) -> tuple[Array, list[Curve]]:
+        """Distances from the nearest atom, and each kind of ion's concentration there in mol/l."""
+        near = self._distances < PADDING
+        shells = (self._distances[near] / _SHELL).astype(int)
+        counts = np.bincount(shells)
+        kept = (counts > 0) & (np.arange(len(counts)) >= 2)
+
+        def profile(item: PotentialMap) -> Array:
+            concentrations: Array = np.bincount(shells, item.values[near])[kept] / counts[kept] * PER_NM3_IN_MOLAR
+            return concentrations
+
+        curves = [
+            Curve(
+                name,
+                *mean_and_error(self.result.of_group(name, Quantity.NUMBER_DENSITY), profile),
+                PART_COLORS[(2 + i) % 7],
+            )
+            for i, name in enumerate(self.state.ions)
+        ]
+        return np.asarray((np.flatnonzero(kept) + 0.5) * _SHELL, np.float64), curves
+
+    def doubts(self) -> list[str]:
+        """Where the water shows that the run is too short, or that the reference does not stand for it."""
+        if self.bulk is None:
+            return []
+        water = self.result.of_group("water", Quantity.NUMBER_DENSITY)
+        doubts = []
+        if not self.why_screened and self.arrangements < FEWEST_ARRANGEMENTS:
+            doubts.append(
+                f"with about {self.arrangements} arrangements of the water the pattern is largely noise, and the ions "
+                f"have hardly moved, which the errors cannot show; it takes at least {FEWEST_ARRANGEMENTS}"
+            )
+        flooded = np.mean(water.values_at(self.positions[self.atoms.radii > 0]) > 0.7 * self.bulk.density)
+        if flooded > 0.25:
+            doubts.append(
+                Message(
+                    "water fills the place of {:.0%} of the atoms drawn: the molecule has moved away from its "
+                    "reference structure, and the map is blurred there; choose a rigid part with {solute}",
+                    flooded,
+                )
+            )
+        near = water._replace(values=smooth(water.values, water.spacing, WIDTH, False))
+        dry = np.average(near.values_at(self.points.positions) < 0.02 * self.bulk.density, weights=self.points.areas)
+        if dry > 0.1 and not self.why_screened:
+            doubts.append(f"no water comes near {dry:.0%} of the surface, as in a membrane: white there means unknown")
+        return doubts
