@@ -14,7 +14,7 @@ import openmm
 import pytest
 from openmm import OpenMMException, Vec3, XmlSerializer
 from openmm.unit import angstrom, coulomb, elementary_charge, kelvin, nanometer, picosecond
-from openmmpotmap import CutoffPotentialMap, PotentialMapWarning, _core
+from openmmpotmap import CutoffPotentialMap, FieldProbes, PotentialMapWarning, _core
 
 STORED_XML = (Path(__file__).parents[1] / "data" / "force-v1.xml").read_text("utf-8")
 STORED_XML_2 = (Path(__file__).parents[1] / "data" / "force-v2.xml").read_text("utf-8")
@@ -87,8 +87,23 @@ def ion_context(force, size=(2, 3, 4), extra_force=None):
 
 def test_every_cpp_method_is_wrapped_and_documented():
     names = [name for name, _ in inspect.getmembers(_core.CutoffPotentialMap, inspect.isfunction) if name[0] != "_"]
+    names = [name for name in names if not name.endswith("StudyState")]  # Only the studies use it.
     assert [name for name in names if not getattr(CutoffPotentialMap, name).__doc__] == []
-    assert {name[3:] for name in names if name.startswith("set")} == set(SETTINGS) - {"Name", "ForceGroup"}
+    assert {name[3:] for name in names if name.startswith("set")} == {*SETTINGS, "AppliedField"} - {
+        "Name",
+        "ForceGroup",
+    }
+
+
+@pytest.mark.parametrize("kind", [CutoffPotentialMap, FieldProbes])
+def test_the_applied_field_and_the_medium_are_unset_until_named(kind):
+    force = kind()
+    assert (force.getAppliedField(), force.hasScreening()) == (None, False)
+    force.setAppliedField(Vec3(0, 0, 1) * openmm.unit.volt / nanometer)
+    force.setScreening(2)
+    force = pickle.loads(pickle.dumps(force))
+    assert force.getAppliedField()._value == pytest.approx((0, 0, 96.48533))
+    assert (force.hasScreening(), force.getDielectric()) == (True, 2)
 
 
 def test_getters_return_what_was_set():

@@ -299,6 +299,10 @@ class CutoffPotentialMap(SamplingForce):
             to_real(dielectric, "the dielectric constant", "dimensionless"), to_real(debyeLength, "the Debye length")
         )
 
+    def hasScreening(self) -> bool:
+        """Whether `setScreening` has named a medium, which may be the vacuum."""
+        return self._cpp.hasScreening()
+
     def getScreening(self) -> tuple[float, Quantity]:
         """Get the arguments given to `setScreening`."""
         return self.getDielectric(), self.getDebyeLength()

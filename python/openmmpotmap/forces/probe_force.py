@@ -90,6 +90,18 @@ class FieldProbes(SamplingForce):
         """Get the labels given to `setGroups`; empty by default."""
         return self._cpp.getGroups()
 
+    def setScreening(self, dielectric: Number) -> None:
+        """Put the charges in a uniform medium, which divides their part of each reading. Implicit solvent needs it."""
+        self._cpp.setScreening(to_real(dielectric, "the dielectric constant", "dimensionless"))
+
+    def hasScreening(self) -> bool:
+        """Whether `setScreening` has named a medium, which may be the vacuum."""
+        return self._cpp.hasScreening()
+
+    def getDielectric(self) -> float:
+        """Get the dielectric constant of the medium."""
+        return self._cpp.getDielectric()
+
     def setSeries(self, series: SupportsIndex) -> None:
         """Set which readings are kept for each sample: NoSeries, TotalSeries (the default) or GroupSeries."""
         self._cpp.setSeries(to_integer(series, "the series"))

@@ -6,11 +6,12 @@ from typing import ClassVar, Self, SupportsIndex, TypeAlias
 import numpy as np
 import numpy.typing as npt
 import openmm
-from openmm.unit import Quantity, elementary_charge
+from openmm.unit import Quantity, elementary_charge, kilojoule_per_mole, nanometer
 
 from openmmpotmap._arguments import to_charges, to_context, to_integer, to_real
 from openmmpotmap._engine import core
 from openmmpotmap._migration import is_study_state
+from openmmpotmap.units import to_field
 
 Number: TypeAlias = "float | np.floating | np.integer | Quantity"
 Numbers: TypeAlias = "npt.ArrayLike | Quantity"
@@ -80,6 +81,21 @@ class SamplingForce(openmm.Force):  # type: ignore[misc]
     def getCharges(self) -> Quantity:
         """Get the charges given to `setCharges`; empty by default."""
         return Quantity(self._cpp.getCharges(), elementary_charge)
+
+    def setAppliedField(self, field: Numbers) -> None:
+        """Set the uniform field that acts on the charges, in kJ/mol/nm/e. Probes include it; a map only records it.
+
+        By default it is the one that the System's CustomExternalForces and ConstantPotentialForce apply.
+        """
+        x, y, z = to_field(field).tolist()
+        self._cpp.setAppliedField((x, y, z))
+
+    def getAppliedField(self) -> Quantity | None:
+        """Get the field given to `setAppliedField`, or None."""
+        field = self._cpp.getAppliedField()
+        return (
+            None if field is None else Quantity(openmm.Vec3(*field), kilojoule_per_mole / nanometer / elementary_charge)
+        )
 
     def setErrorTolerance(self, tolerance: Number) -> None:
         """Set the relative L2 error that an approximate sum may make. A map's default is 1e-3."""
