@@ -31,6 +31,9 @@ class Reporting(Protocol):
     @classmethod
     def picture(cls, result: Average) -> bytes: ...
 
+    @classmethod
+    def conditions(cls, result: Average) -> dict[str, list[float]]: ...
+
 
 def find(name: str) -> type:
     """A study's class."""
@@ -58,6 +61,13 @@ def study_of(result: Average) -> type[Reporting]:
     if name not in STUDIES:
         raise ValueError(f"the result is of a study {name!r}; update openmm-potmap to report it")
     return find(name)
+
+
+def conditions_of(result: Average) -> dict[str, list[float]]:
+    """What its study was told about the run. The maps of a study's groups know it too."""
+    name = json.loads(result.study)["study"] if result.study else None
+    study: type[Reporting] | None = find(name) if name in STUDIES else None
+    return {} if study is None else study.conditions(result)
 
 
 def picture_of(result: Average) -> bytes | None:

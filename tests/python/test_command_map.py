@@ -185,7 +185,7 @@ def test_a_runs_trajectory_gives_the_map_averaged_during_it(potmap, water, argum
     result = potmap.map(*arguments.split(), *spacing, "--cutoff", "6", "--smearing", "0.7")
     assert relative_error(result.values, expected.values) < 1e-4
     np.testing.assert_allclose([result.origin, result.spacing], [expected.origin, expected.spacing], atol=1e-6)
-    assert PotentialMap.merge([result, expected], consecutive=True).num_samples == 12
+    assert PotentialMap.merge([result, expected], consecutive=True, insist=True).num_samples == 12
 
 
 def test_a_pdb_file_gives_its_own_frames(potmap, water, selections):

@@ -1,6 +1,8 @@
-"""Maps that do not belong together are neither merged nor subtracted without a word, and those that do are."""
+"""Maps that do not belong together are merged or subtracted only on request, and those that do at once."""
 
 import functools
+import operator
+import warnings
 
 import numpy as np
 import pytest
@@ -25,6 +27,14 @@ def first():
     return sample(FRAMES[:20])
 
 
+def insisted(operation, *arguments, cause):
+    """The result of an operation that is refused for this cause, and then done with a warning."""
+    with pytest.raises(ValueError, match=f"{cause}.*insist=True"):
+        operation(*arguments)
+    with pytest.warns(PotentialMapWarning, match=cause):
+        return operation(*arguments, insist=True)
+
+
 def stored(result, path):
     result.save(path)
     return PotentialMap.load(path)
@@ -44,10 +54,9 @@ def stored(result, path):
     ],
     ids=["opposite", "scaled", "swapped", "fewer", "cell", "partial", "every other frame"],
 )
-def test_a_doubtful_merge_warns_and_the_map_remembers(tmp_path, extension, changes, cause):
+def test_a_wrong_merge_is_refused_unless_insisted_on_and_then_remembered(tmp_path, extension, changes, cause):
     other = stored(sample(**changes), tmp_path / f"other{extension}")
-    with pytest.warns(PotentialMapWarning, match=f"b may not belong with a: .*{cause}"):
-        merged = PotentialMap.merge([first(), other], ["a", "b"])
+    merged = insisted(PotentialMap.merge, [first(), other], ["a", "b"], cause=f"b does not belong with a: .*{cause}")
     assert cause in merged.warnings[0]
 
 
@@ -57,24 +66,24 @@ def test_replicas_merge_quietly(tmp_path, extension):
     assert not PotentialMap.merge([first(), stored(other, tmp_path / f"other{extension}")]).warnings
 
 
-def test_a_reweighted_map_does_not_vanish_beside_a_plain_one_without_a_word():
+def test_a_reweighted_map_does_not_vanish_beside_a_plain_one():
     reweighted = Gas(**SHORT, setSamplesPerBlock=0).map(FRAMES[20:22], [1e-30, 3e-30])
-    with pytest.warns(PotentialMapWarning, match="only one has weighted samples.*20 and 4e-30"):
+    with pytest.raises(ValueError, match=r"only one has weighted samples.*20 and 4e-30"):
         PotentialMap.merge([first(), reweighted])
 
 
 def test_frames_that_count_twice_are_found_among_many_maps():
     second = sample(FRAMES[20:])
-    with pytest.warns(PotentialMapWarning, match="map 3 may not belong with those before it.*roughly 40"):
+    with pytest.raises(ValueError, match=r"map 3 does not belong with those before it.*roughly 40"):
         PotentialMap.merge([first(), second, PotentialMap.merge([first(), second])])
-    with pytest.warns(PotentialMapWarning, match="same frames"):
+    with pytest.warns(PotentialMapWarning, match="same frames, roughly 1,"):  # The frame of a restart does no harm.
         PotentialMap.merge([first(), sample(FRAMES[19:])], consecutive=True)
 
 
 @pytest.mark.parametrize("extension", FORMATS)
 def test_a_copy_of_a_long_run_is_found_in_any_format(tmp_path, extension):
     long = sample(jumping_frames(1, 600), **FIXED)
-    with pytest.warns(PotentialMapWarning, match="roughly 600"):
+    with pytest.raises(ValueError, match="roughly 600"):
         PotentialMap.merge([long, stored(long, tmp_path / f"copy{extension}")])
 
 
@@ -88,27 +97,36 @@ def test_a_copy_of_a_long_run_is_found_in_any_format(tmp_path, extension):
         ({"setExclusionRadius": 0.1}, "setExclusionRadius"),
         ({"setScreening": 80}, "setScreening"),
         (OPEN, "setBoundary"),
-        ({"sides": SIDES * 1.2}, "cells differ"),
         ({"setCentering": ([0], "z")}, "different frames"),
         ({"setAlignment": (range(3), FRAMES[20] / 9), "frames": FRAMES[20:21] / 9}, "different frames"),
     ],
     ids=lambda item: item if isinstance(item, str) else "",
 )
-def test_a_doubtful_difference_warns(tmp_path, extension, changes, cause):
+def test_a_misleading_difference_is_refused(tmp_path, extension, changes, cause):
     other = stored(sample(**FIXED | changes), tmp_path / f"other{extension}")
-    with pytest.warns(PotentialMapWarning, match=cause):
-        assert cause in (sample(**FIXED) - other).warnings[-1]
+    assert cause in insisted(sample(**FIXED).minus, other, cause=cause).warnings[-1]
+    for operation in operator.add, operator.sub:
+        with pytest.raises(ValueError, match=cause):
+            operation(sample(**FIXED), other)
 
 
-@pytest.mark.filterwarnings("default::openmmpotmap.PotentialMapWarning")
+def test_other_cells_count_only_where_they_move_the_points_or_the_zero():
+    assert not (sample(**FIXED) - sample(**FIXED, sides=SIDES * 1.2)).warnings
+    full = FIXED | {"setRange": CutoffPotentialMap.FullRange}
+    for settings in {}, full:
+        insisted(sample(**settings).plus, sample(**settings, sides=SIDES * 1.2), cause="cells differ")
+
+
 def test_resampling_does_not_hide_another_cell(potmap):
     wide = stored(sample(sides=SIDES * (1, 1, 1.5)), "wide.npz")
-    with pytest.warns(PotentialMapWarning, match="cells differ"):
-        moved = wide.resampled(stored(first(), "first.npz"))
+    moved = insisted(wide.resampled, stored(first(), "first.npz"), cause="cells differ")
     assert "cells differ" in (first() - moved).warnings[0]
     assert not sample(sides=SIDES * 1.02).resampled(first()).warnings
-    outcome = potmap("diff", "first.npz", "wide.npz", "--resample", "-o", "out.npz")
-    assert outcome.err.count("sides of (20, 24, 72) and (20, 24, 48) Å") == 1
+    command = "diff", "first.npz", "wide.npz", "--resample", "-o", "out.npz"
+    assert "give --insist" in potmap.refusal(*command)
+    with warnings.catch_warnings(action="default"):
+        outcome = potmap(*command, "--insist")
+    assert outcome.code == 0 and outcome.err.count("sides of (20, 24, 72) and (20, 24, 48) Å") == 1
 
 
 def test_a_plane_average_is_not_taken_for_a_line_of_points():
@@ -116,7 +134,7 @@ def test_a_plane_average_is_not_taken_for_a_line_of_points():
         sample(setGridSize=(1, 1, 12), setRange=CutoffPotentialMap.FullRange, setPlaneAverage=axis)
         for axis in (None, "z")
     )
-    with pytest.warns(PotentialMapWarning, match="differ in setPlaneAverage"):
+    with pytest.raises(ValueError, match="differ in setPlaneAverage"):
         line - planes
     assert not (planes - planes).warnings
 
@@ -128,17 +146,17 @@ def test_a_mutant_is_subtracted_quietly_if_it_has_the_same_reference():
     wild = aligned(24, FRAMES[0])
     assert not (aligned(20, FRAMES[0].round(3)) - wild).warnings
     for moved in FRAMES[0][:, [1, 2, 0]], FRAMES[0] + 0.1:
-        with pytest.warns(PotentialMapWarning, match="not aligned to the same reference"):
+        with pytest.raises(ValueError, match="not aligned to the same reference"):
             aligned(24, moved) - wild
 
 
-def test_a_difference_of_maps_centred_on_other_places_or_groups_warns():
+def test_a_difference_of_maps_centred_on_other_places_or_groups_is_refused():
     def centred(particle, z, count=24):
         return sample(charges=CHARGES[:count], setCentering=([particle], "z"), setCenteringTarget=np.array([0, 0, z]))
 
-    with pytest.warns(PotentialMapWarning, match="offset.*setCenteringTarget"):
+    with pytest.raises(ValueError, match=r"held.*apart.*setCenteringTarget"):
         centred(0, 0) - centred(0, 1)
-    with pytest.warns(PotentialMapWarning, match="different frames.*setCentering"):
+    with pytest.raises(ValueError, match=r"different frames.*setCentering"):
         centred(0, 0) - centred(1, 0)
     assert not (centred(0, 0) - centred(1, 0, count=22)).warnings
 
@@ -164,3 +182,15 @@ def test_the_command_line_names_its_options(potmap, command, changes, option):
     sample(**changes).save("b.npz")
     refusal = potmap.refusal(command, "a.npz", "b.npz", "-o", "out.npz")
     assert option in refusal and "setGrid" not in refusal
+
+
+@pytest.mark.parametrize(
+    ("command", "changes"),
+    [("merge a.npz b.npz -o out.npz", {"charges": -CHARGES}), ("info a.npz --minus b.npz", {"setSmearing": 0.2})],
+)
+def test_a_command_goes_ahead_only_with_insist(potmap, command, changes):
+    first().save("a.npz")
+    sample(**changes).save("b.npz")
+    assert potmap.refusal(*command.split()).endswith("give --insist\n")
+    with warnings.catch_warnings(action="default"):
+        assert potmap(*command.split(), "--insist").code == 0

@@ -4,6 +4,7 @@ import csv
 import functools
 import os
 import warnings
+from pathlib import Path
 from xml.etree import ElementTree
 
 import matplotlib
@@ -257,3 +258,14 @@ def test_info_says_what_a_file_holds_and_whether_it_has_converged(potmap):
     run().groups["cations"].number_density.save("cations.cube")
     text = potmap("info", "cations.cube").out
     assert "1/A^3, the number density of 'cations'" in text and "cannot be judged" in text and "full" not in text
+
+
+def test_diff_marks_no_points_of_runs_that_are_too_short_unless_it_must(potmap):
+    for name, seed in ("a.npz", 1), ("b.npz", 2):
+        Gas().map(jumping_frames(seed, 4)).save(name)
+    with warnings.catch_warnings(action="default"):
+        assert "too short" in potmap("diff", "a.npz", "b.npz", "-o", "out.dx").err
+        assert Path("out.dx").exists() and not Path("out.significant.dx").exists()
+        assert "--insist" in potmap.refusal("diff", "a.npz", "b.npz", "-o", "out.dx", "--significant", "s.dx")
+        assert potmap("diff", "a.npz", "b.npz", "-o", "out.dx", "--insist").code == 0
+    assert Path("out.significant.dx").exists()

@@ -140,7 +140,7 @@ def test_merged_parts_equal_the_whole(readings):
     assert_same(merged, readings, ("mean", "group_mean", "group_series"), 1e-12)
     assert (merged.blocks.num_blocks, merged.block_series.timeline.samples.sum()) == (31, 40)
     assert_allclose(merged.standard_error.field, readings.standard_error.field, rtol=0.5)
-    with pytest.raises(ValueError, match="the same"):
+    with pytest.raises(ValueError, match="the same frames, roughly 40"):
         ProbeReadings.merge([readings, readings])
     with pytest.raises(ValueError, match="setBoundary"):
         ProbeReadings.merge([read_frames(random_frames(1), periodic=periodic) for periodic in (True, False)])
@@ -177,21 +177,31 @@ def open_run(frames, charges=CHARGES, **options):
         ({"charges": CHARGES * ([1] * 11 + [2])}, "different charges; particle 11 has -0.2 and -0.4 e"),
         ({"charges": CHARGES[:9]}, "systems of 12 and 9 particles"),
         ({"weights": [1e-30, 3e-30]}, "only one has weighted samples.*40 and 4e-30"),
-        ({"frames": random_frames(44)[37:]}, "the same samples, at least 3,"),
+        ({"frames": random_frames(44)[37:]}, "the same frames, roughly 3,"),
     ],
     ids=["charges", "particles", "weights", "overlap"],
 )
-def test_a_doubtful_merge_warns_and_the_readings_remember(tmp_path, changes, cause):
+def test_a_wrong_merge_is_refused_unless_insisted_on_and_then_remembered(tmp_path, changes, cause):
     open_run(**{"frames": random_frames(2, seed=1)} | changes).save(tmp_path / "other.npz")
-    with pytest.warns(PotentialMapWarning, match=f"readings 2 may not belong with readings 1: .*{cause}") as caught:
-        merged = ProbeReadings.merge([open_run(random_frames(40)), ProbeReadings.load(tmp_path / "other.npz")])
+    parts = [open_run(random_frames(40)), ProbeReadings.load(tmp_path / "other.npz")]
+    with pytest.raises(ValueError, match=f"readings 2 does not belong with readings 1: .*{cause}.*insist=True"):
+        ProbeReadings.merge(parts)
+    with pytest.warns(PotentialMapWarning, match=cause) as caught:
+        merged = ProbeReadings.merge(parts, insist=True)
     assert merged.warnings == (str(caught[0].message),)
 
 
 def test_a_run_that_was_read_twice_is_found_without_its_series():
     early, late = (read_frames(random_frames(count), series=FieldProbes.NoSeries) for count in (20, 70))
-    with pytest.warns(PotentialMapWarning, match="the same samples, which now count twice"):
-        ProbeReadings.merge([early, late])
+    other = read_frames(random_frames(20, seed=1), series=FieldProbes.NoSeries)
+    with pytest.raises(ValueError, match=r"readings 3 .* the same frames, roughly 20"):
+        ProbeReadings.merge([other, early, late])
+
+
+def test_replicas_may_start_from_one_frame():
+    runs = [np.concatenate([random_frames(1), random_frames(24, seed)]) for seed in (1, 2)]
+    with pytest.warns(PotentialMapWarning, match="roughly 1,"):
+        assert ProbeReadings.merge(map(read_frames, runs)).num_samples == 50
 
 
 def test_replicas_merge_quietly_and_keep_the_charges_that_any_knows():

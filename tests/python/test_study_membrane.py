@@ -177,3 +177,13 @@ def test_the_call_does_what_the_command_does(potmap, tmp_path):
     assert page_text(tmp_path / "call") == page_text(tmp_path / "command")
     with pytest.raises(TypeError, match="symmetrize"):
         study_membrane("run.pqr", symmetrize=True)
+
+
+def test_runs_at_other_fields_do_not_merge():
+    up, again, down, none = (
+        study(*bilayer(seed=seed), field=field) for seed, field in enumerate([(0, 0, 6)] * 2 + [(0, 0, -6), None])
+    )
+    assert PotentialMap.merge([up, again]).num_samples == 2
+    for parts in (up, down), (none, up), (up.groups["water"].potential, down.groups["water"].potential):
+        with pytest.raises(ValueError, match="differ in the applied field"):
+            PotentialMap.merge(parts)

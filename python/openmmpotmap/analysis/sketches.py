@@ -41,6 +41,10 @@ def num_shared(first: Sketch | None, first_count: int, second: Sketch | None, se
     return min(max(round(jaccard / (1 + jaccard) * (first_count + second_count)), 1), first_count, second_count)
 
 
-def overlap(first: Sketch | None, first_count: int, second: Sketch | None, second_count: int) -> bool:
+def is_overlap(num_shared: int, first_count: int, second_count: int) -> bool:
     """Whether two averages share so many frames that they are not independent."""
-    return num_shared(first, first_count, second, second_count) > _HARMLESS_SHARE * min(first_count, second_count)
+    return num_shared > _HARMLESS_SHARE * min(first_count, second_count)
+
+
+def overlap(first: Sketch | None, first_count: int, second: Sketch | None, second_count: int) -> bool:
+    return is_overlap(num_shared(first, first_count, second, second_count), first_count, second_count)

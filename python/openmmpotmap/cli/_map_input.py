@@ -58,6 +58,7 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
 
 def add_subtracting_arguments(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--resample", action="store_true", help="interpolate the subtracted map on the other's grid")
+    parser.add_argument("--insist", action="store_true", help="go ahead where the result is refused as misleading")
 
 
 def _parse_share(text: str) -> float:
@@ -102,8 +103,8 @@ def subtract(first: PotentialMap, second: PotentialMap, arguments: argparse.Name
     """The difference. Its doubts are among its `warnings`, for `give_warnings` to give."""
 
     with warnings.catch_warnings(action="ignore", category=PotentialMapWarning):
-        second = second.resampled(first) if arguments.resample else second
-        return first - second
+        second = second.resampled(first, insist=arguments.insist) if arguments.resample else second
+        return first.minus(second, insist=arguments.insist)
 
 
 def zero(source: PotentialMap, arguments: argparse.Namespace) -> PotentialMap:

@@ -1,7 +1,8 @@
 """Subtract map B from map A, and find the points where they differ beyond their errors.
 
-If both are .npz files with errors, a second map holds the difference where it is significant and 0 elsewhere. To
-compare a mutant with its wild type, make both with the same --align and --reference, and the second with --like.
+If both are .npz files with reliable errors, a second map holds the difference where it is significant and 0
+elsewhere. To compare a mutant with its wild type, make both with the same --align and --reference, and the second
+with --like.
 """
 
 import argparse
@@ -38,12 +39,15 @@ def run(arguments: argparse.Namespace) -> None:
     files = dict.fromkeys(arguments.output, difference)
     if arguments.error_map:
         files[arguments.error_map] = difference.error_map()
-    verdict, finding = difference.convergence(), ""
+    verdict, finding, reason = difference.convergence(), "", ""
     if verdict is None:
-        reason = f"significance cannot be tested: each map must be {_map_input.AUTOMATIC_BLOCKS_NEEDED}"
-        if arguments.significant:
-            raise ValueError(reason)
-        warn(reason)
+        reason = f"each map must be {_map_input.AUTOMATIC_BLOCKS_NEEDED}"
+    elif not verdict.errors_are_reliable and not arguments.insist:
+        reason = "the runs are too short or still drift, so points would look significant by chance; --insist tests it"
+    if reason and arguments.significant:
+        raise ValueError(f"significance cannot be tested: {reason}")
+    if verdict is None or reason:
+        warn(f"significance cannot be tested: {reason}")
     else:
         found = difference.significant(arguments.fdr)
         step = f"0 where not significant at a false discovery rate of {arguments.fdr:g}"

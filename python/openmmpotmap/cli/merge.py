@@ -14,6 +14,7 @@ from openmmpotmap.results.map import PotentialMap
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("maps", nargs="+", metavar="MAP", help="map files; a single one is converted")
+    parser.add_argument("--insist", action="store_true", help="merge even maps that do not belong together")
     _map_input.add_reading_arguments(parser)
     add_output_arguments(parser)
 
@@ -28,7 +29,7 @@ def run(arguments: argparse.Namespace) -> None:
     # Here --temperature is that of the output alone.
     reading = argparse.Namespace(**vars(arguments) | {"temperature": None})
     maps = (_map_input.read(path, reading, keep_groups=True) for path in arguments.maps)
-    merged = PotentialMap.merge(maps, arguments.maps)
+    merged = PotentialMap.merge(maps, arguments.maps, insist=arguments.insist)
     errors = {arguments.error_map: merged.error_map()} if arguments.error_map else {}
     written = save_maps(dict.fromkeys(arguments.output, merged) | errors, arguments)
     if not arguments.quiet:

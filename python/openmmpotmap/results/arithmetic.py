@@ -9,7 +9,8 @@ from openmmpotmap.analysis.average import unique
 from openmmpotmap.analysis.block_means import BlockMeans
 from openmmpotmap.analysis.data import Map, MapData
 from openmmpotmap.analysis.moments import BlockStatistics
-from openmmpotmap.messages import Either, Message, refusal, warn
+from openmmpotmap.messages import Either, Message, refusal
+from openmmpotmap.results.comparison import settle
 from openmmpotmap.results.map_comparison import MapComparison
 
 
@@ -17,8 +18,18 @@ class Arithmetic(MapData):
     # This makes NumPy's scalars leave `x * map` to the map.
     __array_ufunc__ = None
 
+    def plus(self, other: Self, *, insist: bool = False) -> Self:
+        """The sum, as `+` gives it. The points must coincide. The errors allow for samples that both maps hold.
+
+        Maps of other methods, frames of reference or cells are refused; with `insist`, they give a warning instead.
+        """
+        return _add(self, other, 1, insist)
+
+    def minus(self, other: Self, *, insist: bool = False) -> Self:
+        """The difference, as `-` gives it. See `plus`."""
+        return _add(self, other, -1, insist)
+
     def __add__(self, other: Self) -> Self:
-        """The sum. The points must coincide. The errors allow for samples that both maps hold."""
         return _add(self, other, 1) if isinstance(other, Arithmetic) else NotImplemented
 
     def __radd__(self, other: int) -> Self:
@@ -26,7 +37,6 @@ class Arithmetic(MapData):
         return self if isinstance(other, int) and other == 0 else NotImplemented
 
     def __sub__(self, other: Self) -> Self:
-        """The difference, like the sum. Warns if the maps differ in method, frame or cell."""
         return _add(self, other, -1) if isinstance(other, Arithmetic) else NotImplemented
 
     def __mul__(self, factor: float) -> Self:
@@ -45,7 +55,7 @@ class Arithmetic(MapData):
         return _scale(self, -1)
 
 
-def _add(first: Map, second: Map, sign: int) -> Map:
+def _add(first: Map, second: Map, sign: int, insist: bool = False) -> Map:
     """`first + sign * second`, for a sign of 1 or -1."""
     verb = "add" if sign > 0 else "subtract"
     pair = MapComparison(first, second)
@@ -54,12 +64,9 @@ def _add(first: Map, second: Map, sign: int) -> Map:
     if obstacle := pair.grids():
         other_way = Either("resample one on the other's grid", "give --resample")
         raise refusal("cannot {} the maps: {}, or {}", verb, obstacle, other_way)
-    reasons = [pair.methods(), pair.frames_of_reference(), pair.cells()]
-    doubts = [Message("the maps may not be comparable: {}", reason) for reason in reasons if reason]
-    if offset := pair.targets():
-        doubts.append(Message("the maps are offset: {}", offset))
-    for message in doubts:
-        warn(message, 3)
+    reasons = [pair.methods(), pair.frames_of_reference(), pair.targets(), pair.is_shaped_by_cell() and pair.cells()]
+    doubts: list[str] = [Message("the maps are not comparable: {}", reason) for reason in reasons if reason]
+    doubts = settle(doubts, insist, f"call a.{'plus' if sign > 0 else 'minus'}(b, insist=True)")
 
     def combine(one: Map, other: Map) -> Map:
         field = one.applied_field

@@ -2,14 +2,18 @@
 
 import abc
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Generic
 
 import numpy as np
 
+from openmmpotmap import registry
 from openmmpotmap.analysis.average import Result
 from openmmpotmap.analysis.block_means import Series
 from openmmpotmap.analysis.readings import ReadingsData
+from openmmpotmap.analysis.sketches import is_overlap
+from openmmpotmap.messages import Either, joined, refusal, warn
 
 # These may differ between parts that are merged.
 _FREE_SETTINGS = ("setSampleInterval", "setErrorTolerance")
@@ -31,12 +35,30 @@ class Comparison(abc.ABC, Generic[Result]):
         """Why they cannot be merged at all."""
 
     @abc.abstractmethod
-    def doubts(self) -> list[str]:
-        """The checks that tell whether they are samples of one ensemble."""
+    def systems(self) -> list[str]:
+        """The checks that tell whether one system was sampled."""
+
+    @abc.abstractmethod
+    def num_shared(self) -> int:
+        """About how many samples are in both."""
 
     def losses(self) -> str:
         """What a merge drops."""
         return ""
+
+    def doubts(self) -> tuple[list[str], list[str]]:
+        """Why their merge would be a wrong mean or have wrong errors; and what is harmless, but worth knowing."""
+        grave, harmless = [*self.systems(), self.conditions(), self.weights()], [self.losses()]
+        if count := self.num_shared():
+            is_grave = is_overlap(count, self.first.num_samples, self.second.num_samples)
+            (grave if is_grave else harmless).append(f"they hold the same frames, roughly {count}, which count twice")
+        return list(filter(None, grave)), list(filter(None, harmless))
+
+    def conditions(self) -> str:
+        """Whether their studies were told of different runs."""
+        one, other = map(registry.conditions_of, (self.first, self.second))
+        unequal = [name for name in one.keys() & other.keys() if not np.allclose(one[name], other[name], rtol=1e-3)]
+        return "; ".join(f"they differ in {name} ({one[name]} and {other[name]})" for name in unequal)
 
     def weights(self) -> str:
         """Whether their weights are unlikely to be on one scale."""
@@ -54,14 +76,10 @@ class ReadingsComparison(Comparison[ReadingsData]):
             ours, theirs = (item.settings.get(setter, "not set") for item in (self.first, self.second))
             if ours != theirs:
                 return f"{setter} differs ({ours}; {theirs})"
-        if np.array_equal(self.first.steps, self.second.steps) and np.array_equal(
-            self.first.values, self.second.values
-        ):
-            return "they are the same, which would make the errors too small"
         return ""
 
-    def doubts(self) -> list[str]:
-        return [self.charges(), self.weights(), self.shared_samples()]
+    def systems(self) -> list[str]:
+        return [self.charges()]
 
     def charges(self) -> str:
         """Whether they come from different systems, if both know."""
@@ -75,32 +93,36 @@ class ReadingsComparison(Comparison[ReadingsData]):
             return ""
         return f"they come from different charges; particle {worst} has {one[worst]:.4g} and {other[worst]:.4g} e"
 
-    def shared_samples(self) -> str:
-        """Whether some are in both. Equal readings come from equal positions."""
+    def num_shared(self) -> int:
+        """Equal readings come from equal positions. Without a series, a run that was read twice has equal blocks."""
         one, other = (
             set() if item.rows.values is None else {hash(row.tobytes()) for row in item.rows.values}
             for item in (self.first, self.second)
         )
-        shared = len(one & other)
-        if not (shared or self._shared_start()):
-            return ""
-        return f"they hold the same samples{f', at least {shared}' * bool(shared)}, which now count twice"
-
-    def _shared_start(self) -> bool:
-        """Whether a run of each begins with the same blocks, as when one run is read twice. This needs no series."""
-        return any(
-            itertools.starmap(
-                _start_alike, itertools.product(self.first.block_series.runs(), self.second.block_series.runs())
-            )
-        )
+        runs = itertools.product(self.first.block_series.runs(), self.second.block_series.runs())
+        return max(len(one & other), *itertools.starmap(_shared_start, runs))
 
 
-def _start_alike(first: Series, second: Series) -> bool:
-    ends = first.timeline.samples.cumsum(), second.timeline.samples.cumsum()
-    if len(common := np.intersect1d(*ends)) == 0:
-        return False
-    starts = [series.select(own <= common[0]) for series, own in zip((first, second), ends, strict=True)]
-    if not all(start.timeline.weights.any() for start in starts):
-        return False
-    one, other = (start.mean() for start in starts)
-    return bool(np.linalg.norm(one - other) < 1e-6 * np.linalg.norm(one))
+def _shared_start(first: Series, second: Series) -> int:
+    """The number of samples up to which two runs have the same mean."""
+    ends, shared = (first.timeline.samples.cumsum(), second.timeline.samples.cumsum()), 0
+    for end in np.intersect1d(*ends).tolist():
+        starts = [series.select(own <= end) for series, own in zip((first, second), ends, strict=True)]
+        if all(start.timeline.weights.any() for start in starts):
+            one, other = (start.mean() for start in starts)
+            if not np.linalg.norm(one - other) < 1e-6 * np.linalg.norm(one):
+                break
+            shared = end
+    return shared
+
+
+def settle(doubts: Sequence[str], insist: bool, way: str, remarks: Sequence[str] = ()) -> list[str]:
+    """Refuse for any doubt, unless the user insists. Warn of all that is left, and return it for the result to keep.
+
+    `way` says how to insist in Python.
+    """
+    if doubts and not insist:
+        raise refusal("{}. To go ahead all the same, {}", joined("; also, ", doubts), Either(way, "give --insist"))
+    for message in (kept := [*doubts, *remarks]):
+        warn(message, 4)
+    return kept

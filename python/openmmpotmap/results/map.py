@@ -89,16 +89,25 @@ class PotentialMap(Transforms, Arithmetic):
 
     @staticmethod
     def merge(
-        maps: Iterable[PotentialMap], names: Sequence[str] | None = None, *, consecutive: bool = False
+        maps: Iterable[PotentialMap],
+        names: Sequence[str] | None = None,
+        *,
+        consecutive: bool = False,
+        insist: bool = False,
     ) -> PotentialMap:
         """The mean of replicas or of parts of a run, by the weight of their samples, with their blocks pooled.
 
-        `maps` may be a generator, so that they need not all be in memory. Raises ValueError, with the maps' `names`
-        and the setting that would make them match, unless their settings agree and their points coincide. Warns of
-        other charges, other cells and frames that count twice. `consecutive` says that the maps are the parts of one
-        run in order, so that only the first has a start to drop.
+        Raises ValueError, with the setting that would make them match, unless their settings agree and their points
+        coincide.
+
+        Args:
+            maps: It may be a generator, so that they need not all be in memory.
+            names: For messages.
+            consecutive: Whether they are the parts of one run in order, so that only the first has a start to drop.
+            insist: Merge, with a warning, what is otherwise refused: other charges, cells or applied fields, shared
+                frames, and weighted maps with plain ones.
         """
-        return merging.merge(maps, names, consecutive=consecutive)
+        return merging.merge(maps, names, consecutive, insist)
 
     # Values anywhere
 

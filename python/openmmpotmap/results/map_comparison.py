@@ -31,8 +31,16 @@ class MapComparison(Comparison[MapData]):
         # Grid and target at once: finding out about the second would cost another set of runs.
         return self.quantities() or self.settings() or joined("; also, ", [self.grids(), self.targets()])
 
-    def doubts(self) -> list[str]:
-        return [self.charges(), self.cells(), self.weights(), self.shared_frames()]
+    def systems(self) -> list[str]:
+        return [self.charges(), self.cells()]
+
+    def num_shared(self) -> int:
+        first, second = self.first, self.second
+        return sketches.num_shared(first.frames, first.num_samples, second.frames, second.num_samples)
+
+    def is_shaped_by_cell(self) -> bool:
+        """Whether the box moves the points or the potential's zero. Else it is no reason against a difference."""
+        return any(item.is_cell or item.method.range == "FullRange" for item in (self.first, self.second))
 
     def losses(self) -> str:
         one, other = (
@@ -122,12 +130,6 @@ class MapComparison(Comparison[MapData]):
             abs(one[1] - other[1]) > _CHARGE_TOLERANCE
         )
         return f"they come from different charges{totals}"
-
-    def shared_frames(self) -> str:
-        """Whether some samples are in both."""
-        first, second = self.first, self.second
-        count = sketches.num_shared(first.frames, first.num_samples, second.frames, second.num_samples)
-        return f"they hold the same frames, roughly {count}, which now count twice" if count else ""
 
     def grids(self) -> str:
         """Why the points do not coincide, and how to make the second map's those of the first; empty if they do."""

@@ -11,7 +11,7 @@ from openmmpotmap.analysis.block_means import BlockMeans
 from openmmpotmap.analysis.data import MapData
 from openmmpotmap.analysis.moments import BlockStatistics
 from openmmpotmap.messages import Message, refusal, warn
-from openmmpotmap.results.comparison import Comparison, ReadingsComparison
+from openmmpotmap.results.comparison import Comparison, ReadingsComparison, settle
 from openmmpotmap.results.map_comparison import MapComparison
 
 # A run shorter than a fixed block adds nothing to the errors, which is harmless only while it weighs little.
@@ -19,7 +19,11 @@ _LARGEST_SHARE_WITHOUT_BLOCKS = 0.5
 
 
 def merge(
-    parts: Iterable[Result], names: Sequence[str] | None = None, *, consecutive: bool = False, trusted: bool = False
+    parts: Iterable[Result],
+    names: Sequence[str] | None = None,
+    consecutive: bool = False,
+    insist: bool = False,
+    trusted: bool = False,
 ) -> Result:
     """See `PotentialMap.merge`. `trusted` parts are the shares of one job, which may differ as its frames do."""
     total = None
@@ -40,17 +44,15 @@ def merge(
         if obstacle := pair.obstacle():
             raise refusal("cannot merge {} and {}: {}", called[0], name, obstacle)
         earlier = called[0] if index == 1 else "those before it"
-        reasons = [] if trusted else filter(None, pair.doubts())
-        doubts += [Message("{} may not belong with {}: {}", name, earlier, reason) for reason in reasons]
-        doubts += filter(None, [pair.losses()])
+        reasons, remarks = ([], []) if trusted else pair.doubts()
+        reasons = [Message("{} does not belong with {}: {}", name, earlier, reason) for reason in reasons]
+        doubts += settle(reasons, insist, "pass insist=True", [f"{name} and {earlier}: {text}" for text in remarks])
         total = _merge_pair(total, item, consecutive)
     if total is None:
         raise ValueError("there is nothing to merge")
     if lacking_blocks and total.blocks is not None:
         warn(f"the merged map has no errors, since {lacking_blocks[0]} has none; only .npz files keep them", 3)
         total = total._in_every_channel(lambda part: part._replace(blocks=None))
-    for message in unique(*doubts):
-        warn(message, 3)
     return total._with_warnings(doubts)
 
 

@@ -154,10 +154,13 @@ class ProbeReadings(ReadingsData):
     plot_groups = pictures.plot_groups
 
     @classmethod
-    def merge(cls, parts: Iterable[Self], names: Sequence[str] | None = None, *, consecutive: bool = False) -> Self:
-        """Replicas or parts of a run as one, as `PotentialMap.merge` gives for maps. Their series follow each other.
-
-        Raises ValueError if the probes, groups, boundary or kind of series differ, or a part is given twice. Warns of
-        other charges, of samples that count twice, and of weights in only some parts.
-        """
-        return merging.merge(parts, names, consecutive=consecutive)
+    def merge(
+        cls,
+        parts: Iterable[Self],
+        names: Sequence[str] | None = None,
+        *,
+        consecutive: bool = False,
+        insist: bool = False,
+    ) -> Self:
+        """As `PotentialMap.merge`. The probes, groups, boundary and kind of series must agree. Series are joined."""
+        return merging.merge(parts, names, consecutive, insist)

@@ -14,7 +14,8 @@ from openmmpotmap.analysis.data import Map, MapData
 from openmmpotmap.analysis.moments import BlockStatistics, Moments
 from openmmpotmap.analysis.profiles import Region
 from openmmpotmap.grid import EDGE_TOLERANCE, Grid, axis_index, other_axes
-from openmmpotmap.messages import Message, warn
+from openmmpotmap.messages import Message
+from openmmpotmap.results.comparison import settle
 from openmmpotmap.results.map_comparison import MapComparison
 from openmmpotmap.results.uncertainty import MapWithErrors
 from openmmpotmap.units import Quantity, to_field, to_nanometers
@@ -116,22 +117,28 @@ class Transforms(MapWithErrors):
             history=(*self.history, step),
         )
 
-    def resampled(self, like: MapData) -> Self:
-        """This map interpolated on `like`'s grid. Only automatic blocks give it errors. Warns of unlike cells."""
+    def resampled(self, like: MapData, *, insist: bool = False) -> Self:
+        """This map interpolated on `like`'s grid. Only automatic blocks give it errors.
+
+        Unlike periodic cells are refused; with `insist`, they give a warning instead.
+        """
         target = like.grid
         if target.plane_axis not in (None, self.grid.plane_axis):
             raise ValueError("a map cannot be resampled as a plane average; use its profile")
+
+        # The result has the other's box, so a later difference could not tell.
+        pair = MapComparison(self, like)
+        reason = pair.is_shaped_by_cell() and pair.cells()
+        doubts = settle(
+            [Message("the maps are not comparable: {}", reason)] if reason else [], insist, "pass insist=True"
+        )
 
         def resample(grid: Grid, values: Array) -> Array:
             return interpolation.resample(grid, values, target)
 
         place = {"origin": like.origin, "spacing": like.spacing, "is_cell": like.is_cell, "box": like.box}
         result = self._in_every_channel(lambda item: _linear(item, "resampled", resample, lambda blocks: None, **place))
-        # The result has the other's box, so a later difference cannot tell.
-        if reason := MapComparison(self, like).cells():
-            warn(message := Message("the resampled map may not be comparable with the other: {}", reason))
-            return result._with_warnings([message])
-        return result
+        return result._with_warnings(doubts)
 
     def solvent_potential(self, width: Any = 0.25) -> Self:
         """The potential that the water feels: G∗(ρφ) / G∗ρ, measured from the bulk, and 0 where no water comes.

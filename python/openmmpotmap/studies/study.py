@@ -137,6 +137,11 @@ class Study(abc.ABC, Generic[Force, Reported]):
         return report.write(result, folder)
 
     @classmethod
+    def conditions(cls, result: Reported) -> dict[str, list[float]]:
+        """What must agree for two results to merge, beyond their settings; by its name in a refusal."""
+        return {}
+
+    @classmethod
     def picture(cls, result: Reported) -> bytes:
         return cls.report_type().picture(result)
 

@@ -65,6 +65,10 @@ class MembraneStudy(MapStudy):
     def _radius(self) -> float:
         return float(to_nanometers(self.pore_radius, "the pore's radius"))
 
+    @classmethod
+    def conditions(cls, result: PotentialMap) -> dict[str, list[float]]:
+        return {"the applied field, in kJ/mol/nm/e": MembraneState.of(result).field or [0, 0, 0]}
+
     def check(self, report: Report[PotentialMap]) -> None:
         assert isinstance(report, MembraneReport)
         if report.symmetrize and self.field is not None:
