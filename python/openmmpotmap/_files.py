@@ -6,16 +6,19 @@ import errno
 import glob
 import gzip
 import io
+import itertools
 import json
 import os
 import secrets
+import shutil
 import stat
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, TextIO
 
 from openmmpotmap._types import PathLike
+from openmmpotmap.messages import warn
 
 _DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b\x08": gzip.open, b"BZh": bz2.open}
 
@@ -80,6 +83,19 @@ def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
     """Like `open(path, "wb")`, but `path` changes only if the block ends without an exception."""
     with atomic_path(path) as temporary, open(temporary, "wb") as file:
         yield file
+
+
+def back_up(paths: Iterable[Path], stem: Path) -> None:
+    """Move those that exist into a new folder, named as `stem` with the first free number, and say so."""
+    if not (present := {Path(os.path.abspath(path)) for path in paths if path.is_file()}):
+        return
+    folder = next(name for number in itertools.count(1) if not (name := Path(f"{stem}-{number}")).exists())
+    root = os.path.commonpath([os.path.abspath(folder), *present])
+    for path in sorted(present):
+        target = folder / path.relative_to(root)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(path.resolve(), target)  # A symbolic link stays, as in any writing.
+    warn(f"this run starts afresh, so the earlier one's files were moved to {folder}", 4)
 
 
 def remove_leftovers(path: PathLike) -> None:

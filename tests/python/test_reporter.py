@@ -96,6 +96,7 @@ def unbroken(folder, steps):
 @pytest.mark.filterwarnings("ignore:the map was last saved")
 @pytest.mark.parametrize("intervals", [(20, 20), (6, 24), (24, 8), (12, 16)])
 @pytest.mark.parametrize("ours_first", [True, False])
+@pytest.mark.filterwarnings("ignore:this run starts afresh")
 def test_death_before_between_and_after_the_reporters(tmp_path, ours_first, intervals):
     end = 2 * math.lcm(*intervals)
     expected = unbroken(tmp_path, end)
@@ -181,6 +182,7 @@ def test_forgetting_to_resume_loses_nothing(tmp_path):
     assert run.go_to(80).num_samples() == 20
 
 
+@pytest.mark.filterwarnings("ignore:this run starts afresh")
 def test_a_fresh_run_replaces_the_files(tmp_path):
     Run(tmp_path).go_to(100).checkpoint.unlink()
     run = Run(tmp_path).go_to(20)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from openmmpotmap import CutoffPotentialMap, PotentialMap, PotentialMapWarning, study_membrane
 from openmmpotmap.pictures.figures import draw_profiles
+from openmmpotmap.studies.membrane import MembraneStudy
 from study_support import VOLT, WATER, K, build, ion, page_text, read_table, sample, write_pqr
 
 DRAWN = set()
@@ -54,6 +55,7 @@ def test_the_report_of_a_run_survives_xml_and_a_file(tmp_path):
     report = PotentialMap.load(tmp_path / "run.npz").report(tmp_path / "new" / "folder")
     folder = tmp_path / "new" / "folder"
     assert {path.name for path in folder.iterdir()} == {"report.html", "membrane.npz", "profiles.csv", "profiles.png"}
+    assert set(MembraneStudy().files_in(folder)) == set(folder.iterdir())
     table = read_table(folder / "profiles.csv")
     assert list(table)[:3] == ["z (A)", "potential (V)", "standard error (V)"]
     error = at(table, "standard error (V)", 0)

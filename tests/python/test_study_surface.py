@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from openmm import Vec3, app, unit
 from openmmpotmap import CutoffPotentialMap, PotentialMap, PotentialMapWarning, study_surface
+from openmmpotmap.studies.surface import SurfaceStudy
 from scipy.ndimage import laplace
 from scipy.special import erfc
 from study_support import WATER, K, build, ion, page_text, peptide, read_table, sample, write_pqr
@@ -81,6 +82,7 @@ def test_the_water_weighted_report(run, tmp_path):
     with pytest.warns(PotentialMapWarning, match="largely noise"):
         report = result.report(tmp_path, method="water")
     assert {path.name for path in tmp_path.iterdir()} == FILES | {"density-NA.dx", "density-CL.dx"}
+    assert set(SurfaceStudy().files_in(tmp_path)) == set(tmp_path.iterdir())
     assert "water-weighted" in report.introduction and not report.verdict.is_good
     table = read_table(tmp_path / "residues.csv")
     assert table["residue"] == ("LYS", "ALA", "ALA", "ASP")

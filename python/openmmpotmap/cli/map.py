@@ -5,13 +5,16 @@ Lengths are in Å. Selections use MDAnalysis's language. Under mpirun or srun, t
 
 import argparse
 import warnings
+from pathlib import Path
 
+from openmmpotmap._files import back_up
 from openmmpotmap.cli.arguments import add_output_arguments, check_outputs, save_maps
 from openmmpotmap.cli.running import Outcome, add_input_arguments, given_for, run_job
 from openmmpotmap.cli.summary import print_summary
 from openmmpotmap.forces.map_force import CutoffPotentialMap
-from openmmpotmap.formats import marked
+from openmmpotmap.formats import group_paths, marked
 from openmmpotmap.results.map import PotentialMap
+from openmmpotmap.trajectory.job import Job
 from openmmpotmap.trajectory.mapping import MapJob
 from openmmpotmap.trajectory.options import MapOptions
 from openmmpotmap.trajectory.ranks import Share
@@ -24,7 +27,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    run_job(arguments, lambda share: _prepare(arguments, share), lambda outcome: _write(outcome, arguments))
+    def keep(job: Job[CutoffPotentialMap, PotentialMap]) -> None:
+        channels = job.sampler.force._group_channels()
+        paths = [name for path in arguments.output for name in (path, *group_paths(path, channels))]
+        back_up(map(Path, filter(None, [*paths, arguments.error_map])), Path(f"{arguments.output[0]}.backup"))
+
+    run_job(arguments, lambda share: _prepare(arguments, share), lambda outcome: _write(outcome, arguments), keep)
 
 
 def _prepare(arguments: argparse.Namespace, share: Share) -> MapJob:

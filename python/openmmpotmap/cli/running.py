@@ -74,8 +74,12 @@ def run_job(
     arguments: argparse.Namespace,
     create: Callable[[Share], Job[Force, Result]],
     write: Callable[[Outcome[Force, Result]], None],
+    keep: Callable[[Job[Force, Result]], None],
 ) -> None:
-    """Run the job that each process creates, and have the first `write` the result of all."""
+    """Run the job that each process creates, and have the first `write` the result of all.
+
+    A job with a checkpoint is meant to be submitted again, so if it starts afresh it first has to `keep` old outputs.
+    """
 
     started = time.monotonic()
     ranks = Ranks(allow_mpi=not arguments.no_mpi)
@@ -87,14 +91,17 @@ def run_job(
         job = create(share)
     output = arguments.output
     identities = ranks.collect((job.identity, sorted(output) if isinstance(output, list) else output))
+    num_resumed = sum(ranks.collect(job.num_resumed))
     with _failing_together(ranks):
         if identities.count(identities[0]) != ranks.size:
             raise ValueError("the MPI ranks were given different files; give --no-mpi if each has a job of its own")
+        if ranks.rank == 0 and job.options.checkpoint is not None and num_resumed == 0:
+            keep(job)
 
     with _deferring_signals() as signals:
         with _aborting_on_failure(ranks):
             own = job.run(should_stop=lambda: bool(signals))
-        num_done, num_resumed = map(sum, zip(*ranks.collect((job.num_done, job.num_resumed)), strict=True))
+        num_done = sum(ranks.collect(job.num_done))
         with _aborting_on_failure(ranks):
             parts = (part for part in ranks.stream_to_first(own) if part is not None)
             result = next(parts, None)

@@ -2,9 +2,11 @@
 
 import argparse
 import os
+from pathlib import Path
 from typing import Any
 
 from openmmpotmap import registry
+from openmmpotmap._files import back_up
 from openmmpotmap.analysis.average import unique
 from openmmpotmap.cli.arguments import add_declared, check_distinct
 from openmmpotmap.cli.errors import in_flags
@@ -35,13 +37,13 @@ def run(arguments: argparse.Namespace) -> None:
 def _run(study: Study[Force, Reported], arguments: argparse.Namespace) -> None:
     report_options = given_for(study.report_type, arguments)
     study.check(study.report_type(**report_options))
+    output = Path(arguments.output)
     doubts: list[str] = []
 
     def prepare(share: Share) -> Job[Force, Reported]:
         inputs = [arguments.structure, *arguments.trajectories, arguments.system]
         inputs += [report_options[name] for name, _, row in declarations(study.report_type) if row.kind == "file"]
-        outputs = (os.path.join(arguments.output, name) for name in (f"{study.name}.npz", *study.files))
-        check_distinct([*outputs, arguments.checkpoint], inputs)
+        check_distinct([*map(str, study.files_in(output)), arguments.checkpoint], inputs)
         options = JobOptions(**given_for(JobOptions, arguments))
         job, doubts[:] = study.open_job(arguments.structure, arguments.trajectories, options, share)
         if share.rank == 0:
@@ -59,4 +61,4 @@ def _run(study: Study[Force, Reported], arguments: argparse.Namespace) -> None:
         if not arguments.quiet:
             print(page.summarize(**{title.capitalize(): text for title, text in outcome.summary().items()}))
 
-    run_job(arguments, prepare, write)
+    run_job(arguments, prepare, write, lambda _: back_up(study.files_in(output), output / "backup"))

@@ -272,6 +272,12 @@ class CutoffPotentialMap(SamplingForce):
         """Get the arguments given to `addGroup`."""
         return self._cpp.getGroupParameters(to_integer(index, "the group's index"))
 
+    def _group_channels(self) -> list[tuple[str, str]]:
+        """The group and the quantity of each further map."""
+        bits = {"potential": self.Potential, "charge_density": self.ChargeDensity, "number_density": self.NumberDensity}
+        groups = map(self.getGroupParameters, range(self.getNumGroups()))
+        return [(name, quantity) for name, _, asked in groups for quantity, bit in bits.items() if asked & bit]
+
     def setPlaneAverage(self, axis: str | int | None) -> None:
         """Give the grid one point across the other two axes, with the mean over the whole periodic plane.
 

@@ -1,5 +1,6 @@
 """Saving the running map during a simulation, and resuming it."""
 
+from pathlib import Path
 from typing import Any
 
 import openmm
@@ -8,14 +9,15 @@ from openmm.app import Simulation
 from openmmpotmap._types import PathLike
 from openmmpotmap.forces.map_force import CutoffPotentialMap
 from openmmpotmap.forces.reporting import SamplingReporter
-from openmmpotmap.formats import check_output
+from openmmpotmap.formats import check_output, group_paths
 
 
 class PotentialMapReporter(SamplingReporter[CutoffPotentialMap]):
     """Writes the running map and checkpoints of the average, so that a run killed at any moment can resume.
 
     Add it to `simulation.reporters`, before or after OpenMM's CheckpointReporter. To resume, restore the Simulation
-    as usual and then call `resume`. Without that call a run starts afresh and replaces the files.
+    as usual and then call `resume`. Without that call a run starts afresh, and first moves the earlier
+    run's files into the folder `file` + ".backup-1", or the next free number.
 
     Args:
         file: The map, in any format that `PotentialMap.save` writes.
@@ -42,6 +44,9 @@ class PotentialMapReporter(SamplingReporter[CutoffPotentialMap]):
         super().__init__(file, reportInterval, force, checkpointFolder)
         self._units = units
         self._temperature = temperature
+
+    def _outputs(self, force: CutoffPotentialMap, context: openmm.Context) -> list[Path]:
+        return [self._file, *map(Path, group_paths(self._file, force._group_channels()))]
 
     def _write_result(self, simulation: Simulation) -> None:
         if (result := self._read(simulation, self._find_force(simulation).getMap)) is not None:

@@ -16,8 +16,9 @@ class FieldProbesReporter(SamplingReporter[FieldProbes]):
     """Appends the series to a file and keeps checkpoints, so that a run killed at any moment can resume.
 
     Add it to `simulation.reporters`, before or after OpenMM's CheckpointReporter. To resume, restore the Simulation
-    as usual and then call `resume`: the file then holds each sample once. Without that call a run starts afresh and
-    replaces the files, as it does after `resetReadings`.
+    as usual and then call `resume`: the file then holds each sample once. Without that call a run starts afresh, and
+    first moves the earlier run's files into the folder `file` + ".backup-1", or the next free number. After
+    `resetReadings` the files are replaced.
 
     Args:
         file: A .csv file for the series, with a row for each sample and probe, and with GroupSeries each group. Or an
@@ -63,6 +64,11 @@ class FieldProbesReporter(SamplingReporter[FieldProbes]):
         """As for `PotentialMapReporter`. Rows of later steps are removed from the file."""
         self._last = None
         super().resume(simulation)
+
+    def _outputs(self, force: FieldProbes, context: openmm.Context) -> list[Path]:
+        # A run that has streamed its start goes on in the same file.
+        goes_on = self._has_series and force._rows_from(context, 0)[1].first > 0
+        return [path for path in (None if goes_on else self._file, self._readings) if path is not None]
 
     def _write_checkpoint(self, simulation: Simulation) -> None:
         # The file always holds what a checkpoint leaves out.

@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 import openmm
 from openmm.app import CheckpointReporter, Simulation
 
-from openmmpotmap._files import check_writable, remove_leftovers
+from openmmpotmap._files import back_up, check_writable, remove_leftovers
 from openmmpotmap._migration import reporter_attributes
 from openmmpotmap._types import PathLike
 from openmmpotmap.forces.generations import Generation, Generations
@@ -115,7 +115,7 @@ class SamplingReporter(Generic[_Force]):
     def _start(self, simulation: Simulation) -> None:
         step = simulation.currentStep
         if self._resumed_at is None:
-            self._refuse_to_discard(simulation)
+            self._keep_earlier_run(simulation)
             self._generations.keep_only(())
             remove_leftovers(self._file)
         elif step < self._resumed_at:
@@ -127,17 +127,27 @@ class SamplingReporter(Generic[_Force]):
         self._started_at = step
         self._write_checkpoint(simulation)
 
-    def _refuse_to_discard(self, simulation: Simulation) -> None:
-        """A restored Simulation with an empty average means that the script forgot `resume`."""
-        stored = self._generations.latest(simulation.currentStep)
-        if stored is None:
-            return
-        saved = self._generations.read(stored).num_samples
-        if saved > self._find_force(simulation).getNumSamples(simulation.context):
-            raise ValueError(
-                f"{self._folder} holds {saved} samples up to step {stored}, which this run would discard; "
-                "call the reporter's resume(simulation) to go on from them, or delete the folder to start afresh"
-            )
+    def _keep_earlier_run(self, simulation: Simulation) -> None:
+        step, force, steps = simulation.currentStep, self._find_force(simulation), self._generations.steps()
+        if (stored := self._generations.latest(step)) is not None:
+            saved = self._generations.read(stored)
+            # A restored Simulation with an empty average means that the script forgot `resume`.
+            if saved.num_samples > force.getNumSamples(simulation.context):
+                raise ValueError(
+                    f"{self._folder} holds {saved.num_samples} samples up to step {stored}, which this run would "
+                    "discard; call the reporter's resume(simulation) to go on from them, or delete the folder to start "
+                    "afresh"
+                )
+            if stored == steps[-1] and saved.average == force.createCheckpoint(simulation.context):
+                return  # The files are this run's own, or hold no sample.
+        back_up(
+            [*self._outputs(force, simulation.context), *map(self._generations.path, steps)],
+            Path(f"{self._file}.backup"),
+        )
+
+    def _outputs(self, force: _Force, context: openmm.Context) -> list[Path]:
+        """The files that `_write_result` replaces."""
+        raise NotImplementedError
 
     def _write_checkpoint(self, simulation: Simulation) -> None:
         step, context, force = simulation.currentStep, simulation.context, self._find_force(simulation)

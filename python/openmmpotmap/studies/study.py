@@ -10,6 +10,7 @@ import dataclasses
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from openmmpotmap._libraries import blaming_input
@@ -22,7 +23,7 @@ from openmmpotmap.options import declarations, option
 from openmmpotmap.pictures.page import Page
 from openmmpotmap.results.map import PotentialMap
 from openmmpotmap.results.readings import ProbeReadings
-from openmmpotmap.studies.reporting import STUDY, Report, Reported, State, prepare_folder
+from openmmpotmap.studies.reporting import PAGE, STUDY, Report, Reported, State, prepare_folder
 from openmmpotmap.trajectory.options import JobOptions
 from openmmpotmap.trajectory.ranks import ALONE, Share
 from openmmpotmap.units import to_nanometers
@@ -62,7 +63,7 @@ class Study(abc.ABC, Generic[Force, Reported]):
 
     name: ClassVar[str]
     report_type: ClassVar[type[Report[Any]]]
-    files: ClassVar[tuple[str, ...]] = ()  # Those of the report, beside the result, that an input could be named like.
+    files: ClassVar[str] = ""  # Patterns for those that the report writes, beside its page and the result.
 
     water: Any = option(None, STUDY, "selection", "the water (default: found by name or by its atoms)", metavar="SEL")
 
@@ -108,6 +109,11 @@ class Study(abc.ABC, Generic[Force, Reported]):
     def _attach(self, force: Force, subject: Subject) -> Force:
         force._cpp.setStudyState(self.set_up(force, subject).to_text(self.name))
         return force
+
+    def files_in(self, folder: Path) -> list[Path]:
+        """Those that a report would write there; of the ones whose names vary, those that exist."""
+        names = [PAGE, f"{self.name}.npz", *self.files.split()]
+        return [path for name in names for path in (folder.glob(name) if "*" in name else [folder / name])]
 
     @classmethod
     def run(cls, structure: Any, *trajectories: Any, **keywords: Any) -> Reported:

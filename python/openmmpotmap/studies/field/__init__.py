@@ -36,7 +36,7 @@ _MOST_NAMED = 4
 class FieldStudy(ProbeStudy):
     name = "field"
     report_type = FieldReport
-    files = ("series.csv",)
+    files = "field.png series.csv residues.csv"
 
     # fmt: off
     bonds: Any = option(

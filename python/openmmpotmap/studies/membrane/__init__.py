@@ -43,6 +43,7 @@ _MOST_FOLLOWED = 1500
 class MembraneStudy(MapStudy):
     name = "membrane"
     report_type = MembraneReport
+    files = "profiles.png profiles.csv"
 
     # fmt: off
     lipids: Any = option(

@@ -65,7 +65,7 @@ _SALT_ELEMENTS = ("Li", "Na", "K", "Rb", "Cs", "F", "Cl", "Br", "I")
 class SurfaceStudy(MapStudy):
     name = "surface"
     report_type = SurfaceReport
-    files = ("structure.pdb",)
+    files = "surface.png surface.pml surface.tcl surface.cxc structure.pdb residues.csv potential.dx density-*.dx"
 
     # fmt: off
     solute: Any = option(
