@@ -79,3 +79,13 @@ def read_frames(frames, weights=None, **options):
         context.setStepCount(10 * step)
         probes.addSample(context, 1 if weights is None else weights[step])
     return probes.getReadings(context)
+
+
+def block_error(series, sizes):
+    """The error of the mean as docs/errors.md defines it, for successive blocks of these sizes."""
+    count, ends = len(sizes), np.cumsum(sizes)
+    kept = [np.delete(series, range(end - size, end), axis=0) for end, size in zip(ends, sizes, strict=True)]
+    changes = np.array([rest.mean(axis=0) for rest in kept]) - series.mean(axis=0)
+    squares = (changes**2).sum(axis=0)
+    correlation = (count * (changes[1:] * changes[:-1]).sum(axis=0) / squares + 1) / (count - 1)
+    return np.sqrt(squares * (count - 1) / count * (1 + 1.5 * np.clip(correlation, 0, 1)))

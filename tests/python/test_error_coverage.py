@@ -4,6 +4,11 @@ import numpy as np
 import openmm
 import pytest
 from openmmpotmap import CutoffPotentialMap, PotentialMap
+from openmmpotmap.analysis.block_means import BlockMeans, Series
+from openmmpotmap.analysis.convergence import assess, assess_largest
+from openmmpotmap.analysis.moments import BlockStatistics, Moments
+from openmmpotmap.analysis.timeline import Timeline
+from scipy.signal import lfilter
 
 BOX = np.diag([2.4, 2.4, 2.4])
 PAIRS = 6
@@ -52,3 +57,20 @@ def test_about_68_percent_lie_within_one_error(tmp_path):
 def test_blocks_shorter_than_the_correlation_time_are_reported():
     assert correlated_run(0, 600, 1).convergence().blocks_too_short
     assert not correlated_run(0, 1200, 60).convergence().blocks_too_short
+
+
+@pytest.mark.parametrize("is_fixed", [False, True], ids=["automatic", "fixed"])
+@pytest.mark.parametrize(("correlation", "least", "most"), [(0, 0, 0.1), (0.65, 0.6, 1)])
+def test_ten_blocks_are_enough_to_notice_a_harmful_correlation(is_fixed, correlation, least, most):
+    """At 0.65 the errors would be about half the true ones. A profile is worth about four independent numbers."""
+    random, flags = np.random.default_rng(0), []
+    for _ in range(150):
+        means = lfilter([1], [1, -correlation], random.normal(size=(30, 4)), axis=0)[20:]
+        if is_fixed:
+            moments = Moments(means.mean(axis=0), 10 * means.var(axis=0))
+            blocks = BlockStatistics(10, moments, (moments,) * 3, ((np.diff(means, axis=0) ** 2).sum(axis=0),) * 3)
+            flags.append(assess(blocks, 10, 1e9).blocks_too_short)
+        else:
+            blocks = BlockMeans((Series(Timeline.of(np.ones(10)), tuple(means)),))
+            flags.append(assess_largest(blocks, 10, 1e9, "a test").blocks_too_short)
+    assert least <= np.mean(flags) <= most

@@ -269,3 +269,14 @@ def test_diff_marks_no_points_of_runs_that_are_too_short_unless_it_must(potmap):
         assert "--insist" in potmap.refusal("diff", "a.npz", "b.npz", "-o", "out.dx", "--significant", "s.dx")
         assert potmap("diff", "a.npz", "b.npz", "-o", "out.dx", "--insist").code == 0
     assert Path("out.significant.dx").exists()
+
+
+def test_a_zeroed_profile_of_fixed_blocks_has_a_labelled_bound_that_holds(potmap):
+    frames = jumping_frames(3, 64)
+    Gas(setSamplesPerBlock=2).map(frames).save("fixed.npz")
+    outcome = potmap("profile", "fixed.npz", "--zero", "z=-1:1", "--units", "kJ/mol/e")
+    title, *rows = outcome.out.splitlines()
+    single = Gas(setSamplesPerBlock=0)
+    blocks = [single.map(pair).zeroed(z=(-0.1, 0.1)).profile("z")[1] for pair in np.split(frames, 32)]
+    true = np.std(blocks, axis=0, ddof=1) / np.sqrt(32)
+    assert "standard error at most" in title and (np.loadtxt(rows, delimiter=",")[:, 2] >= true).all()

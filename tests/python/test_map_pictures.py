@@ -62,13 +62,13 @@ def test_profile_command(noisy, capsys):
         main(["profile", "map.npz", "--axis", "x", "--units", "mV", "--zero", "x=1:2", "--field", "2", "0", "0"]) == 0
     )
     output = capsys.readouterr()
-    assert output.out.startswith("x (A),potential (mV),standard error (mV)\n")
+    assert output.out.startswith("x (A),potential (mV),standard error at most (mV)\n")
     assert "60 samples, 12 blocks" in output.err
     x, potential, error = np.loadtxt(output.out.splitlines()[1:], delimiter=",").T
     expected = noisy.values.mean(axis=(1, 2)) / 0.096485332 - 2 * x
     assert_allclose(x, np.arange(1, 8))
     assert_allclose(potential, expected - expected[:2].mean(), atol=1e-6)
-    assert_allclose(error, noisy.profile_error("x") / 0.096485332)
+    assert_allclose(error, noisy.zeroed(x=(0.1, 0.2)).profile_error("x") / 0.096485332)
 
 
 def test_radial_profile_of_a_difference(noisy):

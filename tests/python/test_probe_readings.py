@@ -14,7 +14,7 @@ from openmmpotmap import FieldProbes, PotentialMap, PotentialMapWarning, ProbeRe
 from openmmpotmap.results import merging
 from openmmpotmap.trajectory.probing import ProbeJob, ProbeOptions
 from openmmpotmap.trajectory.ranks import Share
-from probe_support import BOX, CHARGES, LABELS, bond_by_source, gas, random_frames, read_frames
+from probe_support import BOX, CHARGES, LABELS, block_error, bond_by_source, gas, random_frames, read_frames
 
 DATA = Path(__file__).parents[1] / "data" / "probes"
 PARTS = "mean", "standard_error", "series", "group_mean", "group_standard_error", "group_series"
@@ -139,7 +139,9 @@ def test_merged_parts_equal_the_whole(readings):
     merged = ProbeReadings.merge(parts)
     assert_same(merged, readings, ("mean", "group_mean", "group_series"), 1e-12)
     assert (merged.blocks.num_blocks, merged.block_series.timeline.samples.sum()) == (31, 40)
-    assert_allclose(merged.standard_error.field, readings.standard_error.field, rtol=0.5)
+    joined = ProbeReadings.merge(parts, consecutive=True)
+    sizes = joined.block_series.timeline.samples
+    assert_allclose(joined.standard_error.field, block_error(readings.series.field, sizes), rtol=1e-4)
     with pytest.raises(ValueError, match="the same frames, roughly 40"):
         ProbeReadings.merge([readings, readings])
     with pytest.raises(ValueError, match="setBoundary"):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from openmm import app
 from openmmpotmap import FieldProbes, ProbeReadings, study_field
+from probe_support import block_error
 from study_support import WATER, K, build, ion, page_text, peptide, read_table, sample, write_pqr
 
 MV_PER_CM = 9.648533212
@@ -47,7 +48,8 @@ def test_the_report_of_a_run(tmp_path):
     assert read_table(folder / "series.csv")["$^$ 2 C->O (MV/cm)"] == pytest.approx(total, rel=1e-4)
     mean, _, error, _ = report.answers["$^$ 2 C→O"].replace("−", "-").split()
     assert float(mean) == pytest.approx(total.mean(), abs=0.1)
-    assert float(error) == pytest.approx(total.std() / np.sqrt(40), rel=0.5)
+    assert report.numbers[0].error == pytest.approx(block_error(total, [2] * 20), rel=1e-3)
+    assert float(error) == pytest.approx(report.numbers[0].error, rel=0.15)  # It is rounded.
 
     table = read_table(folder / "residues.csv")
     shares = dict(zip(table["residue"], table["field (MV/cm)"], strict=True))

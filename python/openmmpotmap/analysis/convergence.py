@@ -18,6 +18,8 @@ from openmmpotmap.units import unit_size
 _ENOUGH_BLOCKS = 10
 # In fixed blocks, a correlation below this makes errors too small by less than a fifth.
 _HARMLESS_CORRELATION = 0.2
+# Few blocks correlate by this much by chance now and then. But if it is real the errors are a third too small.
+_EXCUSABLE = 0.35
 # The correlation that further sampling should bring automatic blocks down to.
 _AIMED_CORRELATION = 0.15
 # The elements of a quantity that are enough to tell its correlation and drift.
@@ -66,7 +68,7 @@ class Convergence:
         """Whether successive blocks resemble each other beyond chance, which makes all the errors too small."""
         if self.correlation_limit is not None:
             return self.block_correlation > self.correlation_limit
-        return self.block_correlation > max(_HARMLESS_CORRELATION, 2 / math.sqrt(self.num_blocks))
+        return self.block_correlation > min(max(_HARMLESS_CORRELATION, 2 / math.sqrt(self.num_blocks)), _EXCUSABLE)
 
     @property
     def errors_are_reliable(self) -> bool:

@@ -16,6 +16,8 @@ _CORRECTABLE = 0.25
 # How far beyond that, in its own standard errors, a correlation must lie to be believed.
 _CORRELATION_MARGIN = 1.25
 _PAIRS_MARGIN = 2.0
+# With few blocks that margin would excuse almost anything. A false alarm costs a longer run, and a miss a wrong error.
+_EXCUSABLE = 0.4
 # A start is called different if chance would make it so this seldom, and if its variance is this many times too high.
 _DRIFT_CHANCE = 1e-3
 _DRIFT_RATIO = 2.0
@@ -27,7 +29,8 @@ def correlations(table: Array, timeline: Timeline) -> list[tuple[float, float]]:
 
     Pairs show a slow motion that fast noise or a vibration hides from single blocks.
     """
-    found = [_correlation(table, timeline, _CORRELATION_MARGIN)]
+    single, limit = _correlation(table, timeline, _CORRELATION_MARGIN)
+    found = [(single, min(limit, _EXCUSABLE))]
     paired, spans = timeline.coarsened((len(timeline) + 1) // 2)
     if np.count_nonzero(paired.weights) >= _LEAST_BLOCKS_LEFT:
         means = [

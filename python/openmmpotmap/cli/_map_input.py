@@ -119,8 +119,8 @@ def give_warnings(source: PotentialMap) -> None:
         warn(message)
 
 
-def load_unshifted(arguments: argparse.Namespace, *, keep_groups: bool = False) -> PotentialMap:
-    """The map with the changes that come before --zero."""
+def changed(arguments: argparse.Namespace, *, keep_groups: bool = False) -> PotentialMap:
+    """The map with the changes that the options ask for."""
 
     check_units(arguments.units, arguments.temperature)
     if arguments.resample and arguments.minus is None:
@@ -135,13 +135,12 @@ def load_unshifted(arguments: argparse.Namespace, *, keep_groups: bool = False) 
         result = result.symmetrized(arguments.symmetrize)
     if arguments.field is not None:
         result = result.with_applied_field(arguments.field)
-    return result
+    return zero(result, arguments)
 
 
 def load(arguments: argparse.Namespace) -> PotentialMap:
-    """The map with the changes that the options ask for."""
-    result = zero(load_unshifted(arguments), arguments)
-    give_warnings(result)
+    """The same, after giving its warnings."""
+    give_warnings(result := changed(arguments))
     return result
 
 

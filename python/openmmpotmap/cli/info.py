@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     if arguments.profile is None and (arguments.radius is not None or arguments.center is not None):
         raise ValueError("--radius and --center need --profile")
-    source = _map_input.zero(_map_input.load_unshifted(arguments, keep_groups=True), arguments)
+    source = _map_input.changed(arguments, keep_groups=True)
     method = source.method
     verdict = source.convergence(arguments.target, profile=arguments.profile, **_map_input.profile_options(arguments))
     errors = str(verdict or f"none, so convergence cannot be judged; that needs {_map_input.AUTOMATIC_BLOCKS_NEEDED}")
