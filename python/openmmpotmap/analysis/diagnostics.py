@@ -52,8 +52,6 @@ def drifting_start(table: Array, timeline: Timeline) -> float:
 
     The cut is the one that leaves the smallest error, which is White's marginal standard error rule.
     """
-    from scipy.special import fdtri
-
     longest = timeline.samples[timeline.runs == np.bincount(timeline.runs, timeline.samples).argmax()]
     ends = longest.cumsum() / longest.sum()
     counted = timeline.weights > 0
@@ -78,6 +76,8 @@ def drifting_start(table: Array, timeline: Timeline) -> float:
     dropped = counted & ~kept
     if not dropped.any():
         return 0.0
+    from scipy.special import fdtri  # Slow to import, and most runs do not come this far.
+
     rest = deviations(kept)
     neighbors = spread(rest, np.ones(len(rest)), timeline.runs[kept]).pooled_correlation
     expected = (variance_of_mean(kept, rest) + variance_of_mean(dropped, rest)) * (1 + 2 * max(neighbors, 0))
