@@ -22,9 +22,8 @@ class Declaration(NamedTuple):
 
 def option(default: Any, section: str, kind: str | tuple[str, ...] | None, help: str, **more: Any) -> Any:
     """A dataclass field with its `Declaration`. `help` is the template of a Message."""
-    return dataclasses.field(
-        default=default, metadata={"declaration": Declaration(section, kind, Message(help), **more)}
-    )
+    declaration = Declaration(section, kind, Message(help), **more)
+    return dataclasses.field(default=default, metadata={"declaration": declaration})
 
 
 def declarations(options: type) -> Iterator[tuple[str, Any, Declaration]]:

@@ -2,7 +2,9 @@
 
 import numpy as np
 from openmmpotmap import PotentialMap
+from openmmpotmap.analysis.block_means import BlockMeans, Series
 from openmmpotmap.analysis.moments import BlockStatistics, Moments
+from openmmpotmap.analysis.timeline import Timeline
 
 SETTINGS = {
     "setRange": "ShortRange",
@@ -73,3 +75,9 @@ def with_everything():
         applied_field=(0, 0, 2.5),
         history=["first step", "second step"],
     )
+
+
+def equal_blocks(means):
+    """Automatic blocks of one sample each."""
+    ones = np.ones(len(means), dtype=np.int64)
+    return BlockMeans((Series(Timeline(ones, 1.0 * ones, 1.0 * ones, 0 * ones), tuple(means)),))

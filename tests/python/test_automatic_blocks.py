@@ -6,12 +6,11 @@ import math
 import numpy as np
 import pytest
 from gas import CHARGES, IONS, SHAPE, SIDES, Gas, jumping_frames
+from made_up_maps import equal_blocks
 from numpy.testing import assert_allclose, assert_array_equal
 from openmm import unit
 from openmmpotmap import CutoffPotentialMap, PotentialMap, PotentialMapWarning
-from openmmpotmap.analysis.block_means import BlockMeans, Series
 from openmmpotmap.analysis.convergence import assess_largest
-from openmmpotmap.analysis.timeline import Timeline
 
 FRAMES = jumping_frames(0, 200)
 VOLT = 96.48533212
@@ -248,9 +247,7 @@ def test_a_vibration_does_not_hide_a_slow_motion():
     rng = np.random.default_rng(0)
     slow = rng.normal(size=(24, 500)).cumsum(axis=0)
     means = slow + 2 * rng.normal(size=500) * np.resize([1, -1], (24, 1))
-    assert assess_largest(
-        BlockMeans((Series(Timeline.of(np.ones(24)), tuple(means)),)), 24, 1e9, "a test"
-    ).blocks_too_short
+    assert assess_largest(equal_blocks(means), 24, 1e9, "a test").blocks_too_short
 
 
 def test_significance_needs_errors_and_a_rate():

@@ -10,9 +10,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from command_support import CHARGES, ONE_4PI_EPS0, RESIDUES, SMALL, direct_sum, random_frames, relative_error, write_pqr
+from made_up_maps import equal_blocks
 from openmmpotmap import PotentialMap
-from openmmpotmap.analysis.block_means import BlockMeans, Series
-from openmmpotmap.analysis.timeline import Timeline
 from openmmpotmap.readers.frames import Trajectory
 from openmmpotmap.trajectory import checkpoint
 from openmmpotmap.trajectory.ranks import Share
@@ -238,7 +237,7 @@ def assert_screened_channels(result, frames):
         spectra = (potential if item.quantity == "potential" else density) * (phases @ (CHARGES * members[item.group]))
         expected = (spectra @ waves.T).real
         assert relative_error(item.values.ravel(), expected.mean(axis=0)) < 2e-3
-        blocks = BlockMeans((Series(Timeline.of(np.ones(len(expected))), tuple(expected)),))
+        blocks = equal_blocks(expected)
         assert relative_error(item.standard_error.ravel(), blocks.error()) < 2e-2
 
 

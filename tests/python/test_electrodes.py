@@ -4,7 +4,7 @@ import numpy as np
 import openmm
 import pytest
 from numpy.testing import assert_allclose
-from openmmpotmap import FieldProbes, PotentialMap, PotentialMapWarning
+from openmmpotmap import FieldProbes, PotentialMap
 from solved_support import (
     VOLT,
     add_full_map,
@@ -112,7 +112,7 @@ def test_replicas_merge_quietly_unless_their_voltages_differ(platform):
         force.addSample(context)
         maps.append(force.getMap(context))
     assert not PotentialMap.merge(maps[:2]).warnings
-    with pytest.warns(PotentialMapWarning, match="charges"):
+    with pytest.raises(ValueError, match="charges"):
         PotentialMap.merge(maps[1:])
 
 

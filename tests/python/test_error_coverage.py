@@ -3,11 +3,10 @@
 import numpy as np
 import openmm
 import pytest
+from made_up_maps import equal_blocks
 from openmmpotmap import CutoffPotentialMap, PotentialMap
-from openmmpotmap.analysis.block_means import BlockMeans, Series
 from openmmpotmap.analysis.convergence import assess, assess_largest
 from openmmpotmap.analysis.moments import BlockStatistics, Moments
-from openmmpotmap.analysis.timeline import Timeline
 from scipy.signal import lfilter
 
 BOX = np.diag([2.4, 2.4, 2.4])
@@ -71,6 +70,6 @@ def test_ten_blocks_are_enough_to_notice_a_harmful_correlation(is_fixed, correla
             blocks = BlockStatistics(10, moments, (moments,) * 3, ((np.diff(means, axis=0) ** 2).sum(axis=0),) * 3)
             flags.append(assess(blocks, 10, 1e9).blocks_too_short)
         else:
-            blocks = BlockMeans((Series(Timeline.of(np.ones(10)), tuple(means)),))
+            blocks = equal_blocks(means)
             flags.append(assess_largest(blocks, 10, 1e9, "a test").blocks_too_short)
     assert least <= np.mean(flags) <= most

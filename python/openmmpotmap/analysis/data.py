@@ -163,10 +163,8 @@ class MapData(Average):
 
     def _in_shared_channels(self, other: Self, combine: Callable[[Self, Self], Self]) -> Self:
         def group(one: Group[Self], two: Group[Self]) -> Group[Self]:
-            partners = two.maps()
-            both = one.changed(
-                lambda item: combine(item, partners[item.quantity]) if item.quantity in partners else None
-            )
+            theirs = two.maps()
+            both = one.changed(lambda item: combine(item, theirs[item.quantity]) if item.quantity in theirs else None)
             return both if one.fingerprint == two.fingerprint else replace(both, fingerprint="")
 
         groups = {name: group(own, other.groups[name]) for name, own in self.groups.items() if name in other.groups}

@@ -121,13 +121,8 @@ class Rows:
 
     def to_record(self) -> dict[str, Any]:
         kept, series = (0, np.empty(0)) if self.values is None else (1 + self.by_group, self.values)
-        return {
-            "first_row": self.first,
-            "steps": self.steps,
-            "weights": self.weights,
-            "series_kept": kept,
-            "series": series,
-        }
+        record = {"first_row": self.first, "steps": self.steps, "weights": self.weights}
+        return record | {"series_kept": kept, "series": series}
 
     def followed_by(self, other: Self) -> Self:
         values = None if self.values is None or other.values is None else np.concatenate([self.values, other.values])

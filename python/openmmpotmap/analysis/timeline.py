@@ -31,13 +31,6 @@ class Timeline:
         if shapes != {(len(self),)} or not np.isfinite(self.weights).all() or (self.weights < 0).any():
             raise ValueError("the blocks' samples and weights do not fit together")
 
-    @classmethod
-    def of(cls, samples: npt.ArrayLike, weights: npt.ArrayLike | None = None) -> Timeline:
-        """One run. The samples within a block weigh the same."""
-        counts = np.asarray(samples, dtype=np.int64)
-        sums = np.asarray(counts if weights is None else weights, dtype=np.float64)
-        return cls(counts, sums, counts.astype(np.float64), np.zeros_like(counts))
-
     def __len__(self) -> int:
         return len(self.samples)
 

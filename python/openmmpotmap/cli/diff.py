@@ -50,13 +50,14 @@ def run(arguments: argparse.Namespace) -> None:
         warn(f"significance cannot be tested: {reason}")
     else:
         found = difference.significant(arguments.fdr)
-        step = f"0 where not significant at a false discovery rate of {arguments.fdr:g}"
+        rate = f"a false discovery rate of {arguments.fdr:g}"
         files[significant] = difference._replace(
-            values=difference.values * found, blocks=None, groups=None, history=(*difference.history, step)
+            values=difference.values * found,
+            blocks=None,
+            groups=None,
+            history=(*difference.history, f"0 where not significant at {rate}"),
         )
-        finding = (
-            f"{found.sum()} of {found.size} points are significant, at a false discovery rate of {arguments.fdr:g}"
-        )
+        finding = f"{found.sum()} of {found.size} points are significant, at {rate}"
         if not verdict.errors_are_reliable:
             message = "the runs are too short or still drift, so points may look significant by chance"
             warn(message)

@@ -23,12 +23,8 @@ _BAD_PATH_ERRORS = (
 )
 
 
-_CONSTANTS = {
-    "FullRange": "--range full",
-    "ShortRange": "--range short",
-    "Direct": "--algorithm direct",
-    "Mesh": "--algorithm mesh",
-}
+_CONSTANTS = {f"{word.title()}Range": f"--range {word}" for word in ("full", "short")}
+_CONSTANTS |= {word.title(): f"--algorithm {word}" for word in ("direct", "mesh")}
 
 
 def in_flags(text: str) -> str:

@@ -42,9 +42,8 @@ def _prepare(arguments: argparse.Namespace, share: Share) -> MapJob:
     unit_size(arguments.units, arguments.temperature)  # A map that is sampled is a potential.
     if arguments.error_map and not arguments.samples_per_block:
         raise ValueError("--error-map needs --samples-per-block")
-    job = MapJob.open(
-        arguments.structure, arguments.trajectories, MapOptions(**given_for(MapOptions, arguments)), share
-    )
+    options = MapOptions(**given_for(MapOptions, arguments))
+    job = MapJob.open(arguments.structure, arguments.trajectories, options, share)
     block = job.sampler.force.getSamplesPerBlock()
     block = 1 if block == job.sampler.force.AutomaticBlocks else block
     if len(job.all_frames) < 2 * block:

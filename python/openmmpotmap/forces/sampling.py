@@ -93,9 +93,7 @@ class SamplingForce(openmm.Force):  # type: ignore[misc]
     def getAppliedField(self) -> Quantity | None:
         """Get the field given to `setAppliedField`, or None."""
         field = self._cpp.getAppliedField()
-        return (
-            None if field is None else Quantity(openmm.Vec3(*field), kilojoule_per_mole / nanometer / elementary_charge)
-        )
+        return field and Quantity(openmm.Vec3(*field), kilojoule_per_mole / nanometer / elementary_charge)
 
     def setErrorTolerance(self, tolerance: Number) -> None:
         """Set the relative L2 error that an approximate sum may make. A map's default is 1e-3."""

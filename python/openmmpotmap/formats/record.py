@@ -23,14 +23,9 @@ from openmmpotmap.settings import Settings
 Record = Mapping[str, Any]
 
 # The record's name for each attribute that a map shares with its groups.
-_SHARED = {
-    **{name: name for name in ("origin", "spacing", "num_samples", "num_skipped", "is_cell", "centering_target")},
-    **{
-        name: name
-        for name in ("warnings", "metadata", "study", "mesh_error", "reference", "aligned_particles", "frames")
-    },
-    "charge_signature": "charges",
-}
+_SHARED = {name: name for name in ("origin", "spacing", "num_samples", "num_skipped", "is_cell", "centering_target")}
+_SHARED |= {name: name for name in ("warnings", "metadata", "study", "mesh_error", "reference", "aligned_particles")}
+_SHARED |= {"frames": "frames", "charge_signature": "charges"}
 _PER_CHANNEL = ("quantity", "history", "applied_field")
 
 
@@ -54,20 +49,14 @@ def from_record(kind: type[Map], record: Record) -> Map:
         fields |= {name: record[prefix + name] for name in _PER_CHANNEL if prefix + name in record}
         return kind(values=values, blocks=blocks, **shared, **fields)
 
-    names = list(record.get("group_names", ()))
+    names, fingerprints = record.get("group_names", ()), record.get("group_fingerprints", ())
     maps: list[dict[str, Any]] = [{} for _ in names]
     for index in itertools.takewhile(lambda index: f"channels/{index}/values" in record, itertools.count(1)):
         number = record[f"channels/{index}/group"]
-        item = channel(
-            index, group=names[number], **_of_group(settings, record["group_fingerprints"][number]).as_fields()
-        )
+        item = channel(index, group=names[number], **_of_group(settings, fingerprints[number]).as_fields())
         maps[number][item.quantity.value] = item
-    groups = {
-        name: Group(
-            **maps[number], size=int(record["group_sizes"][number]), fingerprint=record["group_fingerprints"][number]
-        )
-        for number, name in enumerate(names)
-    }
+    rows = zip(names, maps, record.get("group_sizes", ()), fingerprints, strict=True)
+    groups = {name: Group(**own, size=int(size), fingerprint=mark) for name, own, size, mark in rows}
     return channel(0, groups=groups, group=record.get("group_name"), **settings.as_fields())
 
 
@@ -112,15 +101,10 @@ def read_timelines(record: Record, weighting: Weighting) -> list[Timeline]:
     for prefix in map(_series_prefix, itertools.count()):
         if len(samples := np.asarray(record.get(f"{prefix}block_samples", ()), dtype=np.int64)) == 0:
             break
-        timelines.append(
-            Timeline(
-                samples,
-                np.asarray(record[f"{prefix}block_weights"]),
-                np.asarray(record.get(f"{prefix}block_effective_samples", samples), dtype=np.float64),
-                np.asarray(record.get(f"{prefix}block_runs", np.zeros_like(samples))),
-                record.get(f"{prefix}block_frames", record.get("frames")),
-            )
-        )
+        effective = np.asarray(record.get(f"{prefix}block_effective_samples", samples), dtype=np.float64)
+        runs = np.asarray(record.get(f"{prefix}block_runs", np.zeros_like(samples)))
+        frames = record.get(f"{prefix}block_frames", record.get("frames"))
+        timelines.append(Timeline(samples, np.asarray(record[f"{prefix}block_weights"]), effective, runs, frames))
     if timelines and "block_runs" not in record:  # The engine lists only complete blocks.
         timelines[0] = timelines[0].completed(record["num_samples"], *weighting)
     return timelines

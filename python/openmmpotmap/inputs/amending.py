@@ -46,11 +46,8 @@ def with_boxes(files: Sequence[FrameFile], boxes: Any) -> list[FrameFile]:
     given = given.reshape(-1, 3, 3)
     if len(given) not in (1, sum(counts)):
         raise refusal("there are {} {boxes} for {} frames", len(given), sum(counts))
-    return _amend(
-        files,
-        np.broadcast_to(given, (sum(counts), 3, 3)),
-        lambda frame, box: Frame.in_cell(frame.as_stored(), box)._replace(charges=frame.charges),
-    )
+    rows = np.broadcast_to(given, (sum(counts), 3, 3))
+    return _amend(files, rows, lambda frame, box: Frame.in_cell(frame.as_stored(), box)._replace(charges=frame.charges))
 
 
 def with_charges(files: Sequence[FrameFile], rows: Array) -> list[FrameFile]:

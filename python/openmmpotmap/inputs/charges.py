@@ -34,9 +34,8 @@ def assign_charges(structure: Structure, options: InputOptions) -> Sources:
         rows = given if given.ndim == 2 and len(given) else None
         charges = to_charges(given if rows is None else rows[0]).copy()
         if len(charges) != structure.num_atoms:
-            raise refusal(
-                "there are {} {charges}, but {} has {} atoms", len(charges), structure.path, structure.num_atoms
-            )
+            count = structure.num_atoms
+            raise refusal("there are {} {charges}, but {} has {} atoms", len(charges), structure.path, count)
         structure.charges = charges
         return Sources(rows)
     if options.forcefield is not None:

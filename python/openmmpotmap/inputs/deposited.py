@@ -24,9 +24,8 @@ def with_usual_charges(structure: Any, trajectories: Sequence[Any], options: Inp
         return Input(structure, trajectories, options)
     origin = "the Amber14 force field"
     if trajectories:
-        warn(
-            Message("{}: the charges are taken from Amber14 with TIP3P; if the run had others, give {forcefield}", path)
-        )
+        advice = Message("if the run had others, give {forcefield}")
+        warn(Message("{}: the charges are taken from Amber14 with TIP3P; {}", path, advice))
     elif lacks_hydrogens((stored := open_structure(path, options.structure_format)).atoms):
         if (models := stored.own_frames()).num_frames > 1:
             warn(f"{path}: the {models.num_frames} models have no hydrogens, so only the first is used")

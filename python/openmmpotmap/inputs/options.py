@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 from openmmpotmap.messages import Keyword, refusal
 from openmmpotmap.options import declarations, option
 
+_Pairs = tuple[tuple[str, str], ...]
 INPUT, POTENTIAL = "charges and frames", "potential"
 
 
@@ -14,12 +15,8 @@ INPUT, POTENTIAL = "charges and frames", "potential"
 class InputOptions:
     """The keywords that choose the charges, the frames and the boundary."""
 
-    EXCLUSIVE: ClassVar[tuple[tuple[str, str], ...]] = (
-        ("forcefield", "system"),
-        ("forcefield", "charges"),
-        ("system", "charges"),
-    )
-    NEEDS: ClassVar[tuple[tuple[str, str], ...]] = ()
+    EXCLUSIVE: ClassVar[_Pairs] = ("forcefield", "system"), ("forcefield", "charges"), ("system", "charges")
+    NEEDS: ClassVar[_Pairs] = ()
 
     # fmt: off
     forcefield: Any = option(None, INPUT, "words", "OpenMM force field for a PDB or mmCIF file", metavar="XML")

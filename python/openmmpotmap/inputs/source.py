@@ -157,11 +157,8 @@ class Input:
     def _check_charges(self) -> None:
         path, charges = self.structure.path, self.structure.charges
         if len(charges) == 0:
-            raise refusal(
-                "{}: the structure has no charges; use a PQR, prmtop, PSF, TPR or LAMMPS file that has them, or "
-                "give {system}",
-                path,
-            )
+            advice = Message("use a PQR, prmtop, PSF, TPR or LAMMPS file that has them, or give {system}")
+            raise refusal("{}: the structure has no charges; {}", path, advice)
         if not charges.any() and self.solver is None:
             raise ValueError(f"{path}: the structure has no charges: all are 0")
 
@@ -173,15 +170,9 @@ class Input:
             warn("the input is periodic, but an open boundary counts each atom only where it is stored")
         if asked == "auto" and not has_box and is_system_periodic is None and (cell := atoms.find_cell()) is not None:
             numbers = " ".join(f"{number:.7g}" for number in cell)
-            warn(
-                Message(
-                    "{} has no box, so the boundary is open, though {} has one ({}, in Å and degrees); give {boxes} "
-                    "for a periodic boundary",
-                    self.trajectory.describe(self.frames[0]),
-                    atoms.path,
-                    numbers,
-                )
-            )
+            fact = f"{self.trajectory.describe(self.frames[0])} has no box, so the boundary is open"
+            stated = f"{atoms.path} has one ({numbers}, in Å and degrees)"
+            warn(Message("{}, though {}; give {boxes} for a periodic boundary", fact, stated))
         return is_periodic if asked == "auto" else asked == "periodic"
 
     def _check_cell(self) -> None:

@@ -1,5 +1,6 @@
 """Charges for a structure as the Protein Data Bank holds it: no hydrogens, and ligands that no force field knows."""
 
+import functools
 import random
 from typing import Any, NamedTuple
 
@@ -56,10 +57,6 @@ def complete(name: str, topology: Any, positions: Array) -> Completed:
     whole = modeller.topology
     bridged = {residue: "CYX" for residue in whole.residues() if residue.name == "CYS" and len(residue) == _CYX_ATOMS}
     field = app.ForceField(*USUAL_FORCE_FIELD)
-    system = attempt(
-        name,
-        "apply the force field",
-        lambda: field.createSystem(whole, ignoreExternalBonds=True, residueTemplates=bridged),
-        _REMEDY,
-    )
+    create = functools.partial(field.createSystem, whole, ignoreExternalBonds=True, residueTemplates=bridged)
+    system = attempt(name, "apply the force field", create, _REMEDY)
     return Completed(whole, np.array(modeller.positions.value_in_unit(unit.nanometer)), system)

@@ -114,11 +114,8 @@ class MdcrdFrames(TextFrames):
             warn(f"{path}: the format stores no angles, so the box is taken to be rectangular")
         elif self._box_width == 24 and not any(np.allclose(self._angles, usual) for usual in (90, _OCTAHEDRAL_ANGLE)):
             angles = ", ".join(f"{angle:g}" for angle in self._angles)
-            warn(
-                Message(
-                    "{}: the format stores no angles, so they are taken to be {}; {boxes} can give others", path, angles
-                )
-            )
+            fact = f"{path}: the format stores no angles, so they are taken to be {angles}"
+            warn(Message("{}; {boxes} can give others", fact))
 
     def _find(self, file: IO[bytes]) -> Iterator[Span]:
         full, rest = divmod(3 * self._expected, 10)

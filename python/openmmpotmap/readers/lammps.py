@@ -86,7 +86,7 @@ class DataFile:
         """MDAnalysis's topology."""
         return mdanalysis().topology.LAMMPSParser.DATAParser(self._stream()).parse(atom_style=self._columns)
 
-    def read_frames(self) -> FrameList:
+    def frames(self) -> FrameList:
         def read() -> Frame:
             reader = mdanalysis().coordinates.LAMMPS.DATAReader
             step = reader(self._stream(), n_atoms=self._count, atom_style=self._columns).ts
@@ -172,7 +172,7 @@ class DumpFrames(TextFrames):
 
 def _read_data(path: str) -> Structure:
     data = DataFile(path)
-    return from_parser(path, data.parse, data.read_frames)
+    return from_parser(path, data.parse, data.frames)
 
 
 def _read_dump(path: str) -> Structure:
@@ -181,10 +181,8 @@ def _read_dump(path: str) -> Structure:
 
 
 FORMATS = (
+    Format("data lmp lammps", _read_data, lambda path, _: DataFile(path).frames(), signature=rb"(?s)LAMMPS.* atoms"),
     Format(
-        "data lmp lammps", _read_data, lambda path, _: DataFile(path).read_frames(), signature=rb"(?s)LAMMPS.* atoms"
-    ),
-    Format(
-        "dump lammpsdump lammpstrj", _read_dump, lambda path, _: DumpFrames(path), signature=rb"ITEM: ", has_names=False
+        "dump lammpsdump lammpstrj", _read_dump, lambda path, _: DumpFrames(path), signature=b"ITEM: ", has_names=False
     ),
 )

@@ -15,21 +15,15 @@ from openmmpotmap.readers.structure import MISNAMED, Structure, from_parser
 class _LibraryFrames(FrameFile):
     def __init__(self, path: str, form: str, num_atoms: int) -> None:
         if form == "XYZ" and b"Lattice=" in read_head(path):
-            warn(
-                Message(
-                    "{}: the Lattice of an extended XYZ file is not read; a periodic boundary needs it as {boxes}", path
-                )
-            )
+            fact = f"{path}: the Lattice of an extended XYZ file is not read"
+            warn(Message("{}; a periodic boundary needs it as {boxes}", fact))
         self.path, self._plain = path, PlainFile(path)
         self._keywords = {"n_atoms": num_atoms} if form == "TRZ" else {}
         try:
             self._reader_class = mdanalysis().coordinates.core.get_reader_for(path, format=form)
         except ValueError:
-            raise refusal(
-                "{}: unknown extension or {format} for coordinates; dcd, xtc, trr, nc, mdcrd, rst7, gro, pdb, pqr "
-                "and dump are known, and those of MDAnalysis",
-                path,
-            ) from None
+            known = "dcd, xtc, trr, nc, mdcrd, rst7, gro, pdb, pqr and dump are known, and those of MDAnalysis"
+            raise refusal("{}: unknown extension or {format} for coordinates; {}", path, known) from None
         with self._open() as reader:
             self.num_atoms = reader.n_atoms
             self.num_frames = read_coordinates(path, lambda: len(reader), "count the frames")
@@ -56,11 +50,8 @@ def parse_structure(
     try:
         parser = mdanalysis().topology.core.get_parser_for(path, format=form)
     except ValueError:
-        raise refusal(
-            "{}: unknown extension or {structure_format} for a structure; pqr, prmtop, psf, tpr, top, data, "
-            "dump, pdb and cif are known, and those of MDAnalysis",
-            path,
-        ) from None
+        known = "pqr, prmtop, psf, tpr, top, data, dump, pdb and cif are known, and those of MDAnalysis"
+        raise refusal("{}: unknown extension or {structure_format} for a structure; {}", path, known) from None
     plain = PlainFile(path)
     return from_parser(path, lambda: parser(plain.name).parse(), open_frames, remedy)
 

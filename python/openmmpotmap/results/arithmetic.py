@@ -9,9 +9,9 @@ from openmmpotmap.analysis.average import unique
 from openmmpotmap.analysis.block_means import BlockMeans
 from openmmpotmap.analysis.data import Map, MapData
 from openmmpotmap.analysis.moments import BlockStatistics
-from openmmpotmap.messages import Either, Message, refusal
+from openmmpotmap.messages import Either, refusal
 from openmmpotmap.results.comparison import settle
-from openmmpotmap.results.map_comparison import MapComparison
+from openmmpotmap.results.map_comparison import MapComparison, incomparable
 
 
 class Arithmetic(MapData):
@@ -65,8 +65,7 @@ def _add(first: Map, second: Map, sign: int, insist: bool = False) -> Map:
         other_way = Either("resample one on the other's grid", "give --resample")
         raise refusal("cannot {} the maps: {}, or {}", verb, obstacle, other_way)
     reasons = [pair.methods(), pair.frames_of_reference(), pair.targets(), pair.is_shaped_by_cell() and pair.cells()]
-    doubts: list[str] = [Message("the maps are not comparable: {}", reason) for reason in reasons if reason]
-    doubts = settle(doubts, insist, f"call a.{'plus' if sign > 0 else 'minus'}(b, insist=True)")
+    doubts = settle(incomparable(reasons), insist, f"call a.{'plus' if sign > 0 else 'minus'}(b, insist=True)")
 
     def combine(one: Map, other: Map) -> Map:
         field = one.applied_field

@@ -1,5 +1,7 @@
 """Whether two maps belong together."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from openmmpotmap._types import Array
@@ -81,9 +83,8 @@ class MapComparison(Comparison[MapData]):
             unequal[TABLE["plane_axis"].setter] = None
         if not unequal:
             return ""
-        return Message(
-            "they differ in {}, so this compares methods as well", joined(", ", map(self._difference, unequal))
-        )
+        differences = joined(", ", map(self._difference, unequal))
+        return Message("they differ in {}, so this compares methods as well", differences)
 
     def frames_of_reference(self) -> str:
         """Whether alignment or centring puts the same point in different places."""
@@ -98,9 +99,7 @@ class MapComparison(Comparison[MapData]):
         if one.text["setAlignment"] == other.text["setAlignment"] or self._have_one_reference():
             return ""
         remedy = Either("one reference in setAlignment", "the same --align and --reference")
-        return Message(
-            "they are not aligned to the same reference, so they are in different frames; give both {}", remedy
-        )
+        return Message("they are in different frames: they are not aligned to the same reference; give both {}", remedy)
 
     def cells(self) -> str:
         """Whether the mean boxes are too different for replicas."""
@@ -229,3 +228,8 @@ def _option_value(name: str, value: object) -> str:
 
 def _join(numbers: Array, separator: str = ", ") -> str:
     return separator.join(f"{number + 0:.9g}" for number in numbers)
+
+
+def incomparable(reasons: Iterable[str | bool]) -> list[str]:
+    """The doubts about a sum or a difference, from those of these checks that found one."""
+    return [Message("the maps are not comparable: {}", reason) for reason in reasons if reason]

@@ -1,7 +1,5 @@
 """Which samples a map or readings hold: merging replicas or parts of a run, and dropping the start."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from typing import Any
 

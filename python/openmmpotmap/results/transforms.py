@@ -14,9 +14,8 @@ from openmmpotmap.analysis.data import Map, MapData
 from openmmpotmap.analysis.moments import BlockStatistics, Moments
 from openmmpotmap.analysis.profiles import Region
 from openmmpotmap.grid import EDGE_TOLERANCE, Grid, axis_index, other_axes
-from openmmpotmap.messages import Message
 from openmmpotmap.results.comparison import settle
-from openmmpotmap.results.map_comparison import MapComparison
+from openmmpotmap.results.map_comparison import MapComparison, incomparable
 from openmmpotmap.results.uncertainty import MapWithErrors
 from openmmpotmap.units import Quantity, to_field, to_nanometers
 
@@ -128,10 +127,7 @@ class Transforms(MapWithErrors):
 
         # The result has the other's box, so a later difference could not tell.
         pair = MapComparison(self, like)
-        reason = pair.is_shaped_by_cell() and pair.cells()
-        doubts = settle(
-            [Message("the maps are not comparable: {}", reason)] if reason else [], insist, "pass insist=True"
-        )
+        doubts = settle(incomparable([pair.is_shaped_by_cell() and pair.cells()]), insist, "pass insist=True")
 
         def resample(grid: Grid, values: Array) -> Array:
             return interpolation.resample(grid, values, target)

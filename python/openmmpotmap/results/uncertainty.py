@@ -53,11 +53,7 @@ class MapWithErrors(MapData):
             blocks = BlockMeans(tuple(series.from_changes(changes(series)) for series in self.blocks.series))
         # A map that the function returns knows what it holds, which may be a group's density.
         own = result if isinstance(result, MapData) else self
-        meaning = {
-            "quantity": own.quantity,
-            "group": own.group,
-            "applied_field": own.applied_field,
-        } | own.method.as_fields()
+        meaning = {name: getattr(own, name) for name in ("quantity", "group", "applied_field")} | own.method.as_fields()
         return self._replace(values=values, blocks=blocks, groups=None, history=(*self.history, description), **meaning)
 
     def profile_error(self, axis: str | int = "z", *, radius: Any = None, center: Any = None) -> Array | None:

@@ -149,9 +149,8 @@ class Job(abc.ABC, Generic[Force, Result]):
             try:
                 self.sample(index)
             except openmm.OpenMMException as error:
-                raise RuntimeError(
-                    Message("{}: {}", self.source.trajectory.describe(index), from_engine(error))
-                ) from None
+                place = self.source.trajectory.describe(index)
+                raise RuntimeError(Message("{}: {}", place, from_engine(error))) from None
         else:
             self._num_skipped += 1
         self.num_done += 1

@@ -54,13 +54,8 @@ def find_reference(source: Input, selection: Any, reference: Any) -> tuple[list[
     target = _match(structure.atoms, fitted, other, file, frame, selection)
     positions, deviation = _fit(_in_one_piece(source.first, fitted, structure), fitted, target)
     if deviation > _POOR_FIT:
-        warn(
-            Message(
-                "{}: the first frame is {:.1f} Å RMSD from it; are the atoms of {align} the same?",
-                file.path,
-                deviation * 10,
-            )
-        )
+        fact = f"{file.path}: the first frame is {deviation * 10:.1f} Å RMSD from it"
+        warn(Message("{}; are the atoms of {align} the same?", fact))
     positions[fitted] = target
     return fitted, positions
 
@@ -89,13 +84,11 @@ def _match(
     else:
         chosen = list(range(file.num_atoms)) if other is None or other.group is None else other.group
     if len(chosen) != len(fitted):
-        raise refusal(
-            "{} has {} atoms to fit, but {align} has {} in the trajectory; the reference needs all the atoms, "
-            "or names from which the selection takes as many, such as 'name CA'",
-            file.path,
-            len(chosen),
-            len(fitted),
+        fact = Message(
+            "{} has {} atoms to fit, but {align} has {} in the trajectory", file.path, len(chosen), len(fitted)
         )
+        need = "all the atoms, or names from which the selection takes as many, such as 'name CA'"
+        raise refusal("{}; the reference needs {}", fact, need)
     if other is None:
         return frame.as_stored()
     positions = _in_one_piece(frame, chosen, other)

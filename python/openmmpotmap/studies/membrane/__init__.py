@@ -87,16 +87,10 @@ class MembraneStudy(MapStudy):
         for name, mask in ("lipids", found.lipids), ("water", found.water):
             if not mask.any():
                 holds = describe(atoms, np.ones(len(atoms), dtype=bool))
-                raise refusal(
-                    "found no {} in {}: looked for {}; name the atoms with {}",
-                    name,
-                    holds,
-                    LOOKED_FOR[name],
-                    Keyword(name),
-                )
-        ions = {
-            f"ion {name}" if name in ("water", "lipids", "rest") else name: mask for name, mask in found.ions.items()
-        }
+                fact = f"found no {name} in {holds}: looked for {LOOKED_FOR[name]}"
+                raise refusal("{}; name the atoms with {}", fact, Keyword(name))
+        taken = "water", "lipids", "rest"
+        ions = {f"ion {name}" if name in taken else name: mask for name, mask in found.ions.items()}
         parts = {"water": found.water, "lipids": found.lipids, **ions, "rest": found.rest | found.cosolvent}
         parts = {name: mask for name, mask in parts.items() if mask.any()}
         words = {name.capitalize() if name not in ions else name: describe(atoms, mask) for name, mask in parts.items()}

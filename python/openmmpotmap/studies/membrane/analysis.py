@@ -151,9 +151,8 @@ class MembraneAnalysis:
     def net_charges(self) -> Array:
         """Of each part, in e."""
         volume = np.prod(self.result.spacing * self.result.shape)
-        return np.array(
-            [self.result.of_group(name, Quantity.CHARGE_DENSITY).values.mean() * volume for name in self.parts]
-        )
+        densities = (self.result.of_group(name, Quantity.CHARGE_DENSITY) for name in self.parts)
+        return np.array([density.values.mean() * volume for density in densities])
 
     def pore_potential(self, item: PotentialMap) -> Array:
         """Inside the cylinder, with the zero and the ramp of `potential`."""

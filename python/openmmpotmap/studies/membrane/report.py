@@ -22,6 +22,7 @@ from openmmpotmap.studies.reporting import BANDS, SOFTWARE, STUDY, Report, angst
 from openmmpotmap.units import ANGSTROMS_PER_NM, unit_size
 
 _TARGET_ERROR = 0.02  # V
+_BASELINE_HELP = "the membrane.npz of a run with {pore} and no field, to subtract in the pore"
 _UNITS = ("V", "V/nm", "e/nm^3", "1/nm^3")
 
 
@@ -31,13 +32,7 @@ class MembraneReport(Report[PotentialMap]):
 
     field: Any = None
     symmetrize: bool = option(False, STUDY, "switch", "average the two leaflets")
-    baseline: PotentialMap | PathLike | None = option(
-        None,
-        STUDY,
-        "file",
-        "the membrane.npz of a run with {pore} and no field, to subtract in the pore",
-        metavar="NPZ",
-    )
+    baseline: PotentialMap | PathLike | None = option(None, STUDY, "file", _BASELINE_HELP, metavar="NPZ")
 
     def read_baseline(self) -> PotentialMap | None:
         return PotentialMap.load(self.baseline) if isinstance(self.baseline, str | os.PathLike) else self.baseline
@@ -51,12 +46,9 @@ class MembraneReport(Report[PotentialMap]):
         values, errors = mean_and_error(result, study.profiles)
         (dipole, voltage), (dipole_error, voltage_error) = mean_and_error(result, study.numbers)
         volt = unit_size("V")
+        subject = "the total potential's worst plane"
         convergence = reporting.convergence_of(
-            result,
-            "the total potential's worst plane",
-            _TARGET_ERROR,
-            of=lambda item: study.potential(item) * volt,
-            units="V",
+            result, subject, _TARGET_ERROR, of=lambda item: study.potential(item) * volt, units="V"
         )
 
         answers = [Answer("Dipole potential: centre minus water", dipole, dipole_error, "V", 3)]
@@ -76,12 +68,8 @@ class MembraneReport(Report[PotentialMap]):
             middle, error = (100 * float(np.interp(0, study.heights, line)) for line in share)
             answers.append(Answer("Share dropped at the pore's middle", middle, error, "%", 0))
             if baseline is None:
-                study.doubts.append(
-                    Message(
-                        "the share of the voltage includes the pore's own potential, which can be far larger; to take "
-                        "that out, give a run without the field as {baseline}"
-                    )
-                )
+                fact = "the share of the voltage includes the pore's own potential, which can be far larger"
+                study.doubts.append(Message("{}; to take that out, give a run without the field as {baseline}", fact))
         elif baseline is not None:
             raise refusal("{baseline} needs {field} and a pore")
         write_table(folder / "profiles.csv", columns)

@@ -94,9 +94,8 @@ class SurfaceStudy(MapStudy):
             _find_solute(atoms, parts, reference, cell) if self.solute is None else atoms.mask(self.solute, "`solute`")
         )
         if not atoms.radii[chosen].any():
-            raise refusal(
-                "found no molecule to draw: looked for {}; name its atoms with {solute}", LOOKED_FOR["solute"]
-            )
+            looked_for = LOOKED_FOR["solute"]
+            raise refusal("found no molecule to draw: looked for {}; name its atoms with {solute}", looked_for)
         water, molecule = parts.water & ~chosen, atoms.subset(chosen)
         oxygens = water_centers(atoms, water)
         why_screened = _why_screened(self.method, int(oxygens.sum()), int(molecule.is_heavy.sum()), subject.num_frames)

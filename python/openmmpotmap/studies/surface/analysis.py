@@ -130,6 +130,9 @@ class SurfaceAnalysis:
             self.why_screened = self._weigh_water_up(method)
             self.shown = self._screened() if self.why_screened else result.solvent_potential(WIDTH)
 
+    def _density(self, group: str) -> PotentialMap:
+        return self.result.of_group(group, Quantity.NUMBER_DENSITY)
+
     def _check_frame(self) -> None:
         if self.result.reference is not None:
             fitted = self.result.reference[self.result.aligned_particles]
@@ -138,9 +141,7 @@ class SurfaceAnalysis:
 
     def _weigh_water_up(self, method: str) -> str:
         try:
-            self.bulk = find_bulk(
-                self.result.of_group("water", Quantity.NUMBER_DENSITY).values, self.result.spacing, False
-            )
+            self.bulk = find_bulk(self._density("water").values, self.result.spacing, False)
         except ValueError as error:
             if method == "water":
                 raise
@@ -219,11 +220,7 @@ class SurfaceAnalysis:
             return concentrations
 
         curves = [
-            Curve(
-                name,
-                *mean_and_error(self.result.of_group(name, Quantity.NUMBER_DENSITY), profile),
-                PART_COLORS[(2 + i) % 7],
-            )
+            Curve(name, *mean_and_error(self._density(name), profile), PART_COLORS[(2 + i) % 7])
             for i, name in enumerate(self.state.ions)
         ]
         return np.asarray((np.flatnonzero(kept) + 0.5) * _SHELL, np.float64), curves
@@ -232,7 +229,7 @@ class SurfaceAnalysis:
         """Where the water shows that the run is too short, or that the reference does not stand for it."""
         if self.bulk is None:
             return []
-        water = self.result.of_group("water", Quantity.NUMBER_DENSITY)
+        water = self._density("water")
         doubts = []
         if not self.why_screened and self.arrangements < FEWEST_ARRANGEMENTS:
             doubts.append(
@@ -241,13 +238,9 @@ class SurfaceAnalysis:
             )
         flooded = np.mean(water.values_at(self.positions[self.atoms.radii > 0]) > 0.7 * self.bulk.density)
         if flooded > 0.25:
-            doubts.append(
-                Message(
-                    "water fills the place of {:.0%} of the atoms drawn: the molecule has moved away from its "
-                    "reference structure, and the map is blurred there; choose a rigid part with {solute}",
-                    flooded,
-                )
-            )
+            fact = f"water fills the place of {flooded:.0%} of the atoms drawn"
+            meaning = "the molecule has moved away from its reference structure, and the map is blurred there"
+            doubts.append(Message("{}: {}; choose a rigid part with {solute}", fact, meaning))
         near = water._replace(values=smooth(water.values, water.spacing, WIDTH, False))
         dry = np.average(near.values_at(self.points.positions) < 0.02 * self.bulk.density, weights=self.points.areas)
         if dry > 0.1 and not self.why_screened:

@@ -66,13 +66,9 @@ class SurfaceReport(Report[PotentialMap]):
         )
         bars = "" if convergence is None else f" Lines span {BANDS}."
         exposed = np.where(values.is_exposed, np.array([values.potentials, values.errors]), np.nan)
-        pictures = [
-            Picture(draw_surface(surface), caption),
-            Picture(
-                draw_residues(study.labels, exposed[0], exposed[1], "kT/e"),
-                f"The mean potential on the solvent-accessible surface of each exposed residue.{bars}",
-            ),
-        ]
+        by_residue = f"The mean potential on the solvent-accessible surface of each exposed residue.{bars}"
+        pictures = [Picture(draw_surface(surface), caption)]
+        pictures.append(Picture(draw_residues(study.labels, exposed[0], exposed[1], "kT/e"), by_residue))
         # Ions are slower than water, so a run too short for the one says nothing of the other.
         has_ions = bool(study.state.ions) and not study.why_screened
         if has_ions:
@@ -135,11 +131,8 @@ def _introduce(study: SurfaceAnalysis) -> str:
             f"from {count_samples(study.result)}. It is shown because {study.why_screened}. Its pattern is close to a "
             "Poisson–Boltzmann solver's, at about half the amplitude. In a deep pocket it can be ten times too weak."
         )
-    why = (
-        "it was asked for"
-        if study.arrangements < FEWEST_ARRANGEMENTS or study.state.method == "water"
-        else "the run is long enough"
-    )
+    is_asked = study.arrangements < FEWEST_ARRANGEMENTS or study.state.method == "water"
+    why = "it was asked for" if is_asked else "the run is long enough"
     return (
         "This is the water-weighted potential: that of every charge in the simulation, water and ions included, as the "
         f"water around the molecule feels it, from {count_samples(study.result)}. It is shown because {why}. The "
@@ -156,9 +149,8 @@ def _answers(study: SurfaceAnalysis) -> list[Answer]:
     candidates = np.where(values.is_exposed, values.potentials, np.nan)
     answers = [Answer("Mean over the surface", values.mean, values.mean_error, "kT/e")]
     for words, index in ("Lowest", np.nanargmin(candidates)), ("Highest", np.nanargmax(candidates)):
-        answers.append(
-            Answer(f"{words}: {study.labels[index]}", values.potentials[index], values.errors[index], "kT/e")
-        )
+        title = f"{words}: {study.labels[index]}"
+        answers.append(Answer(title, values.potentials[index], values.errors[index], "kT/e"))
     return answers
 
 
