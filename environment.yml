@@ -38,12 +38,18 @@ dependencies:
   - tqdm=4.70
   - mpi4py=4.1
   - mpich=5.0
+  # Deposited structures. biotite brings the Chemical Component Dictionary, which msgpack unpacks.
+  - biotite=1.4
+  - gemmi=0.7
+  - msgpack-python=1.2
+  - networkx=3.7
+  - propka=3.5
+  - rdkit=2026.09
   # Tests. PoCL runs the GPU kernels on a CPU.
   - pocl-cpu=7.1
   - gtest=1.18
   - pytest=9.1
   - hypothesis=6
-  - gemmi=0.7
   # Linters. clang-tidy needs the headers of the matching clang.
   - ruff=0.16
   - mypy=1.20
