@@ -69,6 +69,7 @@ public:
         const auto& cell = reader.cell();
         return cell ? toBytes(*cell) : toBytes(std::string());
     }
+    PyObject* symmetry() const { return toBytes(reader.symmetry()); }
     PyObject* charges() const { return toBytes(reader.atoms().charges); }
     PyObject* radii() const { return toBytes(reader.atoms().radii); }
     PyObject* labels() const { return toBytes(reader.atoms().labels); }

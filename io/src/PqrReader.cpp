@@ -120,6 +120,7 @@ public:
 
     std::vector<double> positions;
     std::optional<Cell> cell;
+    std::string symmetry;
     PqrAtoms atoms;
     bool hasUnmarkedModels = false;
 
@@ -193,11 +194,13 @@ private:
         std::vector<std::string_view> words;
         splitWords(fields, words);
         std::vector<Number> numbers;
-        for (std::size_t i = 0; numbers.size() < 6; i++) {
-            if (i == words.size() || !appendNumbers(words[i], numbers)) {
+        std::size_t next = 0;
+        for (; numbers.size() < 6; next++) {
+            if (next == words.size() || !appendNumbers(words[next], numbers)) {
                 lines.fail("CRYST1 needs three lengths and three angles");
             }
         }
+        symmetry = next == words.size() ? "" : fields.substr(words[next].data() - fields.data());
         Cell read{};
         std::transform(numbers.begin(), numbers.begin() + 6, read.begin(), [](const Number& n) { return n.value; });
         const bool isPlaceholder = read[0] == read[1] && read[1] == read[2] && (read[0] == 0 || read[0] == 1);
@@ -276,6 +279,10 @@ const std::vector<double>& PqrReader::positions() const {
 
 const std::optional<Cell>& PqrReader::cell() const {
     return parser->cell;
+}
+
+const std::string& PqrReader::symmetry() const {
+    return parser->symmetry;
 }
 
 const PqrAtoms& PqrReader::atoms() const {

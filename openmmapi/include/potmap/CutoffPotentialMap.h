@@ -124,7 +124,7 @@ public:
     /**
      * Also map these particles on their own. Groups may overlap, and need not be sources. Returns the group's index.
      *
-     * @param name        any text that is not blank and that no other group has
+     * @param name        any text that is not blank; it may come again, with other quantities of other particles
      * @param quantities  Quantity flags; a density needs a smearing above 0
      */
     int addGroup(const std::string& name, const std::vector<int>& indices, int quantities = Potential);

@@ -113,7 +113,8 @@ std::optional<Vec3> CutoffPotentialMap::getCenteringTarget() const {
 int CutoffPotentialMap::addGroup(const std::string& name, const std::vector<int>& indices, int quantities) {
     require(name.find_first_not_of(" \t\r\n") != std::string::npos, __func__, "the name of a group must not be empty");
     for (const Settings::Group& group : settings.groups)
-        require(group.name != name, __func__, "there is already a group with the name \"", name, "\"");
+        require(group.name != name || (group.quantities & quantities) == 0, __func__,
+                "there is already a group with the name \"", name, "\" and that quantity");
     checkParticles(text(__func__, ": in the group \"", name, "\"").c_str(), indices);
     require(quantities > 0 && quantities <= (Potential | ChargeDensity | NumberDensity), __func__,
             "the quantities must combine Potential, ChargeDensity and NumberDensity, but are ", quantities);

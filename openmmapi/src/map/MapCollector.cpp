@@ -1,6 +1,7 @@
 #include "map/MapCollector.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "openmm/OpenMMException.h"
 #include "potmap/core/Text.h"
@@ -27,6 +28,9 @@ constexpr double NegligibleWeight = 1e-24;
 
 /** Fixed blocks whose weights amount to fewer than this, and to under 3/4 of their number, give no true error. */
 constexpr double EnoughEffectiveBlocks = 10;
+
+/** What the state of a study holds if its report adds the potential of the applied field. */
+constexpr const char* NeedsUniformField = R"("needs_uniform_field":true)";
 
 /** Solved charges count by their parameters, on which replicas agree. */
 std::array<double, 4> signatureOf(const Charges& all, const std::vector<int>& sources) {
@@ -61,6 +65,21 @@ void checkSolvedSources(const SolvedSources& sources, const Settings& settings) 
                  NarrowestLineCharge, " nm, and better with the grid's spacing"));
 }
 
+/** A number density counts an atom once, and not its Drude particle and virtual sites too. */
+std::vector<Channel> channelsIn(const OpenMM::System& system, const Settings& settings) {
+    std::vector<Channel> channels = listChannels(settings, system.getNumParticles());
+    const std::vector<int> hosts = settings.hasDensities() ? findHosts(system) : std::vector<int>();
+    for (Channel& channel : channels) {
+        if (channel.quantity != Settings::NumberDensity)
+            continue;
+        const std::vector<int> all = std::exchange(channel.particles, {});
+        for (const int i : all)
+            if (hosts[i] == i || !std::binary_search(all.begin(), all.end(), hosts[i]))
+                channel.particles.push_back(i);
+    }
+    return channels;
+}
+
 std::string describeChannel(const Channel& channel, const Settings& settings) {
     const char* name = channel.quantity == Settings::Potential       ? "potential"
                        : channel.quantity == Settings::ChargeDensity ? "charge density"
@@ -73,7 +92,7 @@ std::string describeChannel(const Channel& channel, const Settings& settings) {
 MapCollector::MapCollector(OpenMM::ContextImpl& context, Settings given)
     : Collector(context, given, given.usedParticles()),
       settings(std::move(given)),
-      channels(listChannels(settings, context.getSystem().getNumParticles())),
+      channels(channelsIn(context.getSystem(), settings)),
       handle(createSamplingKernel(SampleKernel::Name(), context, charges.hasMoments())),
       planner(settings, channels),
       average(settings, channels),
@@ -84,6 +103,10 @@ MapCollector::MapCollector(OpenMM::ContextImpl& context, Settings given)
         checkSolvedSources(*solver, settings);
     if (settings.isFullRange())
         requireMedium("a FullRange map");
+    if (!appliedField.isUniform() && settings.studyState.find(NeedsUniformField) != std::string::npos)
+        throw OpenMMException(
+            "a CustomExternalForce applies a field that varies in space or acts on only some of the charges, so the "
+            "study cannot add its potential; give a uniform one with setAppliedField, or (0, 0, 0) to leave it out");
     if (settings.averagesPlanes() && !periodic)
         throw OpenMMException(
             "setPlaneAverage needs a periodic boundary, since an open plane has no mean; take a profile of the whole "

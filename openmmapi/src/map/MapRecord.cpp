@@ -1,5 +1,7 @@
 #include "map/MapRecord.h"
 
+#include <bitset>
+
 #include "potmap/core/fit/GridLayout.h"
 #include "potmap/core/settings/Channels.h"
 #include "potmap/core/settings/SettingTable.h"
@@ -24,11 +26,13 @@ void recordGroups(const Settings& settings, Record& record) {
 void recordChannels(PotentialMap& map, const Settings& settings, Record& record) {
     map.groups.insert(map.groups.begin(), {"", Settings::Potential, std::move(map.values), std::move(map.blocks)});
     std::vector<std::string> prefixes;
-    int group = -1;
+    std::vector<int> groupOfChannel{-1};
+    for (std::size_t group = 0; group < settings.groups.size(); group++)
+        groupOfChannel.insert(groupOfChannel.end(), std::bitset<3>(settings.groups[group].quantities).count(),
+                              static_cast<int>(group));
     for (GroupMap& channel : map.groups) {
         const std::string prefix = channelPrefix(prefixes.size());
-        group += prefixes.empty() || (group >= 0 && settings.groups[group].name == channel.name) ? 0 : 1;
-        record.setInteger(prefix + "group", group);
+        record.setInteger(prefix + "group", groupOfChannel[prefixes.size()]);
         record.set(prefix + "quantity", std::string(channel.quantity == Settings::Potential       ? "potential"
                                                     : channel.quantity == Settings::ChargeDensity ? "charge_density"
                                                                                                   : "number_density"));

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numeric>
 
 #include "potmap/internal/Errors.h"
 #include "potmap/internal/Memory.h"
+#include "system/SystemSurvey.h"
 
 namespace PotMap {
 namespace {
@@ -27,6 +29,23 @@ constexpr double NegligibleCharge = 5e-3;
 /** The version of a checkpoint's fields. */
 constexpr std::int64_t StateVersion = 1;
 
+/** An atom's Drude particle and virtual sites are left out with it. */
+ProbeLayout layOut(ProbeSettings settings, const OpenMM::System& system, bool hasAppliedField) {
+    const std::vector<int> hosts = findHosts(system);
+    std::multimap<int, int> extras;
+    for (int i = 0; i < system.getNumParticles(); i++)
+        if (hosts[i] != i)
+            extras.emplace(hosts[i], i);
+    for (Probe& probe : settings.probes) {
+        std::vector<int> atoms = probe.excluded;
+        atoms.insert(atoms.end(), probe.particles.begin(), probe.particles.end());
+        for (const int atom : atoms)
+            for (auto [extra, end] = extras.equal_range(atom); extra != end; ++extra)
+                probe.excluded.push_back(extra->second);
+    }
+    return {settings, system.getNumParticles(), hasAppliedField};
+}
+
 }  // namespace
 
 void requireProbeMemory(double bytes, double available, const std::string& place) {
@@ -38,7 +57,7 @@ void requireProbeMemory(double bytes, double available, const std::string& place
 ProbeCollector::ProbeCollector(OpenMM::ContextImpl& context, ProbeSettings settings)
     : Collector(context, settings),
       settings(std::move(settings)),
-      layout(this->settings, context.getSystem().getNumParticles(), appliedField.exists()),
+      layout(layOut(this->settings, context.getSystem(), appliedField.exists())),
       handle(createSamplingKernel(ProbeKernel::Name(), context, charges.solver() != nullptr)),
       history(layout.rowLength()) {
     requireMedium("the probes");
@@ -226,7 +245,7 @@ void ProbeCollector::restore(Record state) {
 
 void ProbeCollector::reset() {
     if (appliedField.exists() != (layout.appliedGroup >= 0))
-        layout = ProbeLayout(settings, layout.numParticles, appliedField.exists());
+        layout = layOut(settings, context.getSystem(), appliedField.exists());
     clear();
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <typeinfo>
+#include <vector>
 
 #include "openmm/Force.h"
 #include "openmm/System.h"
@@ -18,6 +19,9 @@ bool hasTypeNamed(const Base& object, std::string_view name) {
 }
 
 bool hasImplicitSolvent(const OpenMM::System& system);
+
+/** For each particle, the atom that it is a part of: another one for a Drude particle or a virtual site. */
+std::vector<int> findHosts(const OpenMM::System& system);
 
 /** The class of a Force whose electrostatics a NonbondedForce cannot describe; else empty. */
 std::string kindOfElectrostatics(const OpenMM::Force& force);

@@ -17,6 +17,7 @@ from openmmpotmap.analysis.average import Weighting, weighting_of
 from openmmpotmap.analysis.block_means import BlockMeans, Series, last_mean
 from openmmpotmap.analysis.data import Group, Map, MapData
 from openmmpotmap.analysis.moments import BlockStatistics, Moments
+from openmmpotmap.analysis.run_log import RunLog
 from openmmpotmap.analysis.timeline import Timeline
 from openmmpotmap.settings import Settings
 
@@ -37,7 +38,7 @@ def from_record(kind: type[Map], record: Record) -> Map:
     settings = Settings.from_values(typed, text) if typed else Settings.from_text(text)
     shared = {name: record[key] for name, key in _SHARED.items() if key in record}
     shared["box"] = np.reshape(record["box"], (3, 3)) if "box" in record else None
-    count = record["num_samples"]
+    shared["run"], count = RunLog.from_record(record), record["num_samples"]
     weighting = Weighting(record.get("weight", count), record.get("effective_samples", count))
     shared["weighting"] = weighting_of(count, *weighting)
     timelines = read_timelines(record, weighting)
@@ -52,11 +53,11 @@ def from_record(kind: type[Map], record: Record) -> Map:
     names, fingerprints = record.get("group_names", ()), record.get("group_fingerprints", ())
     maps: list[dict[str, Any]] = [{} for _ in names]
     for index in itertools.takewhile(lambda index: f"channels/{index}/values" in record, itertools.count(1)):
-        number = record[f"channels/{index}/group"]
+        number = names.index(names[record[f"channels/{index}/group"]])  # A name can come twice, for other quantities.
         item = channel(index, group=names[number], **_of_group(settings, fingerprints[number]).as_fields())
         maps[number][item.quantity.value] = item
     rows = zip(names, maps, record.get("group_sizes", ()), fingerprints, strict=True)
-    groups = {name: Group(**own, size=int(size), fingerprint=mark) for name, own, size, mark in rows}
+    groups = {name: Group(**own, size=int(size), fingerprint=mark) for name, own, size, mark in rows if own}
     return channel(0, groups=groups, group=record.get("group_name"), **settings.as_fields())
 
 
@@ -64,7 +65,7 @@ def to_record(source: MapData) -> dict[str, Any]:
     """The record from which `from_record` makes this map again."""
     record = {key: getattr(source, name) for name, key in _SHARED.items()}
     record |= {"size": list(source.shape), "box": source.box, "group_name": source.group}
-    record |= {"weight": source.weight, "effective_samples": source.effective_samples}
+    record |= {"weight": source.weight, "effective_samples": source.effective_samples, **source.run.to_record()}
     record |= {f"text/{setter}": text for setter, text in source.settings.items()}
     record |= {f"settings/{name}": value for name, value in source.method.values().items()}
     record["group_names"] = names = list(source.groups)

@@ -51,6 +51,8 @@ public:
     const std::vector<double>& positions() const;
     /** The latest CRYST1 record, unless it is a placeholder. */
     const std::optional<Cell>& cell() const;
+    /** What follows that record's angles: the space group, and the number of molecules in the cell. */
+    const std::string& symmetry() const;
     const PqrAtoms& atoms() const;
     /** Whether a later model had no MODEL record, so that it might be a second molecule instead. */
     bool hasUnmarkedModels() const;
