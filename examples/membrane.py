@@ -59,7 +59,7 @@ def create_simulation(sample_interval: int) -> tuple[app.Simulation, CutoffPoten
     barostat = openmm.MonteCarloMembraneBarostat
     system.addForce(barostat(1 * unit.bar, 0, TEMPERATURE, barostat.XYIsotropic, barostat.ZFree, 100))
 
-    potential = CutoffPotentialMap.forMembrane(pdb.topology)
+    potential = CutoffPotentialMap.forMembrane(pdb.topology, pdb.positions)
     potential.setSampleInterval(sample_interval)
     system.addForce(potential)
 

@@ -58,7 +58,7 @@ def sample_amoeba() -> None:
 def run_programs(folder: Path) -> None:
     programs = Path(sys.executable).parent
     (folder / "ion.pqr").write_text("ATOM      1  NA  ION     1       0.000   0.000   0.000  1.0000 1.0000\n")
-    subprocess.run([programs / "potmap", "map", "ion.pqr", "-o", "ion.dx"], cwd=folder, check=True)
+    subprocess.run([programs / "potmap", "map", "ion.pqr", "--range", "short", "-o", "ion.dx"], cwd=folder, check=True)
     np.testing.assert_allclose(value_beside_the_charge(PotentialMap.load(folder / "ion.dx")), EXPECTED, rtol=1e-4)
     subprocess.run([programs / "potmap-ep", "S"], check=True, stdout=subprocess.DEVNULL)
 

@@ -1,6 +1,7 @@
 """From the unit cell of a file to OpenMM's box vectors."""
 
 import math
+import re
 
 import numpy as np
 import numpy.typing as npt
@@ -30,6 +31,12 @@ def reduced_box(cell: npt.ArrayLike) -> Array | None:
         raise ValueError("the box is flat")
     rows = [[a, 0, 0], [b * cos_gamma, b * sin_gamma, 0], [c * cos_beta, c * cos_y, c * math.sqrt(cos_z_squared)]]
     return reduce_vectors(np.array(rows) / ANGSTROMS_PER_NM)
+
+
+def has_symmetry(space_group: str) -> bool:
+    """Whether it is not P 1, so that the atoms listed are only a part of the cell. A CRYST1 record's Z may follow."""
+    text = space_group.strip().upper()
+    return bool(re.match(r"[ABCFHIPR]\s*-?\d", text)) and not re.fullmatch(r"P\s*1(\s+\d+)?", text)
 
 
 def reduce_vectors(vectors: npt.ArrayLike) -> Array:

@@ -54,6 +54,13 @@ def _signature(path: PathLike) -> bytes:
         return file.read(3)
 
 
+def without_folders(text: str, paths: Iterable[object]) -> str:
+    """For a text that is stored, and may be passed on. Items of `paths` that are no paths are ignored."""
+    for path in sorted((os.fspath(item) for item in paths if isinstance(item, str | os.PathLike)), key=len)[::-1]:
+        text = text.replace(path, os.path.basename(path)) if os.path.exists(path) else text
+    return text
+
+
 def check_writable(path: PathLike) -> None:
     """Raise OSError, naming `path`, unless `atomic_write` could start on it now. Leaves nothing behind."""
     with _blaming(path):
@@ -85,7 +92,7 @@ def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
         yield file
 
 
-def back_up(paths: Iterable[Path], stem: Path) -> None:
+def back_up(paths: Iterable[Path], stem: Path, why: str = "this run starts afresh") -> None:
     """Move those that exist into a new folder, named as `stem` with the first free number, and say so."""
     if not (present := {Path(os.path.abspath(path)) for path in paths if path.is_file()}):
         return
@@ -95,7 +102,7 @@ def back_up(paths: Iterable[Path], stem: Path) -> None:
         target = folder / path.relative_to(root)
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.move(path.resolve(), target)  # A symbolic link stays, as in any writing.
-    warn(f"this run starts afresh, so the earlier one's files were moved to {folder}", 4)
+    warn(f"{why}, so the earlier one's files were moved to {folder}", 4)
 
 
 def remove_leftovers(path: PathLike) -> None:

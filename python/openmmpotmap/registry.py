@@ -8,7 +8,7 @@ import json
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 if TYPE_CHECKING:
-    from openmmpotmap._types import PathLike
+    from openmmpotmap._types import Array, PathLike
     from openmmpotmap.analysis.average import Average
     from openmmpotmap.pictures.page import Page
 
@@ -32,7 +32,7 @@ class Reporting(Protocol):
     def picture(cls, result: Average) -> bytes: ...
 
     @classmethod
-    def conditions(cls, result: Average) -> dict[str, list[float]]: ...
+    def applied_field_of(cls, result: Average) -> Array | None: ...
 
 
 def find(name: str) -> type:
@@ -63,11 +63,11 @@ def study_of(result: Average) -> type[Reporting]:
     return find(name)
 
 
-def conditions_of(result: Average) -> dict[str, list[float]]:
-    """What its study was told about the run. The maps of a study's groups know it too."""
+def applied_field_of(result: Average) -> Array | None:
+    """That of its run, if it is known. An earlier release's membrane study kept it in its state."""
     name = json.loads(result.study)["study"] if result.study else None
     study: type[Reporting] | None = find(name) if name in STUDIES else None
-    return {} if study is None else study.conditions(result)
+    return result.run.applied_field if study is None else study.applied_field_of(result)
 
 
 def picture_of(result: Average) -> bytes | None:

@@ -37,7 +37,7 @@ def studies():
     residues, positions = peptide()
     topology, charges = build(residues)
     frames = positions + random.normal(0, 0.005, (4, *positions.shape))
-    return made | {"field": (FieldProbes.forBonds(topology, [(7, 8)]), topology, charges, frames)}
+    return made | {"field": (FieldProbes.forBonds(topology, [(7, 8)], own_residues=True), topology, charges, frames)}
 
 
 def result_of(force, context):

@@ -122,13 +122,13 @@ def test_a_refusal_names_the_option(potmap, arguments):
     ("text", "words"),
     [
         ("1\n" * 7, "there are 7 weights; give one for each of the 8 frames, or for each of the 4 used"),
-        ("1\n1\n-3.5\n1\n", "weight 3 is -3.5"),
-        ("nan\n1\n1\n1\n", "weight 1 is nan"),
+        ("1\n1\n-3.5\n1\n", "the weight of frame 4 is -3.5"),
+        ("nan\n1\n1\n1\n", "the weight of frame 0 is nan"),
         ("0\n1\n" * 4, "every frame used has a weight of 0"),
         ("0,5\n1,5\n2,5\n3,5\n", "line 1: the comma in '0,5' is ambiguous"),
-        ("#! FIELDS time cv bias\n" + "0.0 1.0 2.0\n" * 4, "line 2 is '0.0 1.0 2.0', but each line needs"),
-        ("1\n1\nn/a\n1\n1\n", "line 3 is 'n/a'"),
-        ("0.5 0\n0.9 1\n0.1 2\n0.7 3\n", "line 3: the first column goes back"),
+        ("#! FIELDS time cv bias\n" + "0.0 1.0 2.0\n" * 4, "of its columns, none is headed as weights"),
+        ("1\n1\nn/a\n1\n1\n", "line 3: 'n/a' is not"),
+        ("0.5 0\n0.9 1\n0.1 2\n0.7 3\n", "line 3: its times or frames do not rise"),
     ],
 )
 def test_unusable_weights_are_refused(potmap, text, words):

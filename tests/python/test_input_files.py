@@ -142,7 +142,7 @@ REFUSED = [
         "upgrade MDAnalysis",
     ),
     ("junk.tpr", b"nothing of use" * 9, "not a TPR file"),
-    ("lonely.top", files.GROMACS_TOP.replace("types.itp", "absent.itp"), "absent.itp; use the TPR file"),
+    ("lonely.top", files.GROMACS_TOP.replace("types.itp", "absent.itp"), "absent.itp is neither beside lonely.top"),
     (
         "cut.prmtop",
         files.prmtop().partition("%FLAG CHARGE")[0],
@@ -201,16 +201,15 @@ def test_a_turned_cell_is_aligned_in_the_files_axes_and_centred_with_a_warning(p
     assert "not in the file's axes" in potmap.last.err
 
 
-def test_a_box_that_did_not_turn_with_a_fit_is_warned_of(potmap):
+def test_a_box_that_did_not_turn_with_a_fit_is_refused(potmap):
     lattice = 0.25 * np.array(list(itertools.product(range(12), repeat=3)))
     liquid = lattice + np.random.default_rng(0).uniform(-0.04, 0.04, lattice.shape)
     box, count = 3 * np.eye(3), len(liquid)
     write_pqr(Path("liquid.pqr"), [liquid], None, (-1.0) ** np.arange(count), ["X"] * count, [("X", 1)] * count)
     write_gromacs("fitted.xtc", [liquid, liquid @ TURN], box)
-    potmap.map("liquid.pqr", "fitted.xtc", *GRID)
-    assert "fitted.xtc: frame 1: about" in potmap.last.err
-    assert "overlap periodic images" in potmap.last.err
-    assert "--align" in potmap.last.err
+    message = potmap.refusal("map", "liquid.pqr", "fitted.xtc", *GRID, "-o", "out.npz")
+    assert all(words in message for words in ("fitted.xtc: frame 1: about", "overlap periodic images", "--align"))
+    assert potmap.map("liquid.pqr", "fitted.xtc", *GRID, "--allow-overlap").num_samples == 2
 
     assert count_clashes(liquid @ TURN % 3, box) > 0
     unwrapped = liquid + 3 * np.random.default_rng(1).integers(-2, 3, liquid.shape)
@@ -228,8 +227,8 @@ def test_a_mol2_files_charges_outweigh_its_heading(potmap):
 def test_an_extended_xyz_files_cell_is_not_dropped_in_silence(potmap):
     atoms = "".join(f"C {x} {y} {z}\n" for x, y, z in FRAMES[0] * 10)
     Path("run.xyz").write_text(f'6\nLattice="16 0 0 0 16 0 0 0 16"\n{atoms}')
-    assert error_of(potmap.map("salt.pqr", "run.xyz", *GRID), FRAMES[:1]) < 1e-4
-    assert "a periodic boundary needs it as --box" in potmap.last.err
+    assert "its nine numbers as --box" in potmap.refusal("map", "salt.pqr", "run.xyz", "-o", "out.npz")
+    assert error_of(potmap.map("salt.pqr", "run.xyz", *GRID, "--box", 16, 16, 16), FRAMES[:1], CUBE) < 1e-4
 
 
 def test_lone_pairs_near_hydrogens_and_copies_of_atoms_are_no_overlap():
@@ -243,10 +242,11 @@ def test_lone_pairs_near_hydrogens_and_copies_of_atoms_are_no_overlap():
     assert count_clashes(np.concatenate([sites, sites[:30]]), box) == 0
 
 
-def test_a_periodic_topology_with_boxless_frames_is_warned_of(potmap):
+def test_a_periodic_topology_with_boxless_frames_is_refused(potmap):
     write_trajectory(Path("run.dcd"), FRAMES[:2])
-    assert error_of(potmap.map("octahedron.parm7", "run.dcd", *GRID), FRAMES[:2]) < 1e-4
-    assert "has one (16 16 16 109.4712 109.4712 109.4712, in Å and degrees); give --box" in potmap.last.err
+    message = potmap.refusal("map", "octahedron.parm7", "run.dcd", "-o", "out.npz")
+    assert "has one (16 16 16 109.4712 109.4712 109.4712, in Å and degrees); give the run's as --box" in message
+    assert error_of(potmap.map("octahedron.parm7", "run.dcd", *GRID, "--boundary", "open"), FRAMES[:2]) < 1e-4
     result = potmap.map(
         "octahedron.parm7", "run.dcd", *GRID, "--box", *["16", "16", "16", "109.4712", "109.4712", "109.4712"]
     )

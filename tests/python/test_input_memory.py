@@ -148,7 +148,7 @@ def test_lists_of_files_are_read_in_turn():
     snapshots = [write_pqr(Path(f"{i}.pqr"), FRAMES[i : i + 1]) for i in range(4)]
     assert error_of(map_trajectory(snapshots, **GRID), FRAMES) < 1e-10
     assert error_of(map_trajectory("0.pqr", snapshots[1:3], "3.pqr", **GRID), FRAMES[1:]) < 1e-10
-    with pytest.warns(PotentialMapWarning, match="its charges differ"):
+    with pytest.raises(ValueError, match="its charges differ"):
         map_trajectory([snapshots[0], write_pqr(Path("other.pqr"), FRAMES[1:2], charges=-CHARGES)], **GRID)
 
 
@@ -171,11 +171,11 @@ def test_unusable_objects_are_refused(arguments, options, words):
         map_trajectory(*arguments, **options, **GRID)
 
 
-def test_lengths_that_look_like_angstroms_are_warned_of():
+def test_lengths_that_look_like_angstroms_are_noticed():
     with pytest.warns(PotentialMapWarning, match="smearing=1 is in nm, which is 10 Å"):
         map_trajectory(FRAMES, charges=CHARGES, smearing=1, **GRID)
     map_trajectory(FRAMES, charges=CHARGES, smearing=1 * unit.nanometer, **GRID)
-    with pytest.warns(PotentialMapWarning, match="look like Å"):
+    with pytest.raises(ValueError, match="bonds in Å"):
         map_trajectory(FRAMES[:, :3] * 10, charges=CHARGES[:3], **GRID)
 
 

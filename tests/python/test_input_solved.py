@@ -73,7 +73,8 @@ def test_amoeba_as_a_force_field(potmap, box):
     app.PDBFile.writeFile(modeller.topology, 10 * positions, "water.pdb")
     result = potmap.map("water.pdb", "--forcefield", "amoeba2018.xml", *COMMAND)
     assert_mean_of(result, [cloud_of(system, positions)], result.box)
-    assert "--range full" in potmap.refusal("map", "water.pdb", "--forcefield", "amoeba2018.xml", "-o", "short.dx")
+    short = "--forcefield", "amoeba2018.xml", "--range", "short", "-o", "short.dx"
+    assert "--range full" in potmap.refusal("map", "water.pdb", *short)
 
 
 @pytest.mark.parametrize("method", ["CG", "Matrix"])

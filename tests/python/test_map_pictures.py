@@ -62,7 +62,7 @@ def test_profile_command(noisy, capsys):
         main(["profile", "map.npz", "--axis", "x", "--units", "mV", "--zero", "x=1:2", "--field", "2", "0", "0"]) == 0
     )
     output = capsys.readouterr()
-    assert output.out.startswith("x (A),potential (mV),standard error at most (mV)\n")
+    assert output.out.startswith("x (A),short-range potential (mV),standard error at most (mV)\n")
     assert "60 samples, 12 blocks" in output.err
     x, potential, error = np.loadtxt(output.out.splitlines()[1:], delimiter=",").T
     expected = noisy.values.mean(axis=(1, 2)) / 0.096485332 - 2 * x
@@ -85,7 +85,7 @@ def test_radial_profile_of_a_difference(noisy):
     ("options", "words"),
     [
         ("--slice y --position 1.5", "y = 1.5 Å"),
-        ("--errors", "Standard error (kT/e at 300 K)"),
+        ("--errors", "Standard error, short-range potential (kT/e at 300 K)"),
         ("--profile z --radius 2", "upper bound"),
     ],
 )

@@ -72,3 +72,49 @@ def test_a_complex_longer_than_its_crystal_cell_stays_as_it_is():
     atoms, whole = dimer()
     box = np.diag([1.9, 2, 2])
     assert np.array_equal(Joiner.of_complex(atoms, whole, box).join(whole, box), whole)
+
+
+def formula(name, **counts):
+    return name, [(f"{element}{i}", element, 0) for element, count in counts.items() for i in range(count)]
+
+
+def test_a_few_lipids_are_known_by_what_they_are():
+    backbone = [("N", "N", 0), ("CA", "C", 0), ("C", "C", 0)]
+    lipids = [
+        formula("PIP3", C=47, H=80, O=22, P=4),
+        formula("CARD", C=69, H=128, O=17, P=2),
+        formula("STER", C=29, H=48, O=1),
+        formula("GM1", C=73, H=130, N=3, O=31),
+        formula("UNIT", C=42, N=1, O=8, P=1),
+        ("LYSL", backbone + formula("", C=42, H=88, O=11, P=1)[1]),
+        *(chain_of(name, 3) for name in ("SAPI2A", "PVCL2", "DLIPE", "SITO", "ECLIPA")),
+        ("DPPGK", backbone),
+    ]
+    ligands = [
+        formula("FAD", C=27, H=31, N=9, O=15, P=2),
+        formula("COA", C=21, H=32, N=7, O=16, P=3, S=1),
+        formula("HEM", C=34, H=30, N=4, O=4, Fe=1),
+        formula("STI", C=29, H=31, N=7, O=1),
+        formula("TES", C=19, H=28, O=2),
+    ]
+    topology, _ = build([*lipids, formula("BGLC", C=6, H=11, O=5), *ligands])
+    residues = list(topology.residues())
+    topology.addBond(*(next(residues[index].atoms()) for index in (2, len(lipids))))
+    atoms = Atoms.from_topology(topology)
+    parts = find_composition(atoms)
+    assert residues_in(atoms, parts.rest) == sorted(name for name, _ in ligands)
+    assert residues_in(atoms, parts.lipids) == sorted(["BGLC", *(name for name, _ in lipids)])
+
+
+def test_the_parts_of_a_martini_system():
+    def beads(name, names):
+        return name, [(bead, None, 0) for bead in names.split()]
+
+    waters = [beads(name, name) for name in ("W", "WF", "SW", "TW")] + [beads("PW", "W WP WM")]
+    lipids = [beads("PAP6", "C1 C2 PO4 P4 GL1 GL2 D1A D2A C1B"), beads("XNCE", "AM1 AM2 T1A"), beads("STE", "ROH R1")]
+    atoms = Atoms.from_topology(build([*waters, *lipids, beads("ALA", "BB"), beads("ION", "NA")])[0])
+    parts = find_composition(atoms)
+    assert atoms.is_coarse and atoms.names[atoms.elements == ""].tolist() == ["WP", "WM"]
+    assert residues_in(atoms, parts.water) == ["PW", "SW", "TW", "W", "WF"]
+    assert residues_in(atoms, parts.lipids) == ["PAP6", "STE", "XNCE"]
+    assert (describe(atoms, parts.rest), list(parts.ions)) == ("1 amino acid (1 atom)", ["ION"])

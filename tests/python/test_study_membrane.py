@@ -161,15 +161,19 @@ def test_missing_parts_are_named_with_the_option_that_overrides(potmap, tmp_path
     assert potmap("membrane", "odd.pqr", "-o", "out", "--lipids", "resname ODD", "-q")[:2] == (0, "")
 
 
-def test_a_membrane_across_another_axis_is_noticed(tmp_path):
+def test_a_membrane_across_another_axis_is_found_or_refused(tmp_path):
     topology, charges, frames = bilayer()
     topology.setUnitCellDimensions((HEIGHT, SIDE, SIDE))
-    with pytest.warns(PotentialMapWarning) as caught:
-        study(topology, charges, frames[..., ::-1].copy()).report(tmp_path)
-    assert any("no layer across z" in str(warning.message) for warning in caught)
-    study(topology, charges, frames[..., ::-1].copy(), axis="x").report(tmp_path)
-    table = read_table(tmp_path / "profiles.csv")
-    assert np.interp(0, table["x (A)"], table["potential (V)"]) == pytest.approx(DIPOLE_POTENTIAL, abs=2e-3)
+    frames = frames[..., ::-1].copy()
+    with pytest.raises(ValueError, match="not flat across z"), pytest.warns(PotentialMapWarning, match="ill-defined"):
+        study(topology, charges, frames).report(tmp_path)
+    assert PotentialMap.load(tmp_path / "membrane.npz").num_samples == 1
+    with pytest.raises(ValueError, match="not flat across y"):
+        study(topology, charges, frames, positions=frames[0], axis="y")
+    for options in {"axis": "x"}, {"positions": frames[0]}:
+        study(topology, charges, frames, **options).report(tmp_path)
+        table = read_table(tmp_path / "profiles.csv")
+        assert np.interp(0, table["x (A)"], table["potential (V)"]) == pytest.approx(DIPOLE_POTENTIAL, abs=2e-3)
 
 
 def test_the_call_does_what_the_command_does(potmap, tmp_path):

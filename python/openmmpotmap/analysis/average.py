@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 from openmmpotmap._types import Array
 from openmmpotmap.analysis.block_means import BlockMeans
 from openmmpotmap.analysis.moments import BlockStatistics
+from openmmpotmap.analysis.run_log import RunLog
 
 Result = TypeVar("Result", bound="Average")
 
@@ -40,6 +41,7 @@ class Average(abc.ABC):
     history: tuple[str, ...] = ()
     metadata: str = ""
     study: str = ""
+    run: RunLog = field(default_factory=RunLog)
 
     @property
     def weight(self) -> float:

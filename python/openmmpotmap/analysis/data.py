@@ -132,6 +132,12 @@ class MapData(Average):
         """The maps of a study's groups and errors inherit its state, but are not its result."""
         return bool(self.study) and self.group is None and not self.holds_errors
 
+    @property
+    def content(self) -> str:
+        """What the values are, for every file, table and picture."""
+        is_short = self.quantity is Quantity.POTENTIAL and self.method.range == "ShortRange"
+        return "short-range " * is_short + self.quantity.words
+
     def _shown_unit(self, units: str, temperature: Any) -> Unit:
         """The unit of a profile or a picture. Volts invite a comparison with experiment, which needs the full range."""
         if units in ("V", "mV") and self.quantity is Quantity.POTENTIAL and self.method.range == "ShortRange":

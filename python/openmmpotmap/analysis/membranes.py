@@ -5,11 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from openmmpotmap._types import Array, Indices, Mask
+from openmmpotmap.messages import Message, refusal
 from openmmpotmap.units import ANGSTROMS_PER_NM, unit_size
 
 _INVERSE_PERMITTIVITY = 4 * np.pi * unit_size("e/A") / ANGSTROMS_PER_NM  # kJ nm/mol/e²
 _EVENING_WIDTH = 0.15  # nm
 _LEAST_SHARE_OF_LIPIDS = 0.2
+# In nm, from a quarter of lipid to three quarters. Flat bilayers have 0.6 to 0.75, and 1.35 with waves 1 nm high.
+_WIDEST_INTERFACE = 1.3
+_WETTEST_CORE = 0.2  # Of the bulk water's density.
+_THINNEST_AIR = 0.8  # nm
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +44,52 @@ def find_slabs(lipids: Array, water: Array, step: float) -> list[Indices]:
     water = _evened(water, step)
     dry = _runs(water < water.max() / 2)
     return [run for run in dry if lipids[run].sum() >= _LEAST_SHARE_OF_LIPIDS * lipids.sum()]
+
+
+def why_not_flat(lipids: Array, water: Array, step: float) -> str:
+    """Empty if the lipids form flat layers, whose planes are alike throughout."""
+    slabs = find_slabs(lipids, water, step)
+    lipids, water = (_evened(values, step) for values in (lipids, water))
+    lipids, water = lipids / lipids.max(), water / water.max()
+    if not slabs or max(water[slab].min() for slab in slabs) > _WETTEST_CORE:
+        return "water reaches through the lipids' planes"
+    is_mixed = (3 * lipids > water) & (3 * water > lipids) & (lipids + water > 0.2)
+    width = step * np.count_nonzero(is_mixed) / (2 * len(slabs))
+    if width > _WIDEST_INTERFACE:
+        return f"lipids and water share {width * ANGSTROMS_PER_NM:.0f} Å of planes on each side"
+    return ""
+
+
+def find_gap(slab: Indices, matter: Array, step: float) -> Indices:
+    """The longest stretch of a slab that holds none of the `matter`, as between two monolayers; else no planes."""
+    matter = _evened(matter, step)
+    is_empty = np.isin(np.arange(len(matter)), slab) & (matter < 0.03 * matter.max())
+    gap = max(_runs(is_empty), key=len, default=slab[:0])
+    return gap if len(gap) * step >= _THINNEST_AIR else slab[:0]
+
+
+def sides_of(slab: Indices, gap: Indices) -> tuple[Indices, Indices]:
+    """The planes of the slab below and above the gap in it."""
+    start = int(np.flatnonzero(slab == gap[0])[0])
+    return slab[:start], slab[start + len(gap) :]
+
+
+def check_layers(lipids: Array, water: Array, step: float, axis: str) -> None:
+    """Refuse lipids that have no profile across the axis."""
+    if reason := why_not_flat(lipids, water, step):
+        advice = Message(
+            "If its normal is another axis, give {axis}. For the planes' means all the same, give {allow_curved}"
+        )
+        fact = f"the membrane is not flat across {axis}, as when it is buckled, a vesicle or a disc: {reason}"
+        raise refusal("{}. {}", fact, advice)
+    for slab in find_slabs(lipids, water, step):
+        if len(gap := find_gap(slab, lipids, step)):
+            amounts = [lipids[side].sum() for side in sides_of(slab, gap)]
+            if min(amounts) < 0.1 * max(amounts):
+                raise ValueError(
+                    "there is one monolayer, which makes a field in the air of a periodic box, so the potential there "
+                    "has no one value; use two monolayers, or 'potmap map --plane-average' for the profile"
+                )
 
 
 def slab_center(slab: Indices, lipids: Array, heights: Array, step: float) -> float:

@@ -18,6 +18,8 @@ Integers = npt.NDArray[np.int64]
 Kind = Literal["particle", "bond", "midpoint", "point"]
 _KINDS: tuple[Kind, ...] = ("particle", "bond", "midpoint", "point")
 _MOST_BLOCKS = 31
+_NUM_VALUES = 5  # Of a bond: the potential, the field and the projection.
+APPLIED_FIELD = "applied field"
 
 
 class Probe(NamedTuple):
@@ -62,6 +64,12 @@ class ProbeTable:
     def is_bond(self) -> npt.NDArray[np.bool_]:
         return self.particles[1::2] >= 0
 
+    def after(self, count: int) -> Self:
+        """All but the first `count`."""
+        excluded = self.excluded[self.excluded_counts[:count].sum() :]
+        columns = self.kinds[count:], self.particles[2 * count :], self.positions[3 * count :]
+        return type(self)(*columns, excluded, self.excluded_counts[count:])
+
     def unpack(self) -> tuple[Probe, ...]:
         excluded = iter(self.excluded.tolist())
         columns = self.kinds, self.particles.reshape(-1, 2), self.positions.reshape(-1, 3), self.excluded_counts
@@ -91,10 +99,26 @@ class Reading(NamedTuple):
 
 
 def to_reading(values: npt.NDArray[Any], is_bond: npt.NDArray[np.bool_], by_group: bool) -> Reading:
-    """From an array indexed [..., probe, value, group]. The projection, the fifth value, is absent without bonds."""
+    """From an array indexed [..., probe, value, group]. The projection, the last value, is absent without bonds."""
     values = np.swapaxes(values, -1, -2) if by_group else values.sum(axis=-1, dtype=np.float64)
     counts = is_bond[:, None] if by_group else is_bond
     return Reading(values[..., 0].copy(), values[..., 1:4].copy(), np.where(counts, values[..., -1], np.nan))
+
+
+def fold_companions(record: Mapping[str, Any], count: int) -> dict[str, Any]:
+    """The engine's record without its first `count` probes, which are the companions of the next `count`.
+
+    A companion reads the same bond with its own residues. Its projection becomes that bond's last value but one.
+    """
+    table, num_groups = ProbeTable.from_arrays(record), max(record["num_groups"], 1)
+    folded = dict(record) | table.after(count).to_arrays() | {"num_values": _NUM_VALUES + 1}
+    widths = {"mean": num_groups, "block_means": num_groups, "series": num_groups if record["series_kept"] == 2 else 1}
+    for name in widths.keys() & record.keys():
+        values = np.reshape(record[name], (-1, len(table.kinds), _NUM_VALUES, widths[name]))
+        whole = values[:, count:, -1].copy()
+        whole[:, :count] = values[:, :count, -1]
+        folded[name] = np.insert(values[:, count:], -1, whole, axis=2)
+    return folded
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,9 +174,12 @@ class ReadingsData(Average):
     probe_names: tuple[str, ...] | None = None
     group_names: tuple[str, ...] | None = None
     charges: Array | None = None
+    applied_group: int | None = None
 
     def __post_init__(self) -> None:
         self.probe_names = _check_names(self.probe_names, len(self.values), "probes")
+        if self.group_names is None and self.applied_group is not None:
+            self.group_names = (*(f"group {index}" for index in range(self.applied_group)), APPLIED_FIELD)
         self.group_names = _check_names(self.group_names, self.num_groups, "groups")
 
     def _merged_fields(self, other: Self, share: float) -> dict[str, Any]:
@@ -228,6 +255,18 @@ class ReadingsData(Average):
 
         errors = None if self.blocks is None else self.blocks.error(lambda series: map(part, series.changes()))
         return to_reading(part(self.values) * np.nan if errors is None else errors, self.table.is_bond, by_group)
+
+    def with_own_residues(self) -> Self | None:
+        """Readings whose projections include what a study left out as the bonds' own residues; None if it did not."""
+        if self.values.shape[1] <= _NUM_VALUES:
+            return None
+
+        def drop_last(values: Array) -> Array:
+            return values[..., :-1, :]
+
+        blocks = self.blocks and self.blocks.transformed(drop_last)
+        rows = dataclasses.replace(self.rows, values=None)
+        return self._replace(values=drop_last(self.values), blocks=blocks, rows=rows)
 
     def name_probe(self, probe: int) -> str:
         """The probe's name, or else what it reads."""

@@ -34,6 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_subtracting_arguments(group)
     add("--symmetrize", choices=list("xyz"), help="average with the mirror image about the centred group")
     add("--field", help="add the ramp of this applied field, in mV/Å", **KINDS["field"])
+    add("--run-field", action="store_true", help="add the ramp of the field that the map records for its run")
     add("--zero", type=parse_region, metavar="REGION", help=ZERO_HELP)
 
     add = parser.add_argument_group("profiles").add_argument
@@ -133,7 +134,7 @@ def changed(arguments: argparse.Namespace, *, keep_groups: bool = False) -> Pote
         if result.centering_target is None or arguments.symmetrize not in (result.method.centering_axes or "xyz"):
             raise ValueError(f"--symmetrize needs a map that was made with --center along {arguments.symmetrize}")
         result = result.symmetrized(arguments.symmetrize)
-    if arguments.field is not None:
+    if arguments.field is not None or arguments.run_field:
         result = result.with_applied_field(arguments.field)
     return zero(result, arguments)
 

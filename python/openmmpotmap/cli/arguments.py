@@ -66,9 +66,11 @@ class _Cell(argparse.Action):
     """Three sides in Å, as nm, and perhaps three angles; or three vectors."""
 
     def __call__(self, parser: argparse.ArgumentParser, namespace: Any, values: Any, *_: Any, **__: Any) -> None:
+        from openmm.unit import nanometer
+
         if len(values) not in (3, 6, 9):
             raise argparse.ArgumentError(self, "needs 3 sides, 3 sides and 3 angles, or the 9 numbers of 3 vectors")
-        rows = [[number / 10 for number in values[i : i + 3]] for i in (0, 3, 6)]
+        rows = [[number / 10 * nanometer for number in values[i : i + 3]] for i in (0, 3, 6)]
         setattr(namespace, self.dest, [rows] if len(values) == 9 else rows[0] + values[3:])
 
 

@@ -6,6 +6,7 @@ points within 1 Å of an atom are 0. Values are in e/Å.
 
 import argparse
 import contextlib
+import os
 import struct
 import time
 from collections import defaultdict
@@ -82,7 +83,7 @@ def run(arguments: argparse.Namespace) -> None:
                 print(line, flush=True)
 
         log("available devices:\n" + "\n".join(f"  {line}" for line in devices.describe(devices.survey())))
-        log(f"read {len(atoms.charges)} atoms from {arguments.input}")
+        log(f"read {len(atoms.charges)} atoms from {os.path.basename(arguments.input)}")
         try:
             with timing("setup"):
                 sampler = Sampler(force, atoms.charges, device, arguments.threads)
@@ -148,7 +149,7 @@ def _write(result: PotentialMap, arguments: argparse.Namespace) -> float:
         with atomic_write(arguments.output) as file:
             file.write(struct.pack("<fI", total, planes[0].size) + planes[[0, -1]].astype("<f4").tobytes())
     if arguments.values:
-        header = "# e/A at {} x {} x {} points, x fastest; origin {:.9g} {:.9g} {:.9g} A; spacing {:g} A\n"
+        header = "# e/A at {} x {} x {} points, x fastest; origin {:.9g} {:.9g} {:.9g} A; spacing {:g} A; short-range\n"
         lengths = np.append(result.origin, _SPACING) * ANGSTROMS_PER_NM
         with atomic_write(arguments.values) as file:
             file.write(header.format(*result.values.shape, *lengths).encode())

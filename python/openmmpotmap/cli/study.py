@@ -12,7 +12,8 @@ from openmmpotmap.cli.arguments import add_declared, check_distinct
 from openmmpotmap.cli.errors import in_flags
 from openmmpotmap.cli.running import Outcome, add_input_arguments, given_for, run_job
 from openmmpotmap.options import declarations
-from openmmpotmap.studies.reporting import STUDY, Reported, prepare_folder
+from openmmpotmap.studies.folder import check_replaceable, prepare_folder
+from openmmpotmap.studies.reporting import STUDY, Reported
 from openmmpotmap.studies.study import Force, Study
 from openmmpotmap.trajectory.job import Job
 from openmmpotmap.trajectory.options import JobOptions
@@ -44,8 +45,10 @@ def _run(study: Study[Force, Reported], arguments: argparse.Namespace) -> None:
         inputs = [arguments.structure, *arguments.trajectories, arguments.system]
         inputs += [report_options[name] for name, _, row in declarations(study.report_type) if row.kind == "file"]
         check_distinct([*map(str, study.files_in(output)), arguments.checkpoint], inputs)
+        check_replaceable(output, study.files_in(output))
         options = JobOptions(**given_for(JobOptions, arguments))
-        job, doubts[:] = study.open_job(arguments.structure, arguments.trajectories, options, share)
+        job, doubts[:] = study.open_job(arguments.structure, arguments.trajectories, options, share, in_flags)
+        study.check(study.report_type(**report_options), job.source)
         if share.rank == 0:
             prepare_folder(arguments.output)
         return job
@@ -55,7 +58,7 @@ def _run(study: Study[Force, Reported], arguments: argparse.Namespace) -> None:
         if not outcome.is_complete:
             folder = os.path.join(folder, f"partial-{outcome.num_done}-of-{outcome.total}")
             doubts.append(f"the command was stopped after {outcome.num_done} of {outcome.total} frames")
-        result.warnings = unique(*map(in_flags, doubts), *result.warnings)
+        result.warnings = unique(*doubts, *result.warnings)
         page = study.report(result, folder, **report_options)
         outcome.stop_if_partial([folder])
         if not arguments.quiet:

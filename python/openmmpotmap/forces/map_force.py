@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, SupportsIndex
 
+import numpy as np
+import numpy.typing as npt
 import openmm
 from openmm.unit import Quantity, nanometer
 
@@ -12,6 +14,7 @@ from openmmpotmap import registry
 from openmmpotmap._arguments import to_axes, to_context, to_indices, to_integer, to_positions, to_real, to_vector
 from openmmpotmap._engine import core
 from openmmpotmap._migration import former_names
+from openmmpotmap._types import Mask
 from openmmpotmap.forces.sampling import Number, Numbers, SamplingForce
 from openmmpotmap.formats.record import from_record
 from openmmpotmap.messages import warn
@@ -88,11 +91,13 @@ class CutoffPotentialMap(SamplingForce):
 
         Args:
             topology: An `openmm.app.Topology`.
-            positions: Needed only with two bilayers, so that the map follows one.
+            positions: They show the normal, the layers and a channel, and let a curved membrane be refused at once.
             lipids, water: Their particles. By default they are found by name or by their atoms.
-            axis: The membrane's normal; "z" by default.
-            field: The uniform field that drives the run, as a vector in kJ/mol/nm/e or a Quantity. It is not applied.
-            pore: The particles of a channel, whose centroid lies on the pore. With `field`, by default the solute.
+            axis: The membrane's normal. By default it is found from `positions`, and without them it is "z".
+            allow_curved: Whether to average over planes even if the membrane is not flat.
+            dielectric: The run's relative permittivity, which a coarse-grained model needs.
+            field: Replaces the uniform field that the System applies; in kJ/mol/nm/e or a Quantity. It is not applied.
+            pore: The particles of a channel, whose centroid lies on the pore. With `field`, by default the protein.
             pore_radius: Of the cylinder that the pore's potential is averaged in; 0.4 nm by default.
         """
         return registry.set_up("membrane", cls(), topology, positions, **options)
@@ -256,13 +261,24 @@ class CutoffPotentialMap(SamplingForce):
         """Also map these particles on their own, as `result.groups[name]`, and return the group's index.
 
         Args:
-            name: Any text that is not blank and that no other group has.
+            name: Any text that is not blank. A second call with the same name gives other quantities other particles.
             indices: The particles. Groups may overlap, and need not be sources.
             quantities: Potential, ChargeDensity and NumberDensity, combined with `|`. A density needs smearing.
         """
         if not isinstance(name, str):
             raise TypeError(f"the name of a group must be text, not {name!r:.60}")
         return self._cpp.addGroup(name, to_indices(indices), to_integer(quantities, "the quantities"))
+
+    def _add_atoms(self, name: str, indices: npt.ArrayLike, quantities: int, is_extra: Mask) -> None:
+        """A group whose number density does not count the Drude particles and virtual sites among the particles."""
+        particles = np.asarray(indices, dtype=np.intp)
+        atoms = particles[~is_extra[particles]]
+        if not quantities & self.NumberDensity or len(atoms) in (0, len(particles)):
+            self.addGroup(name, particles, quantities)
+            return
+        if quantities != self.NumberDensity:
+            self.addGroup(name, particles, quantities & ~self.NumberDensity)
+        self.addGroup(name, atoms, self.NumberDensity)
 
     def getNumGroups(self) -> int:
         """Get the number of groups."""

@@ -46,7 +46,7 @@ def write_curve(
     """Write `profile` and its errors as CSV, in Å and `units`, to a path or an open text file."""
     profile, unit = Profile.of(source.grid, axis, radius, center), source._shown_unit(units, temperature)
     curve = ProfileValues.of(source, profile)
-    name = source.quantity.words + ("" if source.group is None else f" of {source.group}")
+    name = source.content + ("" if source.group is None else f" of {source.group}")
     columns = {
         f"{profile.coordinate} (A)": curve.positions * ANGSTROMS_PER_NM,
         f"{name} ({unit.label})": curve.means / unit.size,

@@ -8,7 +8,7 @@ from openmmpotmap._files import atomic_write, open_text
 from openmmpotmap._types import Array, PathLike
 from openmmpotmap.analysis.data import MapData
 from openmmpotmap.formats import header, text
-from openmmpotmap.units import ANGSTROMS_PER_NM, BOHRS_PER_NM, Quantity
+from openmmpotmap.units import ANGSTROMS_PER_NM, BOHRS_PER_NM
 
 # VMD misreads the file if the second line does not fit its buffer.
 _HEADER_LENGTH = 1000
@@ -20,7 +20,7 @@ def write(source: MapData, path: PathLike, scale: float, description: header.Hea
     def vector(nanometers: Array) -> str:
         return "".join(f" {length:16.10f}" for length in nanometers * BOHRS_PER_NM)
 
-    title = "Electrostatic potential" if source.quantity is Quantity.POTENTIAL else source.quantity.words.capitalize()
+    title = source.content.replace("potential", "electrostatic potential").capitalize()
     lines = [
         f"{title} in {source.quantity.unit(description.units, description.temperature).label}",
         description.line(_HEADER_LENGTH),

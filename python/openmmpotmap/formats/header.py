@@ -72,6 +72,7 @@ class Header:
             ("temperature", f"{self.temperature:.10g}"),
         ]
         pairs += [("samples", str(source.num_samples)), ("skipped", str(source.num_skipped))]
+        pairs += [("content", source.content)] if source.content != source.quantity.words else []
         pairs += [("cell", "yes" if source.is_cell else "no")]
         for name in _VECTORS:
             if (vector := getattr(source, name)) is not None:

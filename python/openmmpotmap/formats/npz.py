@@ -24,7 +24,7 @@ def write(source: MapData, path: PathLike, comment: str) -> None:
     record = {name.removeprefix(_OWN): value for name, value in to_record(source).items() if name[:5] != "text/"}
     arrays = {name: value for name, value in record.items() if isinstance(value, np.ndarray)}
     description = {"format": SIGNATURE, "version": VERSION, "units": source.quantity.own_unit.name, "lengths": "nm"}
-    description |= {"comment": comment, "settings": source.settings}
+    description |= {"content": source.content, "comment": comment, "settings": source.settings}
     write_archive(path, description | {name: record[name] for name in record if name not in arrays}, arrays)
 
 

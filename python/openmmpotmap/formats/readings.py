@@ -14,6 +14,7 @@ from openmmpotmap._types import PathLike
 from openmmpotmap.analysis.average import Weighting, weighting_of
 from openmmpotmap.analysis.block_means import BlockMeans, Series, last_mean
 from openmmpotmap.analysis.readings import ProbeTable, Reading, ReadingsData, Rows, to_reading
+from openmmpotmap.analysis.run_log import RunLog
 from openmmpotmap.formats import naming
 from openmmpotmap.formats.archive import read_archive, write_archive
 from openmmpotmap.formats.csv import write_table
@@ -57,6 +58,8 @@ def readings_from_record(kind: type[_Data], record: Record) -> _Data:
         weighting=weighting_of(record["num_samples"], *weighting),
         settings=below(record, "text/"),
         warnings=tuple(record["warnings"]),
+        run=RunLog.from_record(record),
+        applied_group=None if (applied_group := record.get("applied_group", -1)) < 0 else applied_group,
         **{name: record[name] for name in _AS_THEY_ARE if name in record},
     )
 
@@ -68,6 +71,8 @@ def readings_to_record(readings: ReadingsData) -> dict[str, Any]:
         **write_timeline(readings.block_series.timeline),
         **{f"text/{setter}": value for setter, value in readings.settings.items()},
         **{name: getattr(readings, name) for name in (*_AS_THEY_ARE, "weight", "effective_samples")},
+        **readings.run.to_record(),
+        "applied_group": -1 if readings.applied_group is None else readings.applied_group,
         "mean": readings.values,
         "block_means": np.array(readings.block_series.means),
         "num_groups": readings.num_groups,

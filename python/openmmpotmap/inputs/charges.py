@@ -13,7 +13,7 @@ from openmmpotmap._libraries import attempt
 from openmmpotmap._types import Array, Indices
 from openmmpotmap.inputs.options import InputOptions
 from openmmpotmap.inputs.solver import Solver
-from openmmpotmap.messages import from_engine, refusal, warn
+from openmmpotmap.messages import from_engine, refusal
 from openmmpotmap.molecules.atoms import to_pairs
 from openmmpotmap.readers.openmm_files import read_system
 from openmmpotmap.readers.structure import Structure
@@ -79,15 +79,33 @@ def _adopt(structure: Structure, system: Any, name: str) -> Solver | None:
         structure.charges = np.array(core.findCharges(system), dtype=np.float64)
     except openmm.OpenMMException as error:
         raise refusal("{}: {}, or use a structure that has charges, such as PQR", name, from_engine(error)) from None
-    if any(isinstance(force, openmm.GBSAOBCForce | openmm.CustomGBForce) for force in system.getForces()):
-        warn(f"{name}: the map leaves out the implicit solvent's screening")
+    field = np.array(core.findAppliedField(system))
+    solvents = openmm.GBSAOBCForce, openmm.CustomGBForce, openmm.AmoebaGeneralizedKirkwoodForce
+    structure.conditions = replace(
+        structure.conditions,
+        dielectric=None,
+        applied_field=field if field.any() else None,
+        has_implicit_solvent=any(isinstance(force, solvents) for force in system.getForces()),
+    )
     solver = Solver.find(system)
     if not structure.charges.any() and solver is None:
         raise ValueError(
             f"{name}: all charges of the NonbondedForce are 0; if another Force holds them, use a PQR file"
         )
     structure.atoms = replace(structure.atoms, bonds=_bonds_of(system))
+    structure.hosts = np.arange(structure.num_atoms)
+    for extra, host in _hosts_of(system):
+        if structure.atoms.elements[extra] != "H":  # A hydrogen that is a virtual site is still an atom.
+            structure.hosts[extra] = host
     return solver
+
+
+def _hosts_of(system: Any) -> list[list[int]]:
+    """Each Drude particle and virtual site, with its atom."""
+    drudes = (force for force in system.getForces() if isinstance(force, openmm.DrudeForce))
+    pairs = [force.getParticleParameters(i)[:2] for force in drudes for i in range(force.getNumParticles())]
+    sites = filter(system.isVirtualSite, range(system.getNumParticles()))
+    return pairs + [[site, system.getVirtualSite(site).getParticle(0)] for site in sites]
 
 
 def _bonds_of(system: Any) -> Indices:

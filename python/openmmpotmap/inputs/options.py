@@ -9,6 +9,8 @@ from openmmpotmap.options import declarations, option
 
 _Pairs = tuple[tuple[str, str], ...]
 INPUT, POTENTIAL = "charges and frames", "potential"
+DIELECTRIC_HELP = "the run's relative permittivity, such as Martini's 15 (default: a TPR file's, else 1)"
+FIELD_HELP = "the uniform field that acted in the run, in mV/Å (default: that of the System or the TPR file)"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,7 +18,7 @@ class InputOptions:
     """The keywords that choose the charges, the frames and the boundary."""
 
     EXCLUSIVE: ClassVar[_Pairs] = ("forcefield", "system"), ("forcefield", "charges"), ("system", "charges")
-    NEEDS: ClassVar[_Pairs] = ()
+    NEEDS: ClassVar[_Pairs] = (("weights_column", "weights"),)
 
     # fmt: off
     forcefield: Any = option(None, INPUT, "words", "OpenMM force field for a PDB or mmCIF file", metavar="XML")
@@ -38,10 +40,14 @@ class InputOptions:
     begin: Any = option(None, INPUT, "real", "leave out the frames before this time, in ps", metavar="PS")
     end: Any = option(None, INPUT, "real", "leave out the frames after this time, in ps", metavar="PS")
     weights: Any = option(
-        None, INPUT, "text", "one for each frame stored, or for each used; a line of the file may start with its time",
+        None, INPUT, "text", "a table with a column headed weight, and perhaps times; or a number for each frame",
         metavar="FILE")
+    weights_column: str | None = option(
+        None, INPUT, "text", "the heading of the column of {weights}, if it has another", metavar="NAME")
     boundary: str = option(
         "auto", POTENTIAL, ("auto", "open", "periodic"), "auto: periodic if there is a box", stands_for="setBoundary")
+    allow_overlap: bool = option(
+        False, POTENTIAL, "switch", "accept atoms that overlap periodic images, as in a system that was just built")
 
     # fmt: on
 

@@ -7,11 +7,13 @@ import numpy as np
 import openmm
 from openmm.unit import nanometer
 
+from openmmpotmap._cell import image_shifts
 from openmmpotmap._types import Array
 from openmmpotmap.messages import refusal
 from openmmpotmap.molecules.atoms import to_pairs
 from openmmpotmap.molecules.joining import Joiner
 from openmmpotmap.readers.frames import Frame
+from openmmpotmap.readers.structure import Structure
 
 _AMOEBA_CUTOFF = 0.7  # nm; what the force field is used with
 
@@ -32,6 +34,7 @@ class Solver:
             pairs += [(i, j) for i in range(self._count) for j in force.getMultipoleParameters(i)[4:7] if j >= 0]
             self._joiner = Joiner(self._count, to_pairs(pairs))
         self._first_box: Array | None = None
+        self._anchors: tuple[list[int], Array] | None = None
 
     @classmethod
     def find(cls, system: Any) -> Self | None:
@@ -47,6 +50,23 @@ class Solver:
         """For AMOEBA from a force field, which was applied before the boundary was known."""
         self._force.setNonbondedMethod(self._force.PME)
         self._force.setCutoffDistance(min(_AMOEBA_CUTOFF, 0.45 * np.diag(box).min()) * nanometer)
+
+    def anchor(self, structure: Structure, first: Frame, is_from_file: bool) -> None:
+        """Under an external field an electrode's charges depend on its periodic image, which a trajectory may have
+        changed. It is taken to be the one in the structure."""
+        force = self._force
+        if not isinstance(force, openmm.ConstantPotentialForce) or not any(force.getExternalField()._value):
+            return
+        particles = [i for k in range(force.getNumElectrodes()) for i in force.getElectrodeParameters(k)[0]]
+        if structure.open_frames is not None:
+            self._anchors = particles, structure.own_frames().first().as_stored()[particles]
+        elif is_from_file and first.box is not None:
+            places = first.positions[particles] / np.diag(first.box)
+            if ((places >= 0) & (places <= 1)).all():
+                raise ValueError(
+                    f"{structure.path}: under an external field the electrodes' charges depend on their periodic "
+                    "images, and the frames may be wrapped; use a PDB file of the run's start as the structure"
+                )
 
     def check(self, frame: Frame, place: str) -> None:
         """`frame` is as stored. The first one sets the Ewald sum's mesh."""
@@ -66,4 +86,7 @@ class Solver:
 
     def joined(self, positions: Array, box: Array | None) -> Array:
         """AMOEBA takes an atom's axes from its neighbours as stored, so it needs each molecule in one piece."""
+        if box is not None and self._anchors is not None:
+            (particles, anchors), positions = self._anchors, positions.copy()
+            positions[particles] += image_shifts(positions[particles] - anchors, box)
         return positions if self._joiner is None or box is None else positions + self._joiner.shifts(positions, box)

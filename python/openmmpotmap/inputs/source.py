@@ -11,17 +11,20 @@ import numpy as np
 from openmmpotmap._files import is_path
 from openmmpotmap._types import Array, Indices, Mask
 from openmmpotmap.inputs.amending import with_boxes, with_charges
+from openmmpotmap.inputs.boundary import check_fit, choose_periodic
 from openmmpotmap.inputs.charges import assign_charges
 from openmmpotmap.inputs.choice import choose_frames, read_times
+from openmmpotmap.inputs.four_sites import FourSiteWater
 from openmmpotmap.inputs.options import InputOptions
-from openmmpotmap.inputs.overlap import count_clashes
 from openmmpotmap.inputs.weights import find_weights
 from openmmpotmap.messages import Message, refusal, warn
 from openmmpotmap.molecules.atoms import Atoms
+from openmmpotmap.molecules.extras import nearest_hosts, with_extras
 from openmmpotmap.molecules.joining import Joiner
+from openmmpotmap.molecules.scale import check_box_nanometers
 from openmmpotmap.readers import memory
 from openmmpotmap.readers.frames import Frame, FrameFile, Trajectory
-from openmmpotmap.readers.pqr import PqrFrames
+from openmmpotmap.readers.pqr import PqrFrames, doubt_about, look_rounded
 from openmmpotmap.readers.registry import extension_of, open_frames, open_structure
 
 
@@ -37,7 +40,7 @@ class Input:
         self._has_own_charges = options.charges is None and options.system is None and options.forcefield is None
         self.structure = atoms = open_structure(structure, options.structure_format, self._has_own_charges)
         charge_rows, self.solver, is_system_periodic = assign_charges(atoms, options)
-        files = [open_frames(item, atoms, options.format) for item in others] or [atoms.own_frames()]
+        files = stored = [open_frames(item, atoms, options.format) for item in others] or [atoms.own_frames()]
         for file in files:
             self._check_file(file)
         if options.boxes is not None:
@@ -50,7 +53,7 @@ class Input:
         self.weights: Array | None = None
         """Of each frame of `trajectory`, if any were given."""
         if options.weights is not None:
-            self.weights = find_weights(options.weights, len(self.trajectory), self.frames)
+            self.weights = find_weights(options, self.trajectory, self.frames)
 
         # A trajectory that was fitted to its first frame is turned in the others only.
         ends = dict.fromkeys(self.frames[[0, len(self.frames) // 2, -1]].tolist())
@@ -62,14 +65,26 @@ class Input:
         if charge_rows is None:
             self._check_charges()
         self._joined: tuple[Joiner, Mask] | None = None
-        self.is_periodic = self._choose_boundary(options.boundary, is_system_periodic)
+        self.four_site_water = FourSiteWater.find(atoms)
+        self.is_periodic = choose_periodic(options, atoms, stored, self.some_frames(), is_system_periodic)
+        if options.boxes is not None and self._stored_first.box is not None:
+            check_box_nanometers(options.boxes, self._stored_first.positions, self._stored_first.box)
+        if self.solver and others:
+            self.solver.anchor(atoms, self._stored_first, stored[0].is_on_disk)
         if self.solver and options.forcefield and self.is_periodic and self._stored_first.box is not None:
             self.solver.make_periodic(self._stored_first.box)
         self.first = self.prepare(self._stored_first, self.frames[0])
         """The first frame used. It has a box only if the boundary is periodic."""
         self.prepare(self._probed[self.frames[-1]], self.frames[-1])
+
+    def some_frames(self) -> list[Frame]:
+        """The first, the middle and the last of those used, as stored."""
+        return list(self._probed.values())
+
+    def check_fit(self) -> None:
+        """Refuse a periodic box that does not fit the atoms."""
         if self.is_periodic:
-            self._check_cell()
+            check_fit({self.trajectory.describe(index): frame for index, frame in self._probed.items()})
 
     @property
     def is_turned(self) -> bool:
@@ -93,6 +108,16 @@ class Input:
     @functools.cached_property
     def joiner(self) -> Joiner:
         return Joiner(self.structure.num_atoms, self.atoms.bonds)
+
+    @functools.cached_property
+    def hosts(self) -> Indices:
+        """For each particle, the atom that it is a part of."""
+        known = self.structure.hosts
+        return nearest_hosts(self.structure.atoms, *self._stored_first[:2]) if known is None else known
+
+    def select_whole(self, selection: Any) -> list[int]:
+        """Like `select`, with each atom's Drude particle and virtual sites."""
+        return with_extras(self.select(selection), self.hosts)
 
     def select(self, selection: Any) -> list[int]:
         """The atoms of MDAnalysis's text, in the first frame used, or of indices, a mask or an AtomGroup."""
@@ -127,6 +152,8 @@ class Input:
     def prepare(self, frame: Frame, index: int) -> Frame:
         """A frame of `trajectory` as the Force gets it."""
         charges = frame.charges if self._takes_frames_charges else None
+        if self.four_site_water is not None:
+            frame = self.four_site_water.at_sites(frame)
         if (solver := self.solver) is not None:
             solver.check(frame, self.trajectory.describe(index))
             if self.is_periodic or solver.is_periodic:
@@ -152,40 +179,22 @@ class Input:
             raise ValueError(f"{file.path} has {file.num_atoms} atoms, but {atoms.path} has {atoms.num_atoms}")
         has_charges = self._has_own_charges and len(atoms.charges) > 0
         if has_charges and isinstance(file, PqrFrames) and abs(file.models.charges() - atoms.charges).max() > 0.01:
-            warn(f"{file.path}: its charges differ from those of {atoms.path}, which are the ones used")
+            fact = f"{file.path}: its charges differ from those of {atoms.path}"
+            raise refusal("{}; give those that count as {charges}, perhaps with a row for each frame", fact)
 
     def _check_charges(self) -> None:
-        path, charges = self.structure.path, self.structure.charges
+        atoms = self.structure
+        path, charges = atoms.path, atoms.charges
         if len(charges) == 0:
             advice = Message("use a PQR, prmtop, PSF, TPR or LAMMPS file that has them, or give {system}")
             raise refusal("{}: the structure has no charges; {}", path, advice)
         if not charges.any() and self.solver is None:
             raise ValueError(f"{path}: the structure has no charges: all are 0")
-
-    def _choose_boundary(self, asked: str, is_system_periodic: bool | None) -> bool:
-        atoms = self.structure
-        has_box = self._stored_first.box is not None
-        is_periodic = has_box if is_system_periodic is None else is_system_periodic
-        if asked == "open" and is_periodic:
-            warn("the input is periodic, but an open boundary counts each atom only where it is stored")
-        if asked == "auto" and not has_box and is_system_periodic is None and (cell := atoms.find_cell()) is not None:
-            numbers = " ".join(f"{number:.7g}" for number in cell)
-            fact = f"{self.trajectory.describe(self.frames[0])} has no box, so the boundary is open"
-            stated = f"{atoms.path} has one ({numbers}, in Å and degrees)"
-            warn(Message("{}, though {}; give {boxes} for a periodic boundary", fact, stated))
-        return is_periodic if asked == "auto" else asked == "periodic"
-
-    def _check_cell(self) -> None:
-        for index in dict.fromkeys(self.frames[[-1, 0]].tolist()):
-            positions, box, *_ = self._probed[index]
-            if box is not None and np.isfinite(positions).all() and (clashes := count_clashes(positions, box)):
-                message = (
-                    "{}: about {} atoms overlap periodic images. Unless the system was only just built, the box does "
-                    "not fit the atoms and the result is wrong. If the frames were fitted, use the original ones, with "
-                    "{align} for a map; else give the true vectors as {boxes}"
-                )
-                warn(Message(message, self.trajectory.describe(index), clashes))
-                return
+        if self._has_own_charges and atoms.conditions.may_be_rounded:
+            if look_rounded(charges, lambda: atoms.atoms):
+                raise refusal("{}: {}, or give {charges}", path, doubt_about(charges, lambda: atoms.atoms))
+            if doubt := doubt_about(charges, lambda: atoms.atoms):
+                warn(f"{path}: {doubt}")
 
 
 def read_defining_frame(trajectory: Trajectory, index: int) -> Frame:

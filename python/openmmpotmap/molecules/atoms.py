@@ -4,24 +4,19 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import numpy.typing as npt
 
 from openmmpotmap._types import Array, Indices, Mask
-
-Texts = npt.NDArray[np.str_]
+from openmmpotmap.molecules.elements import Texts, are_beads, find_elements
 
 # Bondi's van der Waals radii in nm; for metals, what they take up inside a protein. "" is a particle that is no atom.
 _RADII = {"": 0.0, "H": 0.12, "C": 0.17, "N": 0.155, "O": 0.152, "F": 0.147, "P": 0.18, "S": 0.18, "Cl": 0.175}
 _RADII |= {"Se": 0.19, "Br": 0.185, "I": 0.198} | dict.fromkeys(("Mg", "Ca", "Mn", "Fe", "Co", "Ni", "Cu", "Zn"), 0.14)
 _OTHER_RADIUS = 0.18
-
-_CHARMM_IONS = {"SOD": "Na", "POT": "K", "CLA": "Cl", "CAL": "Ca", "LIT": "Li", "RUB": "Rb", "CES": "Cs", "BAR": "Ba"}
-_TWO_LETTERS_IN_MOLECULES = ("CL", "BR", "FE", "SE", "ZN", "MG")
-_SITE_PREFIXES = ("M", "EP", "LP", "D")  # Virtual sites, lone pairs and Drude particles.
 
 
 class Residue(NamedTuple):
@@ -59,6 +54,7 @@ class Atoms:
     residues: tuple[Residue, ...]
     bonds: Indices
     radii: Array  # In nm.
+    is_coarse: bool = False  # Whether the particles are beads, as in Martini.
 
     def __len__(self) -> int:
         return len(self.names)
@@ -76,9 +72,9 @@ class Atoms:
         )
         names = np.array([atom.name for atom in atoms], dtype=np.str_)
         residue_indices = np.array([atom.residue.index for atom in atoms], dtype=np.intp)
-        elements = _complete([atom.element.symbol if atom.element else "" for atom in atoms], names, residue_indices)
-        bonds = to_pairs([(first.index, second.index) for first, second in topology.bonds()])
-        return cls(names, elements, residue_indices, residues, bonds, _radii(elements))
+        elements = [atom.element.symbol if atom.element else "" for atom in atoms]
+        bonds = [(first.index, second.index) for first, second in topology.bonds()]
+        return cls._completed(names, elements, residue_indices, residues, bonds)
 
     @classmethod
     def from_columns(
@@ -88,14 +84,30 @@ class Atoms:
         elements: Iterable[str] = (),
         bonds: npt.ArrayLike = (),
         radii: Array | None = None,
+        masses: Array | None = None,
     ) -> Atoms:
         """From a file that repeats the fields of a Residue for each atom. Missing elements and radii are guessed."""
         starts = np.append(True, np.any([column[1:] != column[:-1] for column in residue_columns], axis=0))
         residue_indices = np.cumsum(starts) - 1
         residues = tuple(map(Residue, *(column[starts].tolist() for column in residue_columns)))
-        symbols = _complete([symbol.capitalize() for symbol in elements], names, residue_indices)
-        radii = _radii(symbols) if radii is None or not radii.any() else radii
-        return cls(names, symbols, residue_indices, residues, to_pairs(bonds), radii)
+        symbols = [symbol.capitalize() for symbol in elements]
+        atoms = cls._completed(names, symbols, residue_indices, residues, bonds, masses)
+        return atoms if radii is None or not radii.any() else replace(atoms, radii=radii)
+
+    @classmethod
+    def _completed(
+        cls,
+        names: Texts,
+        given: list[str],
+        residue_indices: Indices,
+        residues: tuple[Residue, ...],
+        bonds: npt.ArrayLike,
+        masses: Array | None = None,
+    ) -> Atoms:
+        is_coarse = are_beads(names, np.array([residue.name for residue in residues])[residue_indices], masses)
+        is_alone = np.bincount(residue_indices)[residue_indices] == 1
+        elements = find_elements(given, names, is_alone.tolist(), masses, is_coarse)
+        return cls(names, elements, residue_indices, residues, to_pairs(bonds), _radii(elements), is_coarse)
 
     @functools.cached_property
     def residue_names(self) -> Texts:
@@ -127,7 +139,8 @@ class Atoms:
         kept, residue_indices = np.unique(self.residue_indices[mask], return_inverse=True)
         bonds = (np.cumsum(mask) - 1)[self.bonds[mask[self.bonds].all(axis=1)]]
         residues = tuple(self.residues[index] for index in kept)
-        return Atoms(self.names[mask], self.elements[mask], residue_indices, residues, bonds, self.radii[mask])
+        names, elements, radii = self.names[mask], self.elements[mask], self.radii[mask]
+        return Atoms(names, elements, residue_indices, residues, bonds, radii, self.is_coarse)
 
     def to_record(self) -> dict[str, Any]:
         """What JSON can hold. Bonds are left out."""
@@ -153,24 +166,3 @@ def to_pairs(pairs: npt.ArrayLike) -> Indices:
 
 def _radii(elements: Texts) -> Array:
     return np.array([_RADII.get(element, _OTHER_RADIUS) for element in elements.tolist()])
-
-
-def _complete(elements: list[str], names: Texts, residue_indices: Indices) -> Texts:
-    """The given elements, or if there are none, those that the names suggest."""
-    if any(elements):
-        return np.array(["H" if symbol == "D" else symbol for symbol in elements], np.str_)
-    is_alone = np.bincount(residue_indices)[residue_indices] == 1
-    return np.array(list(map(_element_named, names.tolist(), is_alone.tolist())), np.str_)
-
-
-@functools.lru_cache(maxsize=4096)
-def _element_named(name: str, is_alone: bool) -> str:
-    """CA is calcium in a residue of its own, and carbon in any other."""
-    letters = "".join(filter(str.isalpha, name)).upper()
-    if letters in _CHARMM_IONS and (is_alone or letters == name):
-        return _CHARMM_IONS[letters]
-    if is_alone and not letters.startswith("O"):
-        return letters[:2].capitalize()
-    if letters in _TWO_LETTERS_IN_MOLECULES and name.upper().startswith(letters):
-        return letters.capitalize()
-    return "" if letters.startswith(_SITE_PREFIXES) or letters == "OM" else letters[:1]

@@ -7,25 +7,32 @@ from dataclasses import dataclass
 import numpy as np
 import numpy.typing as npt
 
-from openmmpotmap._types import Mask
+from openmmpotmap._types import Indices, Mask
 from openmmpotmap.messages import refusal
 from openmmpotmap.molecules.atoms import Atoms
+from openmmpotmap.molecules.joining import Joiner
 
 LOOKED_FOR = {
     "water": "residues named HOH, WAT, SOL, TIP3 or the like, or made of one oxygen and two hydrogens",
-    "lipids": "residues named POPC, DPPC, CHL1 or the like, Amber's PA, PC and OL, or many copies of a greasy one",
+    "lipids": "residues named POPC, CHL1 or the like, built like a phospholipid or a sterol, or many greasy ones",
     "solute": "anything but water, lipids, ions and cosolvent",
 }
+SALT_ELEMENTS = ("Li", "Na", "K", "Rb", "Cs", "F", "Cl", "Br", "I")
+MOST_BOUND_LIPIDS = 15  # So few are ligands, and no membrane.
 
-_WATER_NAMES = re.compile(r"HOH|H2O|DOD|WAT|SOL|TIP.?|T[345]P.?|TP[345]|SPCE?|OPC3?|SWM[46]?|P?W")
-# Two letters for the tails and two for the head; OpenMM's PDB files cut these to three. Then Amber's pieces, sterols.
+_WATER_NAMES = re.compile(r"HOH|H2O|DOD|WAT|SOL|TIP.?|T[345]P.?|TP[345]|SPCE?|OPC3?|SWM[46]?|[PST]?W|W[FN]|BMW|WT4")
 _LIPID_NAMES = re.compile(
-    r"[DPSOLYT][A-Z]P[CEGSAI]\d*|POP|DOP|DPP|DMP|DLP|[A-Z]{1,2}SM|T[A-Z]CL\d?|CER\w*"
-    r"|PA|PC|PE|PS|PGR|PGS|PH-|OL|MY|LAL?|ST|AR|DHA|SPM|SA|CHL1?|CHOL|CLR|ERG"
+    # Two letters for the tails, and then the head. OpenMM's PDB files cut these to three letters.
+    r"[DPSOLYT][A-Z]P[CEGSAI]\d*|[A-Z]{2}(PI\d[\dA-D]|PP[123]|PGK)|POP[123]?|DOP|DPP|DMP|DLP"
+    r"|[A-Z]{1,2}LIP[A-IS]|[A-Z]{1,2}SM|T[A-Z]CL|[A-Z]{2,3}CL[12]|[PL][A-Z]CL|CDL[012]?|CER\w*"
+    # Amber's pieces, and sterols.
+    r"|PA|PC|PE|PS|PGR|PGS|PH-|OL|MY|LAL?|ST|AR|DHA|SPM|SA|CHL1?|CHOL|CLR|ERGO?|SITO|STIG|LANO|CHS[DP]|CHNS"
 )
-_FEWEST_COPIES = 16  # Fewer of an unknown kind are ligands.
+_LIPID_BEADS = re.compile(r"[CDT]\d[AB]\d?|GL[12]|AM[12]|ROH")
+_FEWEST_COPIES = 16  # Fewer of an unknown kind are ligands, unless they are built like a lipid.
 _FEWEST_LIPID_CARBONS = 10
 _LIPID_CARBON_SHARE = 0.7
+_SATURATION = 1.45  # The fewest hydrogens for each carbon of a lipid. Aromatic ligands and cofactors have fewer.
 _LARGEST_COSOLVENT = 12  # heavy atoms
 
 
@@ -58,7 +65,7 @@ def find_composition(
     is_free = np.ones(len(atoms.residues), dtype=bool)
     is_free[linked[linked[:, 0] != linked[:, 1]].ravel()] = False
     left = ~is_water & ~is_lipid
-    is_single = (atoms.count_by_residue(atoms.elements != "") == 1) & ~_water_residues(atoms)
+    is_single = (atoms.count_by_residue(atoms.elements != "") == 1) & ~_water_residues(atoms) & ~polymer_residues(atoms)
     is_ion = left & (is_free & is_single)[of_atom]
     is_small = is_free & ~polymer_residues(atoms) & (atoms.count_by_residue(atoms.is_heavy) <= _LARGEST_COSOLVENT)
     is_cosolvent = left & ~is_ion & _abundant(atoms, is_small)[of_atom]
@@ -71,7 +78,11 @@ def polymer_residues(atoms: Atoms) -> Mask:
     def has(*names: str) -> Mask:
         return atoms.count_by_residue(np.isin(atoms.names, names)) > 0
 
-    return (has("N") & has("CA") & has("C")) | (has("C1'", "C1*") & has("C4'", "C4*"))
+    has_backbone = (has("N") & has("CA") & has("C")) | (has("C1'", "C1*") & has("C4'", "C4*")) | has("BB", "BB1")
+    # A lipid's head can be an amino acid, as the lysine of DPPGK is.
+    is_lipid = _is_phospholipid(atoms) | (_named(atoms, _LIPID_NAMES) & (np.char.str_len(atoms.residue_names) > 3))
+    found: Mask = has_backbone & ~is_lipid
+    return found
 
 
 def water_centers(atoms: Atoms, water: Mask) -> Mask:
@@ -92,7 +103,7 @@ def describe(atoms: Atoms, mask: Mask, most_kinds: int = 5) -> str:
     if len(kinds) > most_kinds:
         parts.append(f"{len(kinds) - most_kinds} more kinds of residue")
     if count := np.count_nonzero(is_held & is_polymer):
-        is_protein = atoms.count_by_residue(atoms.names == "CA")[is_held & is_polymer] > 0
+        is_protein = atoms.count_by_residue(np.isin(atoms.names, ("CA", "BB")))[is_held & is_polymer] > 0
         kind = "amino acid" if is_protein.all() else "amino acids and nucleotide" if is_protein.any() else "nucleotide"
         parts.insert(0, f"{count:,} {kind}{'s' * int(count > 1)}")
     size = np.count_nonzero(mask)
@@ -109,21 +120,50 @@ def _abundant(atoms: Atoms, candidates: Mask) -> Mask:
 
 
 def _water_residues(atoms: Atoms) -> Mask:
-    oxygens, hydrogens, heavy = map(
-        atoms.count_by_residue, (atoms.elements == "O", atoms.elements == "H", atoms.is_heavy)
-    )
-    has_no_carbon = atoms.count_by_residue(atoms.elements == "C") == 0
+    oxygens, hydrogens, heavy = _count(atoms, "O"), _count(atoms, "H"), atoms.count_by_residue(atoms.is_heavy)
+    has_no_carbon = _count(atoms, "C") == 0
     found: Mask = (_named(atoms, _WATER_NAMES) & has_no_carbon) | ((oxygens == 1) & (heavy == 1) & (hydrogens == 2))
     return found
 
 
+def _count(atoms: Atoms, element: str) -> Indices:
+    return atoms.count_by_residue(atoms.elements == element)
+
+
+def _is_fatty(atoms: Atoms, fewest_carbons: int, carbon_share: float) -> Mask:
+    carbons = _count(atoms, "C")
+    is_saturated = _count(atoms, "H") >= _SATURATION * carbons
+    return (
+        (carbons >= fewest_carbons) & (carbons >= carbon_share * atoms.count_by_residue(atoms.is_heavy)) & is_saturated
+    )
+
+
+def _is_phospholipid(atoms: Atoms) -> Mask:
+    """A model of united atoms shows no saturation, so it needs more carbon instead."""
+    carbons, heavy = _count(atoms, "C"), atoms.count_by_residue(atoms.is_heavy)
+    is_united = (10 * _count(atoms, "H") <= carbons) & (carbons >= 12) & (carbons >= _LIPID_CARBON_SHARE * heavy)
+    found: Mask = (_count(atoms, "P") > 0) & (_is_fatty(atoms, 18, 0.55) | is_united)
+    return found
+
+
 def _lipid_residues(atoms: Atoms) -> Mask:
-    carbons, heavy = atoms.count_by_residue(atoms.elements == "C"), atoms.count_by_residue(atoms.is_heavy)
+    carbons, heavy = _count(atoms, "C"), atoms.count_by_residue(atoms.is_heavy)
+    is_polymer = polymer_residues(atoms)
     is_greasy = (carbons >= _FEWEST_LIPID_CARBONS) & (carbons >= _LIPID_CARBON_SHARE * heavy)
-    is_other = ~polymer_residues(atoms)
     # AR and LA are also argon and lanthanum.
-    is_named = _named(atoms, _LIPID_NAMES) & ((heavy > 1) | (np.char.str_len(atoms.residue_names) > 2))
-    return is_other & (is_named | _abundant(atoms, is_greasy & is_other))
+    found = _named(atoms, _LIPID_NAMES) & ((heavy > 1) | (np.char.str_len(atoms.residue_names) > 2))
+    found |= _abundant(atoms, is_greasy & ~is_polymer) | _is_phospholipid(atoms)
+    found |= _is_fatty(atoms, 26, 0.8) | _is_fatty(atoms, 39, 0.6)  # Sterols and glycerides; glycolipids.
+    if atoms.is_coarse:
+        beads = [name for name in set(atoms.names.tolist()) if _LIPID_BEADS.fullmatch(name)]
+        found |= atoms.count_by_residue(np.isin(atoms.names, beads)) > 0
+    found &= ~is_polymer
+    # Heads and sugars can be residues of their own.
+    linked = atoms.residue_indices[atoms.bonds]
+    if (found[linked[:, 0]] != found[linked[:, 1]]).any():
+        molecules = Joiner(len(found), linked)
+        found |= molecules.holding(np.flatnonzero(found)) & ~molecules.holding(np.flatnonzero(is_polymer))
+    return found
 
 
 def _kinds_of_ion(atoms: Atoms, is_ion: Mask) -> dict[str, Mask]:

@@ -146,7 +146,7 @@ def _slice(source: MapData, normal: int, position: Any) -> tuple[float, Array]:
 
 
 def _quantity(source: MapData, unit: Unit) -> str:
-    name = source.quantity.words + ("" if source.group is None else f" of {literal(source.group)}")
+    name = source.content + ("" if source.group is None else f" of {literal(source.group)}")
     if source.holds_errors:
         name = source.history[-1] + f", {name}" * (name != "potential")
     return f"{name[0].upper()}{name[1:]} ({unit.typeset})"

@@ -12,6 +12,7 @@ from openmmpotmap._libraries import attempt
 from openmmpotmap._types import Array
 from openmmpotmap.messages import refusal
 from openmmpotmap.molecules.atoms import Atoms
+from openmmpotmap.molecules.elements import symbols_of
 from openmmpotmap.readers.amber_frames import MdcrdFrames, NetCdfFrames, read_restart
 from openmmpotmap.readers.format import Format
 from openmmpotmap.readers.libraries import PlainFile
@@ -83,9 +84,10 @@ def _build(path: str, tables: dict[str, Any], scale: float) -> Structure:
     atoms = Atoms.from_columns(
         per_atom("ATOM_NAME", str),
         (residue_names, (residues + 1).astype(str), chains),
-        () if numbers is None else _symbols(numbers),
+        () if numbers is None else symbols_of(numbers),
         bonds,
         None if radii is None else radii / ANGSTROMS_PER_NM,
+        per_atom("MASS", float),
     )
     more = {"types": per_atom("AMBER_ATOM_TYPE", str), "masses": per_atom("MASS", float), "bonds": bonds}
     more = {name: values for name, values in more.items() if values is not None}
@@ -101,13 +103,6 @@ def _cell(tables: dict[str, Any]) -> Array | None:
     if int(tables["POINTERS"][_BOX_POINTER]) == 2 and abs(angle - 109.47) < 0.01:
         angle = math.degrees(math.acos(-1 / 3))  # Some programs round it.
     return np.array([*sides, angle, angle, angle])
-
-
-def _symbols(atomic_numbers: Any) -> list[str]:
-    from openmm.app import Element
-
-    known = {element.atomic_number: element.symbol for element in reversed(Element._elements_by_symbol.values())}
-    return [known.get(number, "") for number in atomic_numbers.tolist()]
 
 
 FORMATS = (

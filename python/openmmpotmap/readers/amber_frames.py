@@ -13,7 +13,7 @@ import numpy as np
 from openmmpotmap._cell import reduced_box
 from openmmpotmap._libraries import mdanalysis
 from openmmpotmap._types import Array
-from openmmpotmap.messages import Message, warn
+from openmmpotmap.messages import Message
 from openmmpotmap.readers.frames import Frame, FrameFile, FrameList
 from openmmpotmap.readers.libraries import PlainFile, from_quantities, read_coordinates, read_step
 from openmmpotmap.readers.structure import Structure
@@ -68,7 +68,8 @@ class NetCdfFrames(FrameFile):
             with self._open(self._num_records) as reader:
                 if "time" not in reader.trjfile.variables:
                     return None
-                parts.append(np.array(reader.trjfile.variables["time"][begin : begin + batch], dtype=np.float64))
+                stored = np.array(reader.trjfile.variables["time"][begin : begin + batch], dtype=np.float64)
+                parts.append(stored * (reader.scale_factors["time"] or 1))
         return np.concatenate(parts)
 
     def _open(self, count: int | None) -> Any:
@@ -110,12 +111,11 @@ class MdcrdFrames(TextFrames):
         self._angles = [90.0] * 3 if cell is None else cell[3:].tolist()
         self._box_width = 0
         super().__init__(path)
-        if self._box_width == 24 and cell is None:
-            warn(f"{path}: the format stores no angles, so the box is taken to be rectangular")
-        elif self._box_width == 24 and not any(np.allclose(self._angles, usual) for usual in (90, _OCTAHEDRAL_ANGLE)):
+        is_usual = cell is not None and any(np.allclose(self._angles, usual) for usual in (90, _OCTAHEDRAL_ANGLE))
+        if self._box_width == 24 and not is_usual:
             angles = ", ".join(f"{angle:g}" for angle in self._angles)
-            fact = f"{path}: the format stores no angles, so they are taken to be {angles}"
-            warn(Message("{}; {boxes} can give others", fact))
+            advice = Message("if they are {}, make {boundary} periodic; else give {boxes}", angles)
+            self.box_doubt = Message("the format does not store the box's angles; {}", advice)
 
     def _find(self, file: IO[bytes]) -> Iterator[Span]:
         full, rest = divmod(3 * self._expected, 10)

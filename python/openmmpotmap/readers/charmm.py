@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -17,22 +18,27 @@ from openmmpotmap.readers.format import Format
 from openmmpotmap.readers.frames import Frame, FrameFile
 from openmmpotmap.readers.libraries import PlainFile, read_coordinates
 from openmmpotmap.readers.others import format_named, parse_structure
+from openmmpotmap.readers.structure import Structure
 from openmmpotmap.units import ANGSTROMS_PER_NM, from_angstroms
 
 _PICOSECONDS_PER_AKMA = 0.04888821
 _USUAL_ANGLES = (60, 90, 109.4712, 120)
 _VERSION_OF_OTHER_WRITERS = 24  # NAMD, VMD, LAMMPS and OpenMM give this as their version of CHARMM.
+_CONVERTERS = re.compile("DCD plugin|cpptraj", re.IGNORECASE)  # In the titles of VMD, catdcd, MDTraj and cpptraj.
 
 
 class DcdFrames(FrameFile):
     """Through MDAnalysis's file class, since its reader keeps only the cell's lengths and angles."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, lammps_unit: float | None = None) -> None:
+        """`lammps_unit` is the unit of time, in ps, in case LAMMPS wrote the file."""
+        self._lammps_unit = lammps_unit
         self.path, self._plain = path, PlainFile(path)
         self._file_class = mdanalysis().lib.formats.libdcd.DCDFile
         with read_coordinates(path, lambda: self._file_class(self._plain.name)) as file:
             self._header = file.header
             self.num_atoms, self.num_frames = self._header["natoms"], len(file)
+            self.stated_interval = self._header["delta"] * self._header["nsavc"] * _PICOSECONDS_PER_AKMA
             rest = os.path.getsize(self._plain.name) - file._header_size - file._firstframesize
             if rest < 0 or self.num_frames < 1:
                 raise ValueError(f"{path}: there is no whole frame")
@@ -50,10 +56,18 @@ class DcdFrames(FrameFile):
                 yield read_coordinates(self.path, convert, f"read frame {index}")
 
     def times(self) -> Array | None:
-        steps = self._header["istart"] + self._header["nsavc"] * np.arange(self.num_frames)
-        # Single precision would leave 0.002 ps as 0.00199999996.
-        times: Array = steps * float(f"{self._header['delta'] * _PICOSECONDS_PER_AKMA:.6g}")
-        return times if self._header["delta"] > 0 and self._header["nsavc"] > 0 else None
+        title, step, interval = (self._header[key] for key in ("remarks", "delta", "nsavc"))
+        unit = self._lammps_unit if "LAMMPS" in title else _PICOSECONDS_PER_AKMA
+        if unit is None or step <= 0 or (steps := self.clock()) is None:
+            return None
+        # Programs that do not know the time write a step of 1 for each frame.
+        if _CONVERTERS.search(title) or (interval == step == 1 and "LAMMPS" not in title):
+            return None
+        return steps * float(f"{step * unit:.6g}")  # Single precision would leave 0.002 ps as 0.00199999996.
+
+    def clock(self) -> Array | None:
+        steps: Array = self._header["istart"] + self._header["nsavc"] * np.arange(self.num_frames, dtype=np.float64)
+        return steps if self._header["nsavc"] > 0 else None
 
     def _convert_frame(self, file: Any, index: int) -> Frame:
         file.seek(index)
@@ -74,9 +88,13 @@ class DcdFrames(FrameFile):
         return Frame(positions, reduced_box(np.array([*sides, *angles], dtype=np.float32)))
 
 
+def _open_dcd(path: str, structure: Structure) -> DcdFrames:
+    return DcdFrames(path, structure.conditions.time_unit)
+
+
 FORMATS = (
     Format("psf", lambda path: parse_structure(path, "PSF", None), signature=rb"(?s)PSF.*!NTITLE"),
-    Format("dcd", None, lambda path, _: DcdFrames(path), signature=rb"(?s)(.{4}|.{8})CORD"),
+    Format("dcd", None, _open_dcd, signature=rb"(?s)(.{4}|.{8})CORD"),
     replace(format_named("crd"), extensions=f"{TEXT} {RESTART}", fits=rb"(\*.*\n)+ *\d+( +EXT)? *\r?\n +\d+ +\d+ "),
     Format("coor namdbin", None, format_named("namdbin").open_frames),
     Format(

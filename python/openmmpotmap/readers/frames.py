@@ -62,6 +62,8 @@ class FrameFile:
     num_frames: int
     is_on_disk = True
     reads_in_parallel = False  # Whether several threads may call `read` at once, and gain by it.
+    is_open = False  # Whether the file says that there are no periodic images. A crystal's has a box all the same.
+    box_doubt = ""  # Why its boxes may not be those of the run, and the way out.
 
     def read(self, indices: range) -> Iterator[Frame]:
         """The frames at `indices`, which ascend and are not empty."""
@@ -86,8 +88,8 @@ class FrameFile:
 class FrameList(FrameFile):
     """Frames that have already been read."""
 
-    def __init__(self, path: str, frames: Sequence[Frame]) -> None:
-        self.path, self._frames = path, frames
+    def __init__(self, path: str, frames: Sequence[Frame], is_open: bool = False) -> None:
+        self.path, self._frames, self.is_open = path, frames, is_open
         self.num_atoms, self.num_frames = len(frames[0].positions), len(frames)
 
     def read(self, indices: range) -> Iterator[Frame]:

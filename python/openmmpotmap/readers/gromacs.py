@@ -5,22 +5,21 @@ import functools
 import itertools
 import os
 import re
-import shutil
 import struct
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
 import numpy as np
 
-from openmmpotmap._files import open_bytes
 from openmmpotmap._libraries import mdanalysis
 from openmmpotmap._types import Array
 from openmmpotmap.readers.format import Format
-from openmmpotmap.readers.frames import Frame, FrameFile, FrameList
+from openmmpotmap.readers.frames import Frame, FrameFile
+from openmmpotmap.readers.gromacs_topology import read_top, read_tpr
 from openmmpotmap.readers.libraries import PlainFile, as_stream, read_coordinates
 from openmmpotmap.readers.others import parse_structure
-from openmmpotmap.readers.structure import Structure, from_parser
 from openmmpotmap.readers.text import Span, TextFrames, time_in
+from openmmpotmap.readers.tpr import RunInput
 from openmmpotmap.units import from_angstroms
 
 
@@ -36,6 +35,7 @@ class GromacsFrames(FrameFile):
             self.num_atoms = file.n_atoms
             self._offsets = read_coordinates(path, lambda: file.offsets.copy(), "count the frames")
             self.num_frames = len(self._offsets)
+            self._check_sizes()
             try:
                 self._read_frame(file, self.num_frames - 1)
                 is_cut = file._bytes_tell() < os.path.getsize(self._plain.name)
@@ -74,6 +74,14 @@ class GromacsFrames(FrameFile):
             heads = (os.pread(file.fileno(), struct.calcsize(layout), at) for at in self._offsets[: self.num_frames])
             return np.array([struct.unpack(layout, head)[0] for head in heads])
 
+    def _check_sizes(self) -> None:
+        """The library would write a larger frame beyond the end of its buffer, as in files that were joined by cat."""
+        with open(self._plain.name, "rb", buffering=0) as file:
+            for index, offset in enumerate(self._offsets.tolist()):
+                field = os.pread(file.fileno(), 4, offset + (4 if self._is_xtc else 64))
+                if len(field) == 4 and (count := int.from_bytes(field, "big")) != self.num_atoms:
+                    raise ValueError(f"{self.path}: frame {index} has {count} atoms, but frame 0 has {self.num_atoms}")
+
     @staticmethod
     def _read_frame(file: Any, index: int) -> Any:
         file.seek(index)
@@ -83,33 +91,6 @@ class GromacsFrames(FrameFile):
         stored = self._read_frame(file, index)
         positions = stored.x if getattr(stored, "hasx", True) else np.full((self.num_atoms, 3), np.nan)
         return Frame.in_cell(positions.astype(np.float64), stored.box)
-
-
-def _read_tpr_box(path: str) -> Array:
-    """The box vectors in nm, which MDAnalysis reads and then drops. This refuses a version that it cannot read."""
-    library = mdanalysis()
-    tpr = library.topology.tpr
-    with open_bytes(path) as file:
-        data = tpr.utils.TPXUnpacker(file.read(4096))
-    try:
-        header = tpr.utils.read_tpxheader(data)
-    except NotImplementedError as error:
-        raise ValueError(
-            f"{path}: MDAnalysis {library.__version__} cannot read this version of TPR ({str(error).split(',')[0]}); "
-            "if a recent GROMACS wrote it, upgrade MDAnalysis. Or use the .top file that 'gmx grompp -pp' writes"
-        ) from None
-    except (ValueError, EOFError):
-        raise ValueError(f"{path}: not a TPR file, or one older than GROMACS 4") from None
-    if header.fver >= tpr.setting.tpxv_AddSizeField and header.fgen >= 27:
-        data = tpr.utils.TPXUnpacker2020.from_unpacker(data)
-    return np.array(tpr.utils.extract_box_info(data, header.fver).size) if header.bBox else np.zeros((3, 3))
-
-
-def read_tpr_frame(path: str) -> FrameList:
-    box = _read_tpr_box(path)
-    # Unconverted, the positions are in nm in every version of MDAnalysis.
-    reader = read_coordinates(path, lambda: mdanalysis().coordinates.TPR.TPRReader(path, convert_units=False))
-    return FrameList(path, [Frame.in_cell(np.array(reader.ts._pos, dtype=np.float64), box)])
 
 
 @functools.cache
@@ -173,27 +154,9 @@ def _is_whole_box(line: bytes) -> bool:
     return len(decimals) in (3, 9) and len(set(decimals)) == 1
 
 
-def _parse_top(path: str) -> Any:
-    """Includes are found where GROMACS looks: beside the file, under $GMXLIB, or in its installation."""
-    installed = os.path.join(os.path.dirname(os.path.dirname(shutil.which("gmx") or "")), "share", "gromacs")
-    folder = os.environ.get("GMXLIB") or os.path.join(os.environ.get("GMXDATA", installed), "top")
-    return mdanalysis().topology.ITPParser.ITPParser(path).parse(include_dir=folder.split(os.pathsep)[0])
-
-
-def _read_top(path: str) -> Structure:
-    remedy = "use the TPR file, or the .top file without includes that 'gmx grompp -pp' writes"
-    return from_parser(path, lambda: _parse_top(path), None, remedy)
-
-
-def _read_tpr(path: str) -> Structure:
-    _read_tpr_box(path)
-    remedy = "write it again with a later GROMACS, or use the .top file"
-    return parse_structure(path, "TPR", lambda: read_tpr_frame(path), remedy)
-
-
 FORMATS = (
-    Format("tpr", _read_tpr, lambda path, _: read_tpr_frame(path)),
-    Format("top itp", _read_top, fits=rb"(?ms).*^\s*[\[;#]"),
+    Format("tpr", read_tpr, lambda path, _: RunInput(path).frames()),
+    Format("top itp", read_top, fits=rb"(?ms).*^\s*[\[;#]"),
     Format("gro", lambda path: parse_structure(path, "GRO", lambda: GroFrames(path)), lambda path, _: GroFrames(path)),
     Format("xtc", None, lambda path, _: GromacsFrames(path, is_xtc=True)),
     Format("trr", None, lambda path, _: GromacsFrames(path, is_xtc=False)),

@@ -10,17 +10,16 @@ import numpy as np
 from openmmpotmap._files import open_text
 from openmmpotmap._libraries import attempt, mdanalysis
 from openmmpotmap._types import Array
-from openmmpotmap.messages import warn
 from openmmpotmap.readers.format import Format
 from openmmpotmap.readers.frames import Frame, FrameList
 from openmmpotmap.readers.libraries import as_stream
-from openmmpotmap.readers.structure import Structure, from_parser
+from openmmpotmap.readers.structure import Conditions, Structure, from_parser, slab_doubt
 from openmmpotmap.readers.text import Span, TextFrames
 from openmmpotmap.units import from_angstroms
 
 _COLUMNS = {
     "id resid type charge x y z": ("full",),
-    "id type charge x y z": ("charge", "dipole", "dielectric"),
+    "id type charge x y z": ("charge", "dipole"),
     "id resid type x y z": ("molecular", "bond", "angle"),
     "id type x y z": ("atomic",),
 }
@@ -33,11 +32,25 @@ _DAMAGED_TILT = re.compile(
     r"^([^\S\n]*[-+.\deE]+[^\S\n]+){3}(?!xy[ \t]+xz[ \t]+yz|[abc]vec|abc origin)\S.*", re.MULTILINE
 )
 _POSITIONS = (("x", "y", "z"), ("xu", "yu", "zu"), ("xs", "ys", "zs"), ("xsu", "ysu", "zsu"))
+_DIPOLES = ("mux", "muy", "muz", "mu")
+_TIME_UNITS = {"real": 0.001, "metal": 1.0}  # ps
+_HAS_DIPOLES = "its point dipoles cannot be summed; replace each by two close charges"
 
 
 def _check_units(path: str, units: str) -> None:
-    if units not in ("real", "metal"):
+    if units not in _TIME_UNITS:
         raise ValueError(f"{path}: LAMMPS's '{units}' units are not Å and e; convert it to 'real' or 'metal' units")
+
+
+def _rows_of(section: str) -> list[list[str]]:
+    return [row for line in section.splitlines() if (row := line.partition("#")[0].split())]
+
+
+def _has_dipoles(style: str | None, rows: list[list[str]]) -> bool:
+    """In a file that names no style, three whole numbers after the position are image flags."""
+    words = [word for row in rows for word in row[6:9]]
+    is_dipole = (style or "").startswith("dipole") or not all(re.fullmatch(r"[-+]?\d+", word) for word in words)
+    return is_dipole and not all(re.fullmatch(r"[-+]?[0.]+([eE].*)?", word) for word in words)
 
 
 class DataFile:
@@ -50,8 +63,7 @@ class DataFile:
         if units := re.search(r"units = (\w+)", title):
             _check_units(path, units[1])
         sections = {name: (note, body) for name, note, body in zip(parts[::3], parts[1::3], parts[2::3], strict=True)}
-        rows = [line.partition("#")[0].split() for line in sections.get("Atoms", ("", ""))[1].splitlines()]
-        rows = [row for row in rows if row]
+        rows = _rows_of(sections.get("Atoms", ("", ""))[1])
         declared = re.search(r"^\s*(\d+)\s+atoms\b", header, re.MULTILINE)
         if not (rows and declared):
             raise ValueError(f"{path}: not a LAMMPS data file with an Atoms section")
@@ -61,6 +73,15 @@ class DataFile:
             raise ValueError(f"{path}: the header's line '{damaged[0].strip():.60}' must end in 'xy xz yz'")
         self._header = header
         self._columns = self._find_columns(sections["Atoms"][0], rows)
+        if self._columns == _STYLES["dipole"] and _has_dipoles(sections["Atoms"][0], rows):
+            raise ValueError(f"{path}: {_HAS_DIPOLES}")
+        self._masses = _rows_of(sections.get("Masses", ("", ""))[1])
+        pair_style = next(
+            (sections[name][0] or "" for name in ("Pair Coeffs", "PairIJ Coeffs") if name in sections), ""
+        )
+        if pair_style.startswith("hybrid"):  # Each row names its own.
+            pair_style = " ".join(sections[name][1] for name in ("Pair Coeffs", "PairIJ Coeffs") if name in sections)
+        self.conditions = Conditions(pair_style=pair_style, time_unit=_TIME_UNITS[units[1]] if units else None)
         self._text = header + "".join(
             f"\n{name}\n{sections[name][1]}" for name in ("Atoms", "Bonds") if name in sections
         )
@@ -70,6 +91,11 @@ class DataFile:
         style = (style or "").partition("/")[0]
         if style in _STYLES:
             return _STYLES[style]
+        if style == "dielectric":
+            raise ValueError(
+                f"{self._path}: in the atom style dielectric, the local permittivity scales each charge and the run "
+                "induces others, so the file does not hold the sources"
+            )
         style = style if _OTHER_STYLES.fullmatch(style) else ""  # Any other word is a mere comment.
         width = len(rows[0])
         if not style and width in (6, 9):  # The third column is a type, counted from 1, or a charge.
@@ -84,7 +110,12 @@ class DataFile:
 
     def parse(self) -> Any:
         """MDAnalysis's topology."""
-        return mdanalysis().topology.LAMMPSParser.DATAParser(self._stream()).parse(atom_style=self._columns)
+        library = mdanalysis()
+        topology = library.topology.LAMMPSParser.DATAParser(self._stream()).parse(atom_style=self._columns)
+        masses = {row[0]: float(row[1]) for row in self._masses}
+        if masses.keys() >= set(topology.types.values):  # They tell the elements.
+            topology.add_TopologyAttr(library.core.topologyattrs.Masses([masses[key] for key in topology.types.values]))
+        return topology
 
     def frames(self) -> FrameList:
         def read() -> Frame:
@@ -111,9 +142,9 @@ class DumpFrames(TextFrames):
         if b"abc" in self._flags:
             raise ValueError(f"{path}: a general triclinic box cannot be read; have LAMMPS write its usual kind")
         sides = [flag for flag in self._flags if flag not in (b"xy", b"xz", b"yz")]
-        self._is_periodic = not sides or b"pp" in sides
-        if self._is_periodic and set(sides) - {b"pp"}:
-            warn(f"{path}: the box is not periodic along every axis, but a periodic boundary has images along all")
+        self.is_open = bool(sides) and b"pp" not in sides
+        if not self.is_open and set(sides) - {b"pp"}:
+            self.box_doubt = slab_doubt(f"boundary {b' '.join(sides).decode('ascii', 'replace')}")
 
     def _find(self, file: IO[bytes]) -> Iterator[Span]:
         start = 0
@@ -152,10 +183,12 @@ class DumpFrames(TextFrames):
         names = next((names for names in _POSITIONS if set(names) <= set(columns)), None)
         if names is None or "id" not in columns:
             raise ValueError("the dump needs the columns id, x, y and z")
-        wanted = [*names, "q"] if "q" in columns else list(names)
+        wanted = [*names, *(name for name in ("q", *_DIPOLES) if name in columns)]
         reader_class = mdanalysis().coordinates.LAMMPS.DumpReader
         with reader_class(as_stream(text, "frame.lammpsdump"), additional_columns=wanted) as reader:
             values = reader.ts.data
+        if any(values[name].any() for name in _DIPOLES if name in columns):
+            raise ValueError(_HAS_DIPOLES)
         # A tilted box is given by the bounds that enclose it.
         (x, y, z), (xy, xz, yz) = np.array([row[:2] for row in head[5:8]], dtype=float), (0.0, 0.0, 0.0)
         if len(head[5]) > 2:
@@ -166,18 +199,22 @@ class DumpFrames(TextFrames):
         positions = np.column_stack([values[name] for name in names])
         if names[0].startswith("xs"):
             positions = positions @ box + [x[0], y[0], z[0]]
-        frame = Frame.in_cell(from_angstroms(positions), from_angstroms(box) * self._is_periodic)
+        frame = Frame.in_cell(from_angstroms(positions), from_angstroms(box))
         return frame._replace(charges=values.get("q"))
 
 
 def _read_data(path: str) -> Structure:
     data = DataFile(path)
-    return from_parser(path, data.parse, data.frames)
+    structure = from_parser(path, data.parse, data.frames)
+    structure.conditions = data.conditions
+    return structure
 
 
 def _read_dump(path: str) -> Structure:
     dump = DumpFrames(path)
-    return from_parser(path, dump.parse, lambda: dump)
+    structure = from_parser(path, dump.parse, lambda: dump)
+    structure.conditions = Conditions(is_open=dump.is_open, box_doubt=dump.box_doubt, pair_style="")
+    return structure
 
 
 FORMATS = (

@@ -1,6 +1,7 @@
 """Structures and frames that are already in memory: MDAnalysis's, MDTraj's, OpenMM's, and plain arrays."""
 
 import functools
+import os
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -9,23 +10,24 @@ import numpy as np
 
 from openmmpotmap._libraries import mdanalysis
 from openmmpotmap._types import Array
-from openmmpotmap.messages import warn
 from openmmpotmap.molecules.atoms import Atoms
+from openmmpotmap.molecules.scale import check_nanometers
 from openmmpotmap.readers.charmm import DcdFrames
 from openmmpotmap.readers.frames import Frame, FrameFile
-from openmmpotmap.readers.gromacs import GromacsFrames, read_tpr_frame
+from openmmpotmap.readers.gromacs import GromacsFrames
+from openmmpotmap.readers.lammps import DataFile
 from openmmpotmap.readers.libraries import read_step
-from openmmpotmap.readers.structure import Structure, from_topology, from_universe
+from openmmpotmap.readers.openmm_files import read_crystal
+from openmmpotmap.readers.structure import Conditions, Structure, from_topology, from_universe
+from openmmpotmap.readers.tpr import RunInput
 from openmmpotmap.units import strip_units
 
-# Bonds are 0.9 to 1.6 Å long. Atoms that all lie so many nm from the next were given in Å.
-_BONDS_IN_ANGSTROMS = (0.9, 1.6)
 # MDAnalysis's lose the cell's orientation, or in a TPR file the cell and the unit. The file itself has them.
 _OWN_READERS: dict[str, Callable[[str], FrameFile]] = {
     "DCD": DcdFrames,
     "TRR": functools.partial(GromacsFrames, is_xtc=False),
     "XTC": functools.partial(GromacsFrames, is_xtc=True),
-    "TPR": read_tpr_frame,
+    "TPR": lambda path: RunInput(path).frames(),
 }
 
 
@@ -48,8 +50,9 @@ def to_structure(item: Any) -> Structure:
         # Selections load a frame, which must not replace the user's trajectory.
         copy = mdanalysis().Universe(item.universe._topology.copy(), to_guess=())
         structure = from_universe("the Universe", copy, lambda: to_frames(item.universe))
+        structure.conditions = _conditions_of(item.universe.filename)
         if isinstance(item, mdanalysis().core.groups.UpdatingAtomGroup):
-            warn("an updating AtomGroup counts with the atoms that it has now, in every frame")
+            raise ValueError("the sources cannot change, so an updating AtomGroup is refused; its .atoms are fixed")
         if len(item.atoms.unique) < structure.num_atoms:
             structure.group = structure.select(item.atoms.unique, Frame(np.empty(0), None))
         return structure
@@ -61,6 +64,16 @@ def to_structure(item: Any) -> Structure:
     return Structure(frames.path, frames.num_atoms, np.empty(0), lambda: _unnamed(frames.num_atoms), lambda: frames)
 
 
+def _conditions_of(path: Any) -> Conditions:
+    """What the file of a Universe says, and MDAnalysis has dropped."""
+    if not (isinstance(path, str) and os.path.isfile(path)):
+        return Conditions()
+    extension = mdanalysis().lib.util.get_ext(path.lower().removesuffix(".gz").removesuffix(".bz2"))[1]
+    if extension in ("tpr", "data"):
+        return (RunInput if extension == "tpr" else DataFile)(path).conditions
+    return Conditions(crystal=read_crystal(path)) if extension in ("pdb", "ent", "pqr") else Conditions()
+
+
 def _unnamed(count: int) -> Atoms:
     blank = np.full(count, "")
     return Atoms.from_columns(blank, (blank, np.arange(1, count + 1).astype(str), blank))
@@ -70,23 +83,16 @@ def to_frames(item: Any) -> FrameFile:
     if _is_mdanalysis(item):
         return _frames_of_universe(item)
     if _is_mdtraj(item):
-        return ArrayFrames("the Trajectory", item.xyz, item.unitcell_vectors, item.time)
+        times = None if item.time.dtype.kind in "iu" else item.time  # Without times, it counts the frames.
+        return ArrayFrames("the Trajectory", item.xyz, item.unitcell_vectors, times)
     positions = np.asarray(strip_units(item, "positions", "nanometer"))
     if positions.dtype.kind not in "fiu":
         raise TypeError(f"expected a file, a Universe, a Trajectory or positions, not {type(item).__name__}")
     if positions.ndim not in (2, 3) or positions.shape[-1] != 3 or positions.size == 0:
         raise ValueError(f"positions must have the shape (frames, atoms, 3) or (atoms, 3), not {positions.shape}")
     frames = ArrayFrames("the array", positions[np.newaxis] if positions.ndim == 2 else positions)
-    if not hasattr(item, "unit") and _is_in_angstroms(frames.first().positions):
-        warn("the positions count as nm, but their distances look like Å; divide them by 10, or give a Quantity")
+    check_nanometers(item, frames.first().positions)
     return frames
-
-
-def _is_in_angstroms(positions: Array) -> bool:
-    some = positions[:300]
-    distances = np.linalg.norm(some[:, np.newaxis] - some, axis=2) + np.diag(np.full(len(some), np.inf))
-    low, high = _BONDS_IN_ANGSTROMS
-    return len(some) >= 3 and bool(np.mean((low < distances.min(axis=1)) & (distances.min(axis=1) < high)) > 0.9)
 
 
 class ArrayFrames(FrameFile):
@@ -127,7 +133,12 @@ class UniverseFrames(FrameFile):
         finally:
             self._restore(current)
 
-    def times(self) -> Array:
+    def times(self) -> Array | None:
+        """MDAnalysis trusts the step of any DCD file, unless the user has given another."""
+        if getattr(self._reader, "format", None) == "DCD":
+            file = DcdFrames(self._reader.filename)
+            if np.isclose(self._reader.dt, file.stated_interval) and file.times() is None:
+                return None
         return self._times
 
     def clock(self) -> Array | None:

@@ -22,6 +22,7 @@ class Mol2Frames(TextFrames):
     def __init__(self, path: str, gives_charges: bool = False) -> None:
         self._gives_charges = gives_charges
         super().__init__(path)
+        self.is_open = self._spans[0].cell.split()[6:7] not in ([], [b"1"])  # The number of the space group.
 
     def _find(self, file: IO[bytes]) -> Iterator[Span]:
         start = stop = count = 0

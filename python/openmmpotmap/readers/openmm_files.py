@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import IO, Any
@@ -10,17 +11,22 @@ import numpy as np
 import openmm
 from openmm.unit import nanometer
 
-from openmmpotmap._cell import reduced_box
+from openmmpotmap._cell import has_symmetry, reduced_box
 from openmmpotmap._files import check_readable, open_text
 from openmmpotmap._libraries import attempt, mdanalysis
+from openmmpotmap._types import Array
 from openmmpotmap.messages import Message
 from openmmpotmap.readers.format import Format, read_head
 from openmmpotmap.readers.frames import Frame, FrameFile, FrameList
 from openmmpotmap.readers.libraries import as_stream, from_quantities, read_coordinates
 from openmmpotmap.readers.others import format_named
-from openmmpotmap.readers.structure import MISNAMED, Structure, from_topology, to_numbers
+from openmmpotmap.readers.structure import MISNAMED, Conditions, Structure, from_topology, to_numbers
 from openmmpotmap.readers.text import Span, TextFrames, time_in
 from openmmpotmap.units import from_angstroms
+
+_SPACE_GROUP = re.compile(
+    r"""(?m)^(?:CRYST1.{48}|_(?:symmetry\.space_group_name_H-M|space_group\.name_H-M_alt)\s+['"]?)([^'"\n]{1,16})"""
+)
 
 
 class PdbFrames(TextFrames):
@@ -29,6 +35,7 @@ class PdbFrames(TextFrames):
     def __init__(self, path: str, structure: Structure) -> None:
         self._expected = structure.num_atoms
         super().__init__(path)
+        self.is_open = _is_crystal(self._spans[0].cell.decode("ascii", "replace"))
 
     def _find(self, file: IO[bytes]) -> Iterator[Span]:
         spans = []
@@ -54,10 +61,19 @@ class PdbFrames(TextFrames):
         atoms = "".join(f"ATOM  {line[6:54]}\n" for line in text.splitlines() if line.startswith(("ATOM", "HETATM")))
         with mdanalysis().coordinates.PDB.PDBReader(as_stream(atoms, "frame.pdb"), n_atoms=span.num_atoms) as reader:
             positions = from_angstroms(reader.ts.positions)
-        if not span.cell[6:54].strip():
-            return Frame(positions, None)
-        columns = itertools.pairwise((6, 15, 24, 33, 40, 47, 54))
-        return Frame(positions, reduced_box([float(span.cell[a:b]) for a, b in columns]))
+        return Frame(positions, _box_of(span.cell.decode("ascii", "replace")))
+
+
+def _box_of(record: str) -> Array | None:
+    columns = itertools.pairwise((6, 15, 24, 33, 40, 47, 54))
+    return reduced_box([float(record[a:b]) for a, b in columns]) if record[6:54].strip() else None
+
+
+def read_crystal(path: str) -> Array | None:
+    """The cell of a PDB file, if it has symmetry."""
+    with open_text(path) as file:
+        record = next((line for line in file if line.startswith(("CRYST1", "ATOM", "HETATM"))), "")
+    return _box_of(record) if _is_crystal(record) else None
 
 
 def _read_pdb(path: str) -> Structure:
@@ -67,32 +83,48 @@ def _read_pdb(path: str) -> Structure:
     file = attempt(path, "read a structure", lambda: PDBFile(io.StringIO(text)), MISNAMED)
     topology = file.topology
     structure: Structure = from_topology(
-        path, topology, lambda: PdbFrames(path, structure) if has_more_models else _frames_of(path, file)
+        path, topology, lambda: PdbFrames(path, structure) if has_more_models else _frames_of(path, file, text)
     )
+    structure.conditions = _conditions_of(structure, text)
     structure.create_file_universe = lambda: _universe_of_pdb(text, topology)
     return structure
 
 
 def _read_cif(path: str) -> Structure:
-    file = attempt(path, "read a structure", lambda: _parse_cif(path), MISNAMED)
-    return from_topology(path, file.topology, lambda: _frames_of(path, file))
+    file, text = attempt(path, "read a structure", lambda: _parse_cif(path), MISNAMED)
+    structure = from_topology(path, file.topology, lambda: _frames_of(path, file, text))
+    structure.conditions = _conditions_of(structure, text)
+    return structure
 
 
 def _open_cif(path: str, _: Structure) -> FrameFile:
-    return _frames_of(path, read_coordinates(path, lambda: _parse_cif(path)))
+    return _frames_of(path, *read_coordinates(path, lambda: _parse_cif(path)))
 
 
-def _parse_cif(path: str) -> Any:
+def _parse_cif(path: str) -> tuple[Any, str]:
     from openmm.app import PDBxFile
 
-    with open_text(path) as text:
-        return PDBxFile(text)
+    with open_text(path) as file:
+        text = file.read()
+    return PDBxFile(io.StringIO(text)), text
 
 
-def _frames_of(path: str, file: Any) -> FrameFile:
+def _is_crystal(text: str) -> bool:
+    found = _SPACE_GROUP.search(text)
+    return found is not None and has_symmetry(found[1])
+
+
+def _conditions_of(structure: Structure, text: str) -> Conditions:
+    cell = structure.stated_cell
+    return Conditions(crystal=reduced_box(cell) if cell is not None and _is_crystal(text) else None)
+
+
+def _frames_of(path: str, file: Any, text: str) -> FrameFile:
     positions = [file.getPositions(frame=index) for index in range(file.getNumFrames())]
     box = file.topology.getPeriodicBoxVectors()
-    return attempt(path, "read the box", lambda: from_quantities(path, positions, box))
+    frames = attempt(path, "read the box", lambda: from_quantities(path, positions, box))
+    frames.is_open = _is_crystal(text)
+    return frames
 
 
 def _universe_of_pdb(text: str, topology: Any) -> Any:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from openmmpotmap._libraries import mdanalysis
-from openmmpotmap.messages import Message, refusal, warn
+from openmmpotmap.messages import Message, refusal
 from openmmpotmap.readers.format import Format, read_head
 from openmmpotmap.readers.frames import Frame, FrameFile
 from openmmpotmap.readers.libraries import PlainFile, read_coordinates, read_step
@@ -15,8 +15,8 @@ from openmmpotmap.readers.structure import MISNAMED, Structure, from_parser
 class _LibraryFrames(FrameFile):
     def __init__(self, path: str, form: str, num_atoms: int) -> None:
         if form == "XYZ" and b"Lattice=" in read_head(path):
-            fact = f"{path}: the Lattice of an extended XYZ file is not read"
-            warn(Message("{}; a periodic boundary needs it as {boxes}", fact))
+            advice = Message("give its nine numbers as {boxes}, or make {boundary} open")
+            self.box_doubt = Message("the Lattice of an extended XYZ file is not read; {}", advice)
         self.path, self._plain = path, PlainFile(path)
         self._keywords = {"n_atoms": num_atoms} if form == "TRZ" else {}
         try:

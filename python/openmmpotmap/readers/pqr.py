@@ -3,22 +3,23 @@
 import contextlib
 import itertools
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from openmmpotmap import _io
-from openmmpotmap._cell import reduced_box
+from openmmpotmap._cell import has_symmetry, reduced_box
 from openmmpotmap._types import Array, PathLike
 from openmmpotmap.messages import warn
 from openmmpotmap.molecules.atoms import Atoms
 from openmmpotmap.readers.format import Format
 from openmmpotmap.readers.frames import Frame, FrameFile
-from openmmpotmap.readers.structure import Structure
+from openmmpotmap.readers.structure import Conditions, Structure
 from openmmpotmap.units import ANGSTROMS_PER_NM
 
 _NET_CHARGE_TOLERANCE = 0.05  # e
+_FEWEST_ROUNDED_RESIDUES = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +33,8 @@ class PQRFile:
     radii: Array
     """One per atom, in nm."""
     box: Array | None
-    """The first frame's box vectors as rows, in nm and OpenMM's reduced form; None without a box."""
+    """The first frame's box vectors as rows, in nm and OpenMM's reduced form; None without a box, or if the
+    space group is not P 1."""
 
 
 def read_pqr(path: PathLike) -> PQRFile:
@@ -44,7 +46,9 @@ def read_pqr(path: PathLike) -> PQRFile:
     reader = ModelReader(path)
     positions, boxes = zip(*reader, strict=True)
     reader.warn_of_doubts()
-    return PQRFile(np.stack(positions), reader.charges(), reader.radii(), boxes[0])
+    if doubt := doubt_about(reader.charges(), reader.atoms):
+        warn(f"{os.fspath(path)}: {doubt}")
+    return PQRFile(np.stack(positions), reader.charges(), reader.radii(), None if reader.is_crystal() else boxes[0])
 
 
 class ModelReader:
@@ -62,6 +66,9 @@ class ModelReader:
                 box = reduced_box(np.frombuffer(cell)) if cell else None
                 yield np.frombuffer(self._models.positions()).reshape(-1, 3) / ANGSTROMS_PER_NM, box
 
+    def is_crystal(self) -> bool:
+        return has_symmetry(self._models.symmetry().decode(errors="replace"))
+
     def charges(self) -> Array:
         return np.frombuffer(self._models.charges()).copy()
 
@@ -76,10 +83,8 @@ class ModelReader:
 
     def warn_of_doubts(self) -> None:
         """To be called after the last model."""
-        doubts = [_doubt_about(self.charges())]
         if self._models.has_unmarked_models():
-            doubts.append("the parts between END records are read as frames; if they are one structure, remove those")
-        for doubt in filter(None, doubts):
+            doubt = "the parts between END records are read as frames; if they are one structure, remove those"
             warn(f"{self._path}: {doubt}", 3)
 
     @contextlib.contextmanager
@@ -90,17 +95,26 @@ class ModelReader:
             raise ValueError(f"{self._path}: {error}") from None
 
 
-def _doubt_about(charges: Array) -> str | None:
+def look_rounded(charges: Array, find_atoms: Callable[[], Atoms]) -> bool:
+    """CHARMM's charges have two decimals too, but its residues' add up to whole numbers."""
+    if not np.array_equal(charges, charges.round(2)):
+        return False
+    oxygen, first, second = charges[:-2], charges[1:-1], charges[2:]
+    is_charged_water = (oxygen < -0.8) & (first == second) & np.isclose(abs(oxygen + first + second), 0.01)
+    residues = find_atoms().residue_indices
+    sums = np.bincount(residues, charges)[np.bincount(residues) > 2]
+    misses = abs(sums - sums.round())
+    num_rounded = max(np.count_nonzero(is_charged_water), np.count_nonzero((misses > 0.005) & (misses < 0.045)))
+    return bool(num_rounded >= _FEWEST_ROUNDED_RESIDUES)
+
+
+def doubt_about(charges: Array, find_atoms: Callable[[], Atoms]) -> str:
     net = float(charges.sum())
     is_whole = abs(net - round(net, 0)) <= _NET_CHARGE_TOLERANCE
     doubt = f"the net charge is {net:+.2f} e" + ("" if is_whole else ", far from a whole number")
-    if np.array_equal(charges, charges.round(2)):
-        # The rounding errors of many waters can add up to a whole number by chance.
-        oxygen, first, second = charges[:-2], charges[1:-1], charges[2:]
-        is_charged_water = (oxygen < -0.6) & (first == second) & np.isclose(abs(oxygen + first + second), 0.01)
-        if not is_whole or np.count_nonzero(is_charged_water) >= 10:
-            return f"{doubt}; the charges look rounded to two decimals, as GROMACS does, so prefer the topology"
-    return None if is_whole else doubt
+    if look_rounded(charges, find_atoms):
+        return f"{doubt}; the charges look rounded to two decimals, as GROMACS does, so use the topology"
+    return "" if is_whole else doubt
 
 
 class PqrFrames(FrameFile):
@@ -113,6 +127,7 @@ class PqrFrames(FrameFile):
         self._first = Frame(*next(models))
         self.num_atoms = len(self._first.positions)
         self.num_frames = 1 + sum(1 for _ in models)
+        self.is_open = self.models.is_crystal()
         self.models.warn_of_doubts()
 
     def read(self, indices: range) -> Iterator[Frame]:
@@ -124,7 +139,9 @@ class PqrFrames(FrameFile):
 
 def _read_structure(path: str) -> Structure:
     frames = PqrFrames(path)
-    return Structure(path, frames.num_atoms, frames.models.charges(), frames.models.atoms, lambda: frames)
+    structure = Structure(path, frames.num_atoms, frames.models.charges(), frames.models.atoms, lambda: frames)
+    structure.conditions = Conditions(crystal=frames.first().box if frames.is_open else None, may_be_rounded=True)
+    return structure
 
 
 FORMATS = (Format("pqr", _read_structure, lambda path, _: PqrFrames(path), may_be_piped=True),)

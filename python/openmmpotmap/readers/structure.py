@@ -12,15 +12,44 @@ import numpy.typing as npt
 from openmm.unit import dalton
 
 from openmmpotmap._libraries import attempt, mdanalysis
-from openmmpotmap._types import Array
+from openmmpotmap._types import Array, Indices
 from openmmpotmap.messages import Message
-from openmmpotmap.molecules.atoms import Atoms, Texts
+from openmmpotmap.molecules.atoms import Atoms
+from openmmpotmap.molecules.elements import Texts
 from openmmpotmap.molecules.joining import guess_links
 from openmmpotmap.readers.frames import Frame, FrameFile
 from openmmpotmap.readers.libraries import to_cell
 from openmmpotmap.units import ANGSTROMS_PER_NM
 
 MISNAMED = Message("if its name misleads, give {structure_format}")
+
+
+def slab_doubt(evidence: str) -> Message:
+    advice = Message("if it has no net dipole, images do no harm: make {boundary} periodic")
+    return Message(
+        "the run was not periodic along every axis ({}), and such a slab cannot be summed; {}", evidence, advice
+    )
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """What a structure's file or System says about its run, which holds for the frames of other files too."""
+
+    dielectric: float | None = None
+    applied_field: Array | None = None
+    """In kJ/mol/nm/e; NaN unless it is uniform and constant."""
+    has_implicit_solvent: bool = False
+    is_open: bool = False
+    box_doubt: str = ""
+    """As for a FrameFile."""
+    crystal: Array | None = None
+    """The vectors of a cell that has symmetry, which is no periodic box."""
+    may_be_rounded: bool = False
+    """Whether some programs write the format's charges with too few digits."""
+    pair_style: str | None = None
+    """Of a file of LAMMPS, where it may be empty."""
+    time_unit: float | None = None
+    """That of LAMMPS, in ps."""
 
 
 @dataclass
@@ -45,6 +74,9 @@ class Structure:
     """OpenMM's, where a force field can be applied to it."""
     group: list[int] | None = None
     """The atoms of an AtomGroup that was given as the structure."""
+    conditions: Conditions = Conditions()
+    hosts: Indices | None = None
+    """The atom that each particle is a part of, where a System tells."""
 
     @functools.cached_property
     def atoms(self) -> Atoms:
@@ -60,6 +92,10 @@ class Structure:
     @functools.cached_property
     def _file_universe(self) -> Any:
         return None if self.create_file_universe is None else self.create_file_universe()
+
+    def atoms_as_named(self) -> Atoms:
+        """With the file's own names, where OpenMM replaced them."""
+        return self.atoms if self._file_universe is None else from_universe("", self._file_universe, None).atoms
 
     def own_frames(self) -> FrameFile:
         if self.open_frames is None:
@@ -125,8 +161,10 @@ class Structure:
         return list(indices.tolist())
 
 
-def from_universe(path: str, universe: Any, open_frames: Callable[[], FrameFile] | None) -> Structure:
-    """From MDAnalysis. Selections load their frame into `universe`."""
+def from_universe(
+    path: str, universe: Any, open_frames: Callable[[], FrameFile] | None, masses: Array | None = None
+) -> Structure:
+    """From MDAnalysis. Selections load their frame into `universe`. Its own masses may be mere guesses."""
     group = universe.atoms
 
     def first_of(*attributes: str) -> Texts:
@@ -137,7 +175,8 @@ def from_universe(path: str, universe: Any, open_frames: Callable[[], FrameFile]
         residues = first_of("resnames"), first_of("resids"), first_of("chainIDs", "segids"), first_of("icodes")
         bonds = getattr(getattr(universe._topology, "bonds", None), "values", [])  # `bonds` builds an object for each.
         radii = group.radii / ANGSTROMS_PER_NM if hasattr(group, "radii") else None
-        return Atoms.from_columns(first_of("names", "types"), residues, first_of("elements").tolist(), bonds, radii)
+        elements = first_of("elements").tolist()
+        return Atoms.from_columns(first_of("names", "types"), residues, elements, bonds, radii, masses)
 
     charges = np.array(getattr(group, "charges", []), dtype=np.float64)
     return Structure(path, len(group), charges, find_atoms, open_frames, lambda: universe)
@@ -149,7 +188,8 @@ def from_parser(
     """`parse` gives MDAnalysis's topology."""
     library = mdanalysis()
     universe = attempt(path, "read a structure", lambda: library.Universe(parse(), to_guess=()), remedy)
-    return from_universe(path, universe, open_frames)
+    masses = np.nan_to_num(np.array(getattr(universe.atoms, "masses", [1.0]), dtype=np.float64))
+    return from_universe(path, universe, open_frames, None if np.all(masses == 1) else masses)  # 1 stands for unknown.
 
 
 def from_topology(path: str, topology: Any, open_frames: Callable[[], FrameFile] | None) -> Structure:

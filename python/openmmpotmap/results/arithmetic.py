@@ -78,6 +78,7 @@ def _add(first: Map, second: Map, sign: int, insist: bool = False) -> Map:
             weighting=poorer.weighting,
             blocks=_blocks(one, other, sign),
             applied_field=field,
+            run=one.run.combined(other.run, 1, sign),
             group=one.group if one.group == other.group else None,
             history=(*one.history, f"{'plus' if sign > 0 else 'minus'} another map"),
             warnings=unique(*one.warnings, *other.warnings, *doubts),
@@ -97,6 +98,7 @@ def _scale(source: Map, factor: float) -> Map:
             values=item.values * factor,
             blocks=item.blocks and item.blocks.scaled(factor),
             applied_field=None if item.applied_field is None else item.applied_field * factor,
+            run=item.run.scaled(factor),
             history=(*item.history, f"times {factor:.6g}"),
         )
 

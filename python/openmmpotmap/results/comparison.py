@@ -12,6 +12,7 @@ from openmmpotmap import registry
 from openmmpotmap.analysis.average import Result
 from openmmpotmap.analysis.block_means import Series
 from openmmpotmap.analysis.readings import ReadingsData
+from openmmpotmap.analysis.run_log import are_other_fields
 from openmmpotmap.analysis.sketches import is_overlap
 from openmmpotmap.messages import Either, joined, refusal, warn
 
@@ -55,10 +56,12 @@ class Comparison(abc.ABC, Generic[Result]):
         return list(filter(None, grave)), list(filter(None, harmless))
 
     def conditions(self) -> str:
-        """Whether their studies were told of different runs."""
-        one, other = map(registry.conditions_of, (self.first, self.second))
-        unequal = [name for name in one.keys() & other.keys() if not np.allclose(one[name], other[name], rtol=1e-3)]
-        return "; ".join(f"they differ in {name} ({one[name]} and {other[name]})" for name in unequal)
+        """Whether they were sampled at different applied fields, if both know."""
+        one, other = map(registry.applied_field_of, (self.first, self.second))
+        if one is None or other is None or not are_other_fields(one, other):
+            return ""
+        texts = (", ".join(f"{number:.6g}" for number in field) for field in (one, other))
+        return "they differ in the applied field, which is ({}) and ({}) kJ/mol/nm/e".format(*texts)
 
     def weights(self) -> str:
         """Whether their weights are unlikely to be on one scale."""

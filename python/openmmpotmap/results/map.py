@@ -49,6 +49,7 @@ class PotentialMap(Transforms, Arithmetic):
         mesh_error: The largest relative L2 error that was measured against the exact sum, or None without a mesh.
         metadata: The text given to the Force's `setMetadata`.
         study: What a study's report needs, as text; empty for any other map.
+        run: The run's `applied_field`, and the `steps` and thermostat `temperatures` that were sampled.
         reference, aligned_particles: The positions [particle, 3] that alignment used, and the fitted ones; or None.
         charge_signature, frames: What tells this map's charges and samples from others, or None if unknown.
     """
@@ -56,7 +57,8 @@ class PotentialMap(Transforms, Arithmetic):
     def __repr__(self) -> str:
         points = "x".join(map(str, self.shape))
         spacing = "x".join(f"{step:.4g}" for step in self.spacing)
-        content = f"{self.quantity.words} of {self.group!r}, " * (self.group is not None)
+        content = self.content + f" of {self.group!r}" * (self.group is not None)
+        content = "" if content == "potential" else f"{content}, "
         return f"<PotentialMap: {content}{points} points, spacing {spacing} nm, {self.num_samples} samples>"
 
     def __getstate__(self) -> tuple[int, Record]:
@@ -152,7 +154,7 @@ class PotentialMap(Transforms, Arithmetic):
         Args:
             folder: It is created if need be.
             options: For a surface, `limit` (of the colours, in kT/e), `method`, `salt` and `temperature`. For a
-                membrane, `symmetrize`, `field`, and `baseline` (the map of a run without the field).
+                membrane, `symmetrize`, `field`, `allow_curved`, and `baseline` (the map of a run without the field).
         """
         return registry.study_of(self).report(self, folder, **options)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from openmmpotmap._files import without_folders
 from openmmpotmap.analysis import errors
 from openmmpotmap.analysis.average import Average, Result, Weighting, mean_of, unique
 from openmmpotmap.analysis.block_means import BlockMeans
@@ -51,7 +52,7 @@ def merge(
     if lacking_blocks and total.blocks is not None:
         warn(f"the merged map has no errors, since {lacking_blocks[0]} has none; only .npz files keep them", 3)
         total = total._in_every_channel(lambda part: part._replace(blocks=None))
-    return total._with_warnings(doubts)
+    return total._with_warnings([without_folders(doubt, called) for doubt in doubts])
 
 
 def _merge_pair(first: Result, second: Result, consecutive: bool) -> Result:
@@ -85,6 +86,7 @@ def _merge_pair(first: Result, second: Result, consecutive: bool) -> Result:
             warnings=unique(*one.warnings, *other.warnings),
             metadata=one.metadata or other.metadata,
             study=one.study or other.study,
+            run=one.run.combined(other.run, rest, share, consecutive),
             **one._merged_fields(other, share),
         )
 
@@ -107,9 +109,9 @@ def without_start(source: Result, fraction: float) -> Result:
         timeline = min((series.timeline for series in blocks.series), key=lambda line: line.total_effective_samples)
         weighting = item.weighting and Weighting(float(timeline.weights.sum()), timeline.total_effective_samples)
         # What is left is still a plain average, which may be merged: so there is no entry in the history.
-        return item._replace(
-            values=item.values + shift, blocks=blocks, num_samples=int(timeline.samples.sum()), weighting=weighting
-        )
+        count = int(timeline.samples.sum())
+        run = item.run.without_start(item.num_samples, count)
+        return item._replace(values=item.values + shift, blocks=blocks, num_samples=count, weighting=weighting, run=run)
 
     result = source._in_every_channel(change)
     before, after = (errors.block_means_of(item, "dropping the start").num_runs for item in (source, result))

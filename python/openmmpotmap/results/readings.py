@@ -16,7 +16,7 @@ from openmmpotmap._types import Array, PathLike
 from openmmpotmap.analysis import errors
 from openmmpotmap.analysis.block_means import BlockMeans, Series
 from openmmpotmap.analysis.convergence import Convergence, assess_largest, check_target
-from openmmpotmap.analysis.readings import ReadingsData, to_reading
+from openmmpotmap.analysis.readings import APPLIED_FIELD, ReadingsData, to_reading
 from openmmpotmap.formats.csv import write_table
 from openmmpotmap.formats.header import check_version
 from openmmpotmap.formats.readings import (
@@ -51,6 +51,8 @@ class ProbeReadings(ReadingsData):
         metadata: The text given to `setMetadata`.
         study: What a study's report needs, as text; empty for any other readings.
         charges: Those of the Force or its System when it was read, which `merge` compares; None if unknown.
+        run: The run's `applied_field`, and the `steps` and thermostat `temperatures` that were sampled.
+        applied_group: The index of the last group if that is the share of an applied field, else None.
         probe_names, group_names: For tables and plots; None until `named` gives them.
     """
 
@@ -67,6 +69,8 @@ class ProbeReadings(ReadingsData):
 
     def named(self, probes: Sequence[str] | None = None, groups: Sequence[str] | None = None) -> Self:
         """The same readings with a name for each probe or each group, which tables, plots and npz files keep."""
+        if groups is not None and not isinstance(groups, str) and len(groups) == self.applied_group:
+            groups = [*groups, APPLIED_FIELD]
         given = {"probe_names": probes, "group_names": groups}
         return self._replace(**{field: names for field, names in given.items() if names is not None})
 

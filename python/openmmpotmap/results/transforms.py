@@ -14,6 +14,7 @@ from openmmpotmap.analysis.data import Map, MapData
 from openmmpotmap.analysis.moments import BlockStatistics, Moments
 from openmmpotmap.analysis.profiles import Region
 from openmmpotmap.grid import EDGE_TOLERANCE, Grid, axis_index, other_axes
+from openmmpotmap.messages import refusal
 from openmmpotmap.results.comparison import settle
 from openmmpotmap.results.map_comparison import MapComparison, incomparable
 from openmmpotmap.results.uncertainty import MapWithErrors
@@ -92,17 +93,24 @@ class Transforms(MapWithErrors):
 
         def change(item: Self) -> Self:
             field = None if item.applied_field is None else item.applied_field * (np.arange(3) != index)
+            run = item.run.scaled(np.float64(1) * (np.arange(3) != index))
             step = f"symmetrized about {'xyz'[index]} = {middle:g} nm"
-            return _linear(item, step, mirror, bound, origin=origin, applied_field=field)
+            return _linear(item, step, mirror, bound, origin=origin, applied_field=field, run=run)
 
         return self._in_every_channel(change)
 
-    def with_applied_field(self, field: Any) -> Self:
+    def with_applied_field(self, field: Any = None) -> Self:
         """This map plus the ramp -E·r of the uniform field E that acted in the run, 0 at the middle of the grid.
 
         Args:
             field: The vector E, in kJ/mol/nm/e or as a Quantity such as `Vec3(0, 0, 0.05) * volt / nanometer`.
+                By default it is the System's.
         """
+        if field is None and self.applied_field is not None:
+            raise ValueError("the map already holds the ramp of an applied field")
+        if field is None and (field := self.run.known_field) is None:
+            cause = "the map does not record it" if self.run.applied_field is None else "it was not uniform"
+            raise refusal("the run's applied field is unknown, since {}; give it as {field}", cause)
         vector = to_field(field)
         if self.quantity is not Quantity.POTENTIAL:
             raise ValueError(f"an applied field adds to a potential, not to a {self.quantity.words}")

@@ -1,10 +1,8 @@
-"""What the reports share: the state that they start from, values with errors, the verdict, and the folder."""
+"""What the reports share: the state that they start from, values with errors, the verdict, and the files."""
 
 import abc
 import dataclasses
-import errno
 import json
-import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,8 +12,8 @@ from typing import Any, Generic, Self, TypeVar
 import numpy as np
 
 from openmmpotmap import _build
-from openmmpotmap._files import atomic_write, check_writable
-from openmmpotmap._types import Array, PathLike
+from openmmpotmap._files import atomic_write
+from openmmpotmap._types import Array
 from openmmpotmap.analysis.average import Average
 from openmmpotmap.analysis.block_means import BlockMeans
 from openmmpotmap.analysis.convergence import Convergence
@@ -25,14 +23,15 @@ from openmmpotmap.molecules.atoms import Residue
 from openmmpotmap.pictures.page import Page, Verdict, render
 from openmmpotmap.results.map import PotentialMap
 from openmmpotmap.results.readings import ProbeReadings
+from openmmpotmap.studies.folder import PAGE
 from openmmpotmap.units import ANGSTROMS_PER_NM
 
-PAGE = "report.html"
 SOFTWARE = f"openmm-potmap {_build.VERSION}"
 BANDS = "two standard errors each way"
+_MOST_TEMPERATURES = 16  # A longer list has gaps.
 
 
-# Of a State. Version 2 adds the field study's time step.
+# Of a State. Version 2 adds the field study's time step and companions, and what a membrane may be.
 VERSION = 2
 
 
@@ -64,8 +63,18 @@ class State:
         return cls.from_record(record)
 
     def facts_about(self, result: Average) -> dict[str, str]:
-        """What was found, and what was done to the result since it was sampled."""
-        return self.found | ({"Changed after sampling": "; ".join(result.history)} if result.history else {})
+        """What was found, what was sampled, and what was done to the result since."""
+        run = result.run
+        stages = "; ".join(f"{first:,} to {last:,}" for first, last in run.steps)
+        temperatures = ", ".join(f"{kelvins:g}" for kelvins in run.temperatures)
+        if len(run.temperatures) >= _MOST_TEMPERATURES:
+            temperatures = f"{run.temperatures[0]:g} to {run.temperatures[-1]:g}"
+        facts = {
+            "Steps averaged": stages and stages + ", less the start that was dropped" * run.is_cut,
+            "Thermostat": stages and (f"{temperatures} K" if temperatures else "none found"),
+            "Changed after sampling": "; ".join(result.history),
+        }
+        return self.found | {title: text for title, text in facts.items() if text}
 
 
 Reported = TypeVar("Reported", bound=PotentialMap | ProbeReadings)
@@ -83,25 +92,16 @@ class Report(abc.ABC, Generic[Reported]):
 
     @abc.abstractmethod
     def write(self, result: Reported, folder: Path) -> Page:
-        """The page and its files. The folder exists, and the result is already saved in it."""
+        """The page and its files. The folder is an empty draft of the report's, and the result is already saved."""
 
     @abc.abstractmethod
     def picture(self, result: Reported) -> bytes:
         """The main figure, as a PNG image."""
 
 
-def prepare_folder(folder: PathLike) -> Path:
-    """Create the folder, and raise OSError now if a report could not be written in it."""
-    if Path(folder).is_file():
-        raise NotADirectoryError(errno.ENOTDIR, "is a file, and the report needs a folder", os.fspath(folder))
-    Path(folder).mkdir(parents=True, exist_ok=True)
-    check_writable(Path(folder, PAGE))
-    return Path(folder)
-
-
 def write_files(folder: Path, page: Page, files: Mapping[str, bytes], doubts: Sequence[str] = ()) -> Page:
-    """The page comes last, so that it never describes files that are not there. `doubts` are the study's warnings."""
-    page = dataclasses.replace(page, path=str(folder / PAGE), warnings=[*page.warnings, *doubts])
+    """`doubts` are the study's warnings."""
+    page = dataclasses.replace(page, warnings=[*page.warnings, *doubts])
     for name, contents in {**files, PAGE: render(page).encode("utf-8", "replace")}.items():
         with atomic_write(folder / name) as file:
             file.write(contents)

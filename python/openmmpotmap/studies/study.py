@@ -7,23 +7,32 @@ from __future__ import annotations
 
 import abc
 import dataclasses
+import functools
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
+import numpy as np
+
+from openmmpotmap._files import without_folders
 from openmmpotmap._libraries import blaming_input
-from openmmpotmap._types import Array, PathLike
+from openmmpotmap._types import Array, Indices, Mask, PathLike
 from openmmpotmap.analysis.average import unique
+from openmmpotmap.inputs.medium import find_dielectric
 from openmmpotmap.inputs.source import Input
 from openmmpotmap.messages import PotentialMapWarning, message_of
 from openmmpotmap.molecules.atoms import Atoms
+from openmmpotmap.molecules.extras import find_extras, stated_hosts, with_extras
+from openmmpotmap.molecules.scale import check_nanometers
 from openmmpotmap.options import declarations, option
 from openmmpotmap.pictures.page import Page
+from openmmpotmap.readers.structure import Conditions
 from openmmpotmap.results.map import PotentialMap
 from openmmpotmap.results.readings import ProbeReadings
-from openmmpotmap.studies.reporting import PAGE, STUDY, Report, Reported, State, prepare_folder
+from openmmpotmap.studies.folder import PAGE, drafting, prepare_folder
+from openmmpotmap.studies.reporting import STUDY, Report, Reported, State
 from openmmpotmap.trajectory.options import JobOptions
 from openmmpotmap.trajectory.ranks import ALONE, Share
 from openmmpotmap.units import to_nanometers
@@ -46,6 +55,23 @@ class Subject:
     box: Array | None
     source: Input | None = None  # The frames to come, unless a simulation will make them.
     num_frames: int | None = None  # The most that there will ever be, if that is known.
+
+    @property
+    def is_extra(self) -> Mask:
+        """The Drude particles and virtual sites."""
+        return find_extras(self.atoms) if self.source is None else self.source.hosts != np.arange(len(self.atoms))
+
+    @functools.cached_property
+    def hosts(self) -> Indices:
+        """For each particle, the atom that it is a part of."""
+        return stated_hosts(self.atoms) if self.source is None else self.source.hosts
+
+    def set_medium(self, force: SamplingForce, dielectric: float | None) -> None:
+        """Without one, a job takes that of its input."""
+        if dielectric is not None:
+            force.setScreening(dielectric)
+        elif self.source is None:
+            find_dielectric(self.atoms, Conditions())  # It refuses a coarse-grained model.
 
     def checked_positions(self) -> Array:
         if self.positions is None or self.positions.shape != (len(self.atoms), 3):
@@ -74,8 +100,8 @@ class Study(abc.ABC, Generic[Force, Reported]):
     def set_up(self, force: Force, subject: Subject) -> State:
         """Give a new Force its settings."""
 
-    def check(self, report: Report[Reported]) -> None:
-        """Refuse now what this report would refuse after the sampling."""
+    def check(self, report: Report[Reported], source: Input | None = None) -> None:
+        """Refuse now what this report would refuse after the sampling: before the input is read, and after."""
 
     @abc.abstractmethod
     def _create_job(self, subject: Subject, source: Input, options: JobOptions, share: Share) -> Job[Force, Reported]:
@@ -84,19 +110,34 @@ class Study(abc.ABC, Generic[Force, Reported]):
     def set_up_for_topology(self, force: Force, topology: Any, positions: Any) -> None:
         """For a simulation."""
         atoms, box = Atoms.from_topology(topology), topology.getPeriodicBoxVectors()
-        positions = None if positions is None else to_nanometers(positions, "the positions")
-        self._attach(force, Subject(atoms, positions, None if box is None else to_nanometers(box, "the box")))
+        numbers = None if positions is None else to_nanometers(positions, "the positions")
+        subject = Subject(atoms, numbers, None if box is None else to_nanometers(box, "the box"))
+        if positions is not None:
+            check_nanometers(positions, subject.checked_positions())
+        chosen = {}
+        for name, given in self._selections().items():
+            is_chosen = atoms.mask(given if isinstance(given, str) else list(given), f"`{name}`")
+            chosen[name] = with_extras(np.flatnonzero(is_chosen), subject.hosts)
+        replace(self, **chosen)._attach(force, subject)
+
+    def _selections(self) -> dict[str, Any]:
+        names = [name for name, _, declared in declarations(type(self)) if declared.kind == "selection"]
+        return {name: given for name in names if (given := getattr(self, name)) is not None}
 
     def open_job(
-        self, structure: Any, trajectories: Sequence[Any], options: JobOptions, share: Share = ALONE
+        self,
+        structure: Any,
+        trajectories: Sequence[Any],
+        options: JobOptions,
+        share: Share = ALONE,
+        spell: Callable[[str], str] = str,
     ) -> tuple[Job[Force, Reported], list[str]]:
-        """For frames. Also returns the warnings about them, which belong on the report's page."""
+        """For frames. Also returns the warnings about them for the report's page, in the words of `spell`."""
         with warnings.catch_warnings(record=True) as caught, blaming_input():
             source = self.read_input(structure, trajectories, options)
             if source.structure.group is not None:
                 raise ValueError("a study needs the whole Universe, not an AtomGroup; its options name the parts")
-            names = [name for name, _, declared in declarations(type(self)) if declared.kind == "selection"]
-            chosen = {name: source.select(text) for name in names if (text := getattr(self, name)) is not None}
+            chosen = {name: source.select_whole(given) for name, given in self._selections().items()}
             # A checkpoint must serve for more frames too.
             num_frames = None if options.checkpoint else len(source.frames)
             subject = Subject(source.atoms, source.first.positions, source.first.box, source, num_frames)
@@ -104,7 +145,10 @@ class Study(abc.ABC, Generic[Force, Reported]):
         doubts = [warning.message for warning in caught]
         for doubt in doubts:
             warnings.warn(doubt, stacklevel=4)
-        return job, [message_of(doubt) for doubt in doubts if isinstance(doubt, PotentialMapWarning)]
+        files = [file.path for file in source.trajectory.files]
+        paths = [structure, source.structure.path, *files, *vars(options).values(), *vars(self).values()]
+        texts = (spell(message_of(doubt)) for doubt in doubts if isinstance(doubt, PotentialMapWarning))
+        return job, [without_folders(text, paths) for text in texts]
 
     def _attach(self, force: Force, subject: Subject) -> Force:
         force._cpp.setStudyState(self.set_up(force, subject).to_text(self.name))
@@ -139,17 +183,17 @@ class Study(abc.ABC, Generic[Force, Reported]):
             raise TypeError(f"a {cls.name} report takes {', '.join(known) or 'no options'}, not {', '.join(unknown)}")
         report, folder = cls.report_type(**options), prepare_folder(folder)
         result = report.labelled(result)
-        result.save(folder / f"{cls.name}.npz")  # First, so that no later failure loses the run.
-        return report.write(result, folder)
-
-    @classmethod
-    def conditions(cls, result: Reported) -> dict[str, list[float]]:
-        """What must agree for two results to merge, beyond their settings; by its name in a refusal."""
-        return {}
+        with drafting(folder, result, f"{cls.name}.npz") as draft:
+            page = report.write(result, draft)
+        return replace(page, path=str(folder / PAGE))
 
     @classmethod
     def picture(cls, result: Reported) -> bytes:
         return cls.report_type().picture(result)
+
+    @classmethod
+    def applied_field_of(cls, result: Reported) -> Array | None:
+        return result.run.applied_field
 
 
 class MapStudy(Study["CutoffPotentialMap", PotentialMap]):

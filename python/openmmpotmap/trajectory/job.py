@@ -19,6 +19,7 @@ from openmmpotmap._libraries import blaming_input
 from openmmpotmap._types import Indices
 from openmmpotmap.analysis.average import Result
 from openmmpotmap.devices import working_device
+from openmmpotmap.inputs.medium import find_dielectric
 from openmmpotmap.inputs.source import Input
 from openmmpotmap.messages import Message, PotentialMapWarning, from_engine, warn
 from openmmpotmap.readers.frames import Frame
@@ -69,11 +70,14 @@ class Job(abc.ABC, Generic[Force, Result]):
         """Those of all processes."""
         self._frames = share.frames_of(frames, block)
 
+        if not options.allow_overlap:
+            source.check_fit()
         device = working_device(options.platform, options.device, share.local_rank)
         force.setBoundary(force.Periodic if source.is_periodic else force.Open)
         charges = self.translate(source.first._replace(charges=source.structure.charges)).charges
         assert charges is not None
         with blaming_input():
+            self._apply_conditions(force)
             threads = options.threads or share.threads
             self.sampler = Sampler(force, charges, device, threads, bonds, source.solver)
             self.begin()
@@ -88,6 +92,20 @@ class Job(abc.ABC, Generic[Force, Result]):
         if self._checkpoint is not None and os.path.exists(self._checkpoint):
             self._resume(self._checkpoint)
         self.num_resumed = self.num_done
+
+    def _apply_conditions(self, force: Force) -> None:
+        """Those of the run that the Force has not been given."""
+        structure = self.source.structure
+        if self.needs_medium(force) and (dielectric := find_dielectric(structure.atoms, structure.conditions)) != 1:
+            force.setScreening(dielectric)
+        field = structure.conditions.applied_field
+        self.has_unknown_field = False
+        if force.getAppliedField() is None and field is not None:
+            self.has_unknown_field = bool(np.isnan(field).any())
+            force.setAppliedField(np.nan_to_num(field))
+
+    def needs_medium(self, force: Force) -> bool:
+        return not force.hasScreening()
 
     @abc.abstractmethod
     def begin(self) -> None:

@@ -11,7 +11,7 @@ from openmmpotmap._libraries import blaming_input
 from openmmpotmap._types import Array, Indices
 from openmmpotmap.forces.map_force import CutoffPotentialMap
 from openmmpotmap.inputs.source import Input
-from openmmpotmap.messages import refusal
+from openmmpotmap.messages import refusal, warn
 from openmmpotmap.molecules.atoms import to_pairs
 from openmmpotmap.readers.frames import Frame
 from openmmpotmap.results.map import PotentialMap
@@ -87,6 +87,13 @@ class MapJob(Job[CutoffPotentialMap, PotentialMap]):
         job._inherited_settings = inherited
         return job
 
+    def needs_medium(self, force: CutoffPotentialMap) -> bool:
+        if self.source.structure.conditions.has_implicit_solvent and force.getRange() == force.ShortRange:
+            if not force.hasScreening():
+                warn("the short-range map leaves out the implicit solvent's screening")
+            return False
+        return super().needs_medium(force)
+
     def begin(self) -> None:
         self.sampler.set_frame(self.translate(self._layout.defining))
         self.sampler.force.defineGrid(self.sampler.context)
@@ -97,6 +104,8 @@ class MapJob(Job[CutoffPotentialMap, PotentialMap]):
     def read(self) -> PotentialMap:
         result = self.sampler.force.getMap(self.sampler.context)
         result.settings.update(self._inherited_settings)
+        if self.has_unknown_field:
+            return result._in_every_channel(lambda item: item._replace(run=item.run.scaled(np.nan)))
         return result
 
 
@@ -104,7 +113,7 @@ def _apply_selections(force: CutoffPotentialMap, options: MapOptions, source: In
     """Set what the options select among the atoms."""
     sources = source.structure.group
     if options.select is not None:
-        selected = source.select(options.select)
+        selected = source.select_whole(options.select)
         sources = selected if sources is None else sorted(set(sources).intersection(selected))
         if not sources:
             raise refusal("{select} has no atom of the AtomGroup")
@@ -112,7 +121,7 @@ def _apply_selections(force: CutoffPotentialMap, options: MapOptions, source: In
         force.setSourceParticles(sources)
     quantities = sum(getattr(force, name) for name in options.group_quantities())
     for name, selection in (options.groups or {}).items():
-        force.addGroup(name, source.select(selection), quantities)
+        force._add_atoms(name, source.select_whole(selection), quantities, source.hosts != np.arange(len(source.hosts)))
     if options.max_blocks is not None and force.getSamplesPerBlock() != force.AutomaticBlocks:
         raise refusal("{max_blocks} needs {samples_per_block} auto")
     if options.center is not None:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from openmmpotmap.inputs.options import INPUT, POTENTIAL, InputOptions
+from openmmpotmap.inputs.options import DIELECTRIC_HELP, FIELD_HELP, INPUT, POTENTIAL, InputOptions
 from openmmpotmap.messages import refusal, warn
 from openmmpotmap.options import declarations, describe_fields, option
 
@@ -81,6 +81,7 @@ class MapOptions(JobOptions):
         *(("like", other) for other in ("spacing", "padding", "grid_size", "grid_center", "grid_origin")),
     )
     NEEDS = (
+        *InputOptions.NEEDS,
         ("reference", "align"),
         ("center_axes", "center"),
         ("center_target", "center"),
@@ -93,8 +94,9 @@ class MapOptions(JobOptions):
         None, INPUT, "text", "the atoms whose charges count (default: all)", metavar="SEL",
         stands_for="setSourceParticles")
 
-    range: str = option(
-        "short", POTENTIAL, tuple(_RANGES), "short, up to a cutoff (default); or full, at any distance",
+    range: str | None = option(
+        None, POTENTIAL, tuple(_RANGES),
+        "full, at any distance (default); or short, which {cutoff}, {exclusion} and the direct sum imply",
         stands_for="setRange")
     cutoff: Any = option(
         None, POTENTIAL, "positive_length", "of the short range (default: 12 Å)", setter="setCutoffDistance",
@@ -112,7 +114,8 @@ class MapOptions(JobOptions):
         None, POTENTIAL, "real", "the mesh's relative L2 error (default: 0.001)", metavar="E",
         setter="setErrorTolerance")
     dielectric: float | None = option(
-        None, POTENTIAL, "real", "of a uniform medium (default: 1)", metavar="EPS", stands_for="setScreening")
+        None, POTENTIAL, "real", DIELECTRIC_HELP, metavar="EPS", stands_for="setScreening")
+    applied_field: Any = option(None, POTENTIAL, "field", f"only recorded: {FIELD_HELP}", setter="setAppliedField")
     debye_length: Any = option(
         None, POTENTIAL, "length", "of salt in that medium, for the full range (default: 0, no salt)",
         stands_for="setScreening")
@@ -189,7 +192,8 @@ class MapOptions(JobOptions):
 
     def apply_to(self, force: CutoffPotentialMap) -> None:
         """Set what depends on no file."""
-        force.setRange(getattr(force, _RANGES[self.range]))
+        is_short = self.cutoff is not None or self.exclusion is not None or self.algorithm == "direct"
+        force.setRange(getattr(force, _RANGES[self.range or ("short" if is_short else "full")]))
         force.setAlgorithm(getattr(force, _ALGORITHMS[self.algorithm]))
         self.apply_setters(force)
         if self.samples_per_block is not None:

@@ -11,8 +11,10 @@ import numpy as np
 
 from openmmpotmap._libraries import blaming_input
 from openmmpotmap.forces.probe_force import FieldProbes
-from openmmpotmap.inputs.options import INPUT, POTENTIAL
+from openmmpotmap.inputs.options import DIELECTRIC_HELP, FIELD_HELP, INPUT, POTENTIAL
 from openmmpotmap.inputs.source import Input
+from openmmpotmap.messages import Message, refusal
+from openmmpotmap.molecules.extras import extras_by_host
 from openmmpotmap.options import describe_fields, option
 from openmmpotmap.readers.frames import Frame
 from openmmpotmap.results.readings import ProbeReadings
@@ -47,6 +49,8 @@ class ProbeOptions(JobOptions):
     tolerance: float | None = option(
         None, POTENTIAL, "real", "the Ewald sum's relative L2 error (default: 0.0001)", metavar="E",
         setter="setErrorTolerance")
+    dielectric: float | None = option(None, POTENTIAL, "real", DIELECTRIC_HELP, setter="setScreening")
+    applied_field: Any = option(None, POTENTIAL, "field", FIELD_HELP, setter="setAppliedField")
     # fmt: on
 
     def __post_init__(self) -> None:
@@ -98,7 +102,14 @@ class ProbeJob(Job[FieldProbes, ProbeReadings]):
                 f"the sources of a {source.solver.name} cannot be chosen with `select` or an AtomGroup; "
                 "split them with `groups`"
             )
+        if (water := source.four_site_water) is not None:
+            probed = [atom for i in range(force.getNumProbes()) for atom in force.getProbeParameters(i).particles]
+            if np.isin(probed, water.oxygens).any():
+                raise ValueError("an oxygen of LAMMPS's TIP4P water stands for its fourth site, and cannot be probed")
         super().__init__(source, force, options, share)
+        if self.has_unknown_field:
+            advice = Message("give its value at the probes as {applied_field}, or 0 0 0 to leave it out")
+            raise refusal("the run's applied field is not uniform and constant on all charges; {}", advice)
 
     @classmethod
     def open(cls, structure: Any, trajectories: Sequence[Any], options: ProbeOptions, share: Share = ALONE) -> Self:
@@ -113,7 +124,9 @@ class ProbeJob(Job[FieldProbes, ProbeReadings]):
             options.apply_setters(force)
             if options.series is not None:
                 force.setSeries(getattr(force, SERIES[options.series]))
-        job = cls(source, force, options, share, None if options.select is None else source.select(options.select))
+        job = cls(
+            source, force, options, share, None if options.select is None else source.select_whole(options.select)
+        )
         job._group_names = group_names
         return job
 
@@ -146,12 +159,12 @@ def _with_settings_of(force: FieldProbes, options: ProbeOptions) -> ProbeOptions
 
 
 def _add_probes(force: FieldProbes, options: ProbeOptions, source: Input) -> None:
-    excluded = [] if options.exclude is None else source.select(options.exclude)
-    num_given = force.getNumProbes()
+    excluded = [] if options.exclude is None else source.select_whole(options.exclude)
+    num_given, extras = force.getNumProbes(), extras_by_host(source.hosts)
     for first, second in source.select_pairs(() if options.bonds is None else options.bonds):
-        force.addBondProbe(first, second, excluded, options.midpoint)
+        force.addBondProbe(first, second, [*excluded, *extras[first], *extras[second]], options.midpoint)
     for atom in () if options.atoms is None else source.select(options.atoms):
-        force.addParticleProbe(atom, excluded)
+        force.addParticleProbe(atom, [*excluded, *extras[atom]])
     for point in () if options.points is None else np.atleast_2d(to_nanometers(options.points, "`points`")):
         force.addPointProbe(point, excluded)
     if force.getNumProbes() == 0:

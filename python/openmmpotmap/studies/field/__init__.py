@@ -1,33 +1,30 @@
 """What is the field on this bond, and which residues make it?
 
 Writes report.html, the field along each bond in every frame, its histogram, its mean with an error, and the residues
-ranked by what they contribute. Selections use MDAnalysis's language.
+ranked by what they contribute. The field is that of the environment: each bond leaves out its own residues, whose
+share is shown apart. Selections use MDAnalysis's language.
 """
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from openmmpotmap._types import Indices
-from openmmpotmap.molecules.composition import Composition
+import numpy as np
+
+from openmmpotmap._types import Indices, Mask
+from openmmpotmap.inputs.options import DIELECTRIC_HELP, FIELD_HELP
+from openmmpotmap.molecules.atoms import Atoms, Residue, label_residues
+from openmmpotmap.molecules.composition import Composition, describe, find_composition
+from openmmpotmap.molecules.extras import with_extras
 from openmmpotmap.options import option
-from openmmpotmap.results.readings import ProbeReadings as ProbeReadings
+from openmmpotmap.studies.field.neighbours import Neighbours, check_are_residues
 from openmmpotmap.studies.field.report import FieldReport, FieldState
 from openmmpotmap.studies.reporting import STUDY
 from openmmpotmap.studies.study import ProbeStudy, Subject
 
 if TYPE_CHECKING:
     from openmmpotmap.forces.probe_force import FieldProbes
-
-
-from typing import Any
-
-import numpy as np
-
-from openmmpotmap._types import Mask
-from openmmpotmap.molecules.atoms import Atoms, Residue, label_residues
-from openmmpotmap.molecules.composition import describe, find_composition
 
 _MOST_NAMED = 4
 
@@ -42,7 +39,10 @@ class FieldStudy(ProbeStudy):
     bonds: Any = option(
         None, STUDY, "pairs", "one atom each, such as 'resid 12 and name C' 'resid 12 and name O'; may be repeated",
         flag="--bond")
-    exclude: Any = option(None, STUDY, "selection", "charges to leave out, beside the bond's own two", metavar="SEL")
+    exclude: Any = option(None, STUDY, "selection", "charges to leave out, beside the own residues", metavar="SEL")
+    own_residues: bool = option(False, STUDY, "switch", "count the residues with an atom within two bonds of the bond")
+    dielectric: float | None = option(None, STUDY, "real", DIELECTRIC_HELP, metavar="EPS")
+    applied_field: Any = option(None, STUDY, "field", FIELD_HELP)
     lipids: Any = option(
         None, STUDY, "selection", "the lipids, which are summed (default: found by name or by their atoms)",
         metavar="SEL")
@@ -53,8 +53,10 @@ class FieldStudy(ProbeStudy):
         bonds = list(map(_to_pair, given)) if source is None else source.select_pairs(given)
         if not bonds:
             raise ValueError("there is no bond to probe; give at least one pair of atoms")
-        is_probed = atoms.count_by_residue(atoms.mask(np.ravel(bonds), "`pairs`")) > 0
-        left_out = atoms.mask([] if self.exclude is None else list(self.exclude), "`excluded`")
+        atoms.mask(np.ravel(bonds), "`pairs`")
+        left_out = atoms.mask([] if self.exclude is None else self.exclude, "`excluded`")
+        own = list(map(Neighbours(subject).own_residues, bonds))
+        is_probed = atoms.count_by_residue(np.any(own, axis=0)) > 0
 
         groups, singles, pools = _group(atoms, find_composition(atoms, self.water, self.lipids), is_probed)
         residues = [atoms.residues[index] for index in singles]
@@ -64,19 +66,31 @@ class FieldStudy(ProbeStudy):
             other = "" if groups[first] == groups[second] else f"{names[groups[second]]} "
             return f"{names[groups[first]]} {atoms.names[first]}→{other}{atoms.names[second]}"
 
-        for first, second in bonds:
-            force.addBondProbe(first, second, np.flatnonzero(left_out))
+        for bond in bonds:  # Unless the own residues count, these are the companions that tell their share.
+            force.addBondProbe(
+                *bond, np.setdiff1d(with_extras([*bond, *np.flatnonzero(left_out)], subject.hosts), bond)
+            )
+        for bond, mask in () if self.own_residues else zip(bonds, own, strict=True):
+            check_are_residues(atoms, mask)
+            force.addBondProbe(*bond, np.flatnonzero(left_out | mask[subject.hosts]))
         force.setGroups(groups)
+        subject.set_medium(force, self.dielectric)
+        if self.applied_field is not None:
+            force.setAppliedField(self.applied_field)
         found = {"Bonds": "; ".join(f"{name_bond(*bond)} (particles {bond[0]} and {bond[1]})" for bond in bonds[:20])}
         found["Split by residue"] = describe(atoms, groups < len(singles))
         found |= {f"Summed as {name}": describe(atoms, mask) for name, mask in pools.items()}
-        found["Left out"] = "each bond's two atoms" + (f", and {_name(atoms, left_out)}" if left_out.any() else "")
+        found["Left out"] = "each bond's two atoms" if self.own_residues else "each bond's own residues"
+        if not self.own_residues and len(bonds) <= _MOST_NAMED:
+            found["Left out"] += f" ({'; '.join(_name(atoms, mask) for mask in own)})"
+        found["Left out"] += f", and {_name(atoms, left_out)}" if left_out.any() else ""
         return FieldState(
             found=found,
             bonds=[name_bond(*bond) for bond in bonds],
             groups=names,
             own_groups=[sorted(set(groups[list(bond)].tolist())) for bond in bonds],
-            bonded_groups=[sorted(set(groups[_near(atoms, bond) & ~left_out].tolist())) for bond in bonds],
+            bonded_groups=[sorted(set(groups[mask & ~left_out].tolist())) for mask in own],
+            num_companions=0 if self.own_residues else len(bonds),
             residues=[*residues, *(Residue(name, "", "") for name in pools)],
             clock="Step" if source is None else "Frame",
             time_step=None if source is None else source.time_step,
@@ -99,14 +113,6 @@ def _group(atoms: Atoms, parts: Composition, is_probed: Mask) -> tuple[Indices, 
     for label, mask in enumerate(pools.values(), len(singles)):
         groups[mask] = label
     return groups, singles, pools
-
-
-def _near(atoms: Atoms, bond: tuple[int, int]) -> Mask:
-    """The atoms within two bonds, whose charges a force field itself leaves out."""
-    near = atoms.mask(bond, "`pairs`")
-    for _ in range(2):
-        near[atoms.bonds[near[atoms.bonds].any(axis=1)]] = True
-    return near
 
 
 def _name(atoms: Atoms, mask: Mask) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 
 from openmmpotmap._types import Array, Indices
 from openmmpotmap.analysis.convergence import Convergence
-from openmmpotmap.analysis.readings import Reading
+from openmmpotmap.analysis.readings import APPLIED_FIELD, Reading
 from openmmpotmap.formats.csv import write_table
 from openmmpotmap.molecules.atoms import Residue
 from openmmpotmap.pictures.field import BondField, draw_bonds
@@ -21,6 +21,14 @@ from openmmpotmap.units import MV_PER_CM, strip_units
 _TARGET_ERROR = 1.0  # MV/cm
 _MOST_BONDS_SHOWN = 8
 _MOST_ROWS = 25
+_LEFT_OUT = (
+    "It is the field of the environment. The bond's own residues, which hold the atoms within two bonds of it, are "
+    "left out; their large, nearly constant share stands apart."
+)
+_INCLUDED = (
+    "Residues marked as own or bonded hold atoms within two bonds of it. They add a large, nearly constant part, which "
+    "is often left out when comparing with a spectrum."
+)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -33,6 +41,8 @@ class FieldState(State):
         residues: For each group, as a table names it.
         clock: What the readings' steps count: "Step" or "Frame".
         time_step: The length of one of those in ps, if it is known.
+        num_companions: The Force's first probes, one for each bond, which read it with its own residues. 0 if those
+            count in the bonds' own probes.
     """
 
     bonds: list[str]
@@ -42,6 +52,7 @@ class FieldState(State):
     residues: list[Residue]
     clock: str
     time_step: float | None = None
+    num_companions: int = 0
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> Self:
@@ -72,11 +83,13 @@ class FieldReport(Report[ProbeReadings]):
     def write(self, result: ProbeReadings, folder: Path) -> Page:
         state = FieldState.of(result)
         bonds, rankings = _bonds(result, state)
+        residues = state.residues + [Residue(APPLIED_FIELD, "", "")] * (result.applied_group is not None)
+        apart = _own_shares(result, state)
         convergence = result.convergence(_TARGET_ERROR * MV_PER_CM)
         # Merged replicas start their counts again, each with a step of its own.
         step = self._given_step or (state.time_step if (np.diff(result.steps) > 0).all() else None)
         write_table(folder / "series.csv", _series_columns(result, bonds, state.clock, step))
-        write_table(folder / "residues.csv", _ranked_columns(bonds, rankings, state.residues))
+        write_table(folder / "residues.csv", _ranked_columns(bonds, rankings, residues))
 
         times, clock = result.steps * (step or 1), state.clock
         if step is not None:
@@ -97,16 +110,15 @@ class FieldReport(Report[ProbeReadings]):
             title="Electric field on bonds" if len(bonds) > 1 else f"Electric field on {bonds[0].label}",
             introduction=(
                 f"The field along each bond, from {count_samples(result)}. It is positive when it points from the "
-                "first atom to the second, so a field that stabilises the dipole of a C→O bond is negative. Residues "
-                "marked as own or bonded hold atoms within two bonds of it. They add a large, nearly constant part, "
-                "which is often left out when comparing with a spectrum."
+                "first atom to the second, so a field that stabilises the dipole of a C→O bond is negative. "
+                + (_LEFT_OUT if apart else _INCLUDED)
             ),
-            numbers=[bond.answer for bond in bonds],
+            numbers=[*(bond.answer for bond in bonds), *apart],
             verdict=reporting.verdict_of(convergence, result.num_samples),
             warnings=warnings,
             pictures=[Picture(png, caption)],
             tables=list(map(_table, shown)),
-            found=state.found,
+            found=state.facts_about(result),
             methods=_methods(result, state, convergence),
             files={
                 "field.png": "the figure above",
@@ -151,17 +163,39 @@ def _bonds(readings: ProbeReadings, state: FieldState) -> tuple[list[BondField],
 
     means, errors, series = map(field, (readings.mean, readings.standard_error, readings.series))
     shares, share_errors = field(readings.group_mean), field(readings.group_standard_error)
-    bonds, rankings = [], []
+    bonds, rankings, names = [], [], [*state.groups, APPLIED_FIELD]
     for probe, label in enumerate(state.bonds):
         marks = dict.fromkeys(state.bonded_groups[probe], " (bonded)")
         marks |= dict.fromkeys(state.own_groups[probe], " (own)")
         order = np.argsort(-np.abs(shares[probe]), kind="stable")
-        sources = [state.groups[group] + marks.get(group, "") for group in order]
+        if state.num_companions:  # What is left of them is their periodic images.
+            marks = dict.fromkeys(marks, " (own, left out)")
+        sources = [names[group] + marks.get(group, "") for group in order]
         answer = Answer(label, means[probe], errors[probe], "MV/cm", 1)
         ranked = shares[probe, order], share_errors[probe, order]
         bonds.append(BondField(answer, series[:, probe], sources, *ranked))
         rankings.append(order)
     return bonds, rankings
+
+
+def _own_shares(readings: ProbeReadings, state: FieldState) -> list[Answer]:
+    """What each bond's own residues would add, if they were left out."""
+
+    def shares(item: ProbeReadings) -> Array:
+        whole = item.with_own_residues() or item
+        differences: Array = (whole.mean.projection - item.mean.projection)[: state.num_companions] / MV_PER_CM
+        return differences
+
+    if not state.num_companions:
+        return []
+    errors = readings.error_of(shares)
+    rows = zip(
+        state.bonds,
+        shares(readings),
+        np.broadcast_to(np.nan if errors is None else errors, len(state.bonds)),
+        strict=True,
+    )
+    return [Answer(f"Left out: the own residues of {label}", share, error, "MV/cm", 1) for label, share, error in rows]
 
 
 def _table(bond: BondField) -> Table:
@@ -180,11 +214,14 @@ def _table(bond: BondField) -> Table:
 def _methods(readings: ProbeReadings, state: FieldState, convergence: Convergence | None) -> str:
     is_periodic = readings.settings["setBoundary"] == "Periodic"
     summation = "by Ewald summation with conducting boundary conditions" if is_periodic else "by Coulomb's law"
+    dielectric = readings.settings.get("setScreening", "1")
+    medium = f"The charges' field was divided by a relative permittivity of {dielectric}. " * (dielectric != "1")
+    medium += "The uniform field that was applied is included. " * (readings.applied_group is not None)
     return (
         f"The electric field of the force field was computed with {SOFTWARE} from {count_samples(readings)}, "
         f"{summation} and without a cutoff. The field on a bond is the mean of the fields at its two atoms, projected "
         f"on the unit vector from the first to the second. Left out of the sources were "
-        f"{state.found['Left out']}. "
+        f"{state.found['Left out']}. {medium}"
         "A residue's contribution is the field of its atoms alone; the contributions add up to the total. "
         + reporting.describe_errors(convergence)
     )

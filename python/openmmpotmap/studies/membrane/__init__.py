@@ -7,35 +7,30 @@ potential and the voltage between the two sides.
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
-
-from openmmpotmap.messages import Keyword, refusal
-from openmmpotmap.messages import Message as Message
-from openmmpotmap.options import option
-from openmmpotmap.results.map import PotentialMap
-from openmmpotmap.studies.membrane.analysis import MembraneState
-from openmmpotmap.studies.membrane.report import MembraneReport
-from openmmpotmap.studies.reporting import STUDY, Report
-from openmmpotmap.studies.study import MapStudy, Subject
-
-if TYPE_CHECKING:
-    from openmmpotmap.forces.map_force import CutoffPotentialMap
-
-
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from openmmpotmap._types import Array, Indices, Mask
-from openmmpotmap.analysis.membranes import find_slabs
-from openmmpotmap.molecules.atoms import Atoms
-from openmmpotmap.molecules.composition import LOOKED_FOR, describe, find_composition
+from openmmpotmap.inputs.options import DIELECTRIC_HELP, FIELD_HELP
+from openmmpotmap.inputs.source import Input
+from openmmpotmap.messages import Keyword, refusal
+from openmmpotmap.molecules.composition import LOOKED_FOR, Composition, describe, find_composition, polymer_residues
+from openmmpotmap.options import option
+from openmmpotmap.results.map import PotentialMap
+from openmmpotmap.studies.membrane.analysis import MembraneState, applied_field_of
+from openmmpotmap.studies.membrane.layout import Layout
+from openmmpotmap.studies.membrane.report import MembraneReport
+from openmmpotmap.studies.reporting import STUDY, Report
+from openmmpotmap.studies.study import MapStudy, Subject
 from openmmpotmap.units import to_field, to_nanometers
+
+if TYPE_CHECKING:
+    from openmmpotmap.forces.map_force import CutoffPotentialMap
 
 # In nm. Planes cost little, so they are finer than the points that a pore needs.
 _PLANE_SMEARING, _PLANE_SPACING = 0.05, 0.025
 _PORE_SMEARING, _PORE_SPACING, _PORE_SPACING_ACROSS = 0.1, 0.1, 0.15
-_BIN = 0.1
 _MOST_FOLLOWED = 1500
 
 
@@ -48,16 +43,18 @@ class MembraneStudy(MapStudy):
     # fmt: off
     lipids: Any = option(
         None, STUDY, "selection", "the membrane (default: found by name or by its atoms)", metavar="SEL")
-    axis: str = option("z", STUDY, ("x", "y", "z"), "the membrane's normal (default: z)")
-    field: Any = option(None, STUDY, "field", "the uniform field that drove the run, in mV/Å")
+    axis: str | None = option(None, STUDY, ("x", "y", "z"), "the membrane's normal (default: found from the lipids)")
+    allow_curved: bool = option(False, STUDY, "switch", "average over planes even if the membrane is not flat")
+    dielectric: float | None = option(None, STUDY, "real", DIELECTRIC_HELP, metavar="EPS")
+    field: Any = option(None, STUDY, "field", FIELD_HELP)
     pore: Any = option(
-        None, STUDY, "selection", "the channel, whose centroid is on the pore (default with {field}: the solute)",
+        None, STUDY, "selection", "the channel, whose centroid is on the pore (default with a field: found)",
         metavar="SEL")
     pore_radius: Any = option(0.4, STUDY, "positive_length", "of the pore's cylinder (default: 4)")
     # fmt: on
 
     def __post_init__(self) -> None:
-        if self.axis not in ("x", "y", "z"):
+        if self.axis not in (None, "x", "y", "z"):
             raise refusal("{axis} must be x, y or z, not {!r}", self.axis)
         if not _PORE_SPACING_ACROSS <= self._radius <= 2:
             raise refusal("{pore_radius} must be from {} to 2 nm, not {:g} nm", _PORE_SPACING_ACROSS, self._radius)
@@ -67,19 +64,20 @@ class MembraneStudy(MapStudy):
         return float(to_nanometers(self.pore_radius, "the pore's radius"))
 
     @classmethod
-    def conditions(cls, result: PotentialMap) -> dict[str, list[float]]:
-        return {"the applied field, in kJ/mol/nm/e": MembraneState.of(result).field or [0, 0, 0]}
+    def applied_field_of(cls, result: PotentialMap) -> Array:
+        return applied_field_of(result)
 
-    def check(self, report: Report[PotentialMap]) -> None:
+    def check(self, report: Report[PotentialMap], source: Input | None = None) -> None:
         assert isinstance(report, MembraneReport)
-        if report.symmetrize and self.field is not None:
-            raise refusal("{symmetrize} would erase the voltage that {field} applies")
-        if report.baseline is not None and self.field is None:
+        has_field = self._field(source) is not None
+        if report.symmetrize and has_field:
+            raise refusal("{symmetrize} would erase the voltage that the applied field, or {field}, makes")
+        if report.baseline is not None and source is not None and not has_field:
             raise refusal("{baseline} needs {field}")
         report.read_baseline()
 
     def set_up(self, force: CutoffPotentialMap, subject: Subject) -> MembraneState:
-        atoms, normal = subject.atoms, "xyz".index(self.axis)
+        atoms = subject.atoms
         if subject.source is not None and subject.box is None:
             path = subject.source.structure.path
             raise refusal("{}: a membrane needs a periodic box; give frames with one, or {boxes}", path)
@@ -95,34 +93,71 @@ class MembraneStudy(MapStudy):
         parts = {name: mask for name, mask in parts.items() if mask.any()}
         words = {name.capitalize() if name not in ions else name: describe(atoms, mask) for name, mask in parts.items()}
 
+        layout = self._find_layout(subject, found)
+        normal = "xyz".index(self.axis or "z") if layout is None else layout.normal
+        axis, field = "xyz"[normal], self._field(subject.source)
+
         force.setRange(force.FullRange)
         force.setSamplesPerBlock(force.AutomaticBlocks)
+        subject.set_medium(force, self.dielectric)
+        if field is not None:
+            force.setAppliedField(field)
         for name, mask in parts.items():
-            force.addGroup(name, np.flatnonzero(mask), force.Potential | force.ChargeDensity | force.NumberDensity)
+            quantities = force.Potential | force.ChargeDensity | force.NumberDensity
+            force._add_atoms(name, np.flatnonzero(mask), quantities, subject.is_extra)
         # A fixed centre, target and size make the maps of replicas coincide.
         force.setCenteringTarget((0, 0, 0))
         force.setGridCenter((0, 0, 0))
         sides = None if subject.box is None else np.diag(subject.box)
-        channel = found.rest & (self.field is not None) if self.pore is None else atoms.mask(self.pore, "`pore`")
+        if self.pore is not None:
+            channel = atoms.mask(self.pore, "`pore`")
+        elif layout is None:
+            channel = found.rest & polymer_residues(atoms)[atoms.residue_indices] & (field is not None)
+        else:
+            channel = layout.find_channel(atoms, found.rest & (field is not None))
         if channel.any():
-            follows, words["Pore"] = "pore", f"along {self.axis} through the centroid of {describe(atoms, channel)}"
+            follows, words["Pore"] = "pore", f"along {axis} through the centroid of {describe(atoms, channel)}"
             _sample_points(force, channel, normal, sides)
         else:
-            followed = found.lipids
-            if subject.positions is not None and sides is not None:
-                heights = subject.checked_positions()[:, normal]
-                followed = _first_bilayer(atoms, found.lipids, found.water, heights, sides[normal])
+            followed = found.lipids if layout is None else layout.first_layer(atoms, found.lipids)
             follows = "lipids" if (followed == found.lipids).all() else "bilayer"
             _sample_planes(force, followed, normal, sides)
         return MembraneState(
             found=words,
-            axis=self.axis,
+            axis=axis,
             parts=list(parts),
             ions=list(ions),
             follows=follows,
             pore_radius=self._radius if channel.any() else None,
             field=None if self.field is None else to_field(self.field).tolist(),
+            allow_curved=self.allow_curved,
+            is_pore_guessed=self.pore is None and layout is None,
         )
+
+    def _field(self, source: Input | None) -> Array | None:
+        """The one that was given, or else that of the input. A simulation's own is known only to its Force."""
+        if self.field is not None:
+            return to_field(self.field)
+        field = None if source is None else source.structure.conditions.applied_field
+        if field is not None and np.isnan(field).any():
+            advice = "give a uniform one as {field}, or 0 0 0 to leave it out"
+            raise refusal("the run's applied field is not uniform and constant on all charges; " + advice)
+        return field
+
+    def _find_layout(self, subject: Subject, parts: Composition) -> Layout | None:
+        """None without positions. A membrane can buckle in the course of the frames, so some later ones count too."""
+        if subject.positions is None or subject.box is None:
+            return None
+        frame = subject.checked_positions(), subject.box
+        layout = (
+            Layout.find(parts, *frame) if self.axis is None else Layout.across("xyz".index(self.axis), parts, *frame)
+        )
+        if not self.allow_curved:
+            layout.check()
+            for positions, box, *_ in () if subject.source is None else subject.source.some_frames():
+                if box is not None and np.isfinite(positions).all():
+                    Layout.across(layout.normal, parts, positions, box).check()
+        return layout
 
 
 study_membrane = MembraneStudy.run
@@ -151,15 +186,3 @@ def _thinned(lipids: Mask) -> Indices:
     indices = np.flatnonzero(lipids)
     kept: Indices = indices[np.arange(len(indices)) * (np.sqrt(5) - 1) / 2 % 1 < _MOST_FOLLOWED / len(indices)]
     return kept
-
-
-def _first_bilayer(atoms: Atoms, lipids: Mask, water: Mask, heights: Array, length: float) -> Mask:
-    """All lipids, or those of one bilayer if there are several, whose common centroid could lie in either bath."""
-    count = max(round(length / _BIN), 1)
-    bins = np.floor(heights / length * count).astype(int) % count
-    in_bins = np.array([np.bincount(bins[mask], minlength=count) for mask in (lipids, water)], dtype=np.float64)
-    slabs = find_slabs(in_bins[0], in_bins[1], length / count)
-    if len(slabs) < 2:
-        return lipids
-    inside = lipids & np.isin(bins, min(slabs, key=lambda slab: slab[len(slab) // 2]))
-    return lipids & (atoms.count_by_residue(inside) > 0)[atoms.residue_indices]

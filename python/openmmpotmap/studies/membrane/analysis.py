@@ -11,11 +11,14 @@ from openmmpotmap._types import Array
 from openmmpotmap.analysis.membranes import (
     Bath,
     background,
+    check_layers,
     field_of,
     find_baths,
+    find_gap,
     find_slabs,
     mirrored,
     slab_center,
+    why_not_flat,
     wrapped,
 )
 from openmmpotmap.messages import Message, refusal
@@ -29,14 +32,23 @@ _VOLT = unit_size("V")
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class MembraneState(State):
-    """`axis` and `field` are the options."""
+    """`field` and `allow_curved` are the options."""
 
     axis: str
     parts: list[str]  # The names of the map's groups.
     ions: list[str]  # Those of them that are ions.
-    follows: str  # What the map is centred on: all the "lipids", one "bilayer" of several, or the "pore".
+    follows: str  # What the map is centred on: all the "lipids", one "bilayer" or monolayer, or the "pore".
     pore_radius: float | None  # In nm; None without a pore.
     field: list[float] | None
+    allow_curved: bool = False
+    is_pore_guessed: bool = False  # Whether the protein was taken for a channel, for lack of positions.
+    needs_uniform_field: bool = True  # The Force then refuses any other at its first sample.
+
+
+def applied_field_of(result: PotentialMap) -> Array:
+    """The one that the study was given, or else the System's. An earlier release's result does not record that."""
+    known = (MembraneState.of(result).field, result.run.applied_field, (0, 0, 0))
+    return np.array(next(field for field in known if field is not None), dtype=np.float64)
 
 
 class MembraneAnalysis:
@@ -47,10 +59,14 @@ class MembraneAnalysis:
     Attributes:
         heights: The planes' distances from the bilayer's centre, rising.
         applied: The applied field along the normal, in V/nm.
+        core: What lies at the height 0: a bilayer's "centre", or the "air" between two monolayers.
+        pore_radius: None if there is no pore.
         doubts: What a reader should be warned of.
     """
 
-    def __init__(self, result: PotentialMap, field: Any = None, symmetrize: bool = False) -> None:
+    def __init__(
+        self, result: PotentialMap, field: Any = None, symmetrize: bool = False, allow_curved: bool = False
+    ) -> None:
         state = MembraneState.of(result)
         if result.applied_field is not None:
             raise refusal("report the map as it was sampled, and give {field} to the report")
@@ -63,19 +79,32 @@ class MembraneAnalysis:
         self._step = float(result.spacing[self._normal])
         self.length = self._step * result.shape[self._normal]
         self.doubts: list[str] = []
-        field = state.field if field is None else field
-        vector = np.zeros(3) if field is None else to_field(field) / _VOLT
+        self.core, self.are_monolayers = "centre", False
+        vector = (applied_field_of(result) if field is None else to_field(field)) / _VOLT
+        if np.isnan(vector).any():
+            raise refusal("the run's applied field was not uniform; give the report a uniform one as {field}")
         self.applied = float(vector[self._normal])
         if np.delete(vector, self._normal).any():
             self.doubts.append(f"only the applied field's component along {self.axis} is counted")
 
         lipids, water = (self._planes(result.of_group(name, Quantity.NUMBER_DENSITY)) for name in ("lipids", "water"))
+        if not (allow_curved or state.allow_curved):
+            if state.follows == "pore" and why_not_flat(lipids, water, self._step):
+                advice = Message("if they are no channel, give positions, or an empty list as {pore}")
+                raise refusal("the membrane is not flat, or does not move with the atoms of the pore; {}", advice)
+            check_layers(lipids, water, self._step, self.axis)
+        elif reason := why_not_flat(lipids, water, self._step):
+            self.doubts.append(f"the membrane is not flat, so these are not the potentials across it: {reason}")
         heights = result.coordinates()[self._normal]
         self.center = self._locate(heights, lipids, water, float(result.centering_target[self._normal]))
         heights = wrapped(heights - self.center, self.length)
         self._order = np.argsort(heights)
         self.heights: Array = heights[self._order]
         self.lipids: Array = lipids[self._order]
+        self.pore_radius = state.pore_radius
+        if state.is_pore_guessed and self.pore_radius is not None:
+            rest = self._profile(result.of_group("rest", Quantity.NUMBER_DENSITY))
+            self.pore_radius = self.pore_radius if np.interp(0, self.heights, rest) > 0.01 * rest.max() else None
         self.baths = find_baths(self.heights, self.lipids, water[self._order], self._step)
         if not self.baths.are_bulk:
             self.doubts.append("lipids reach every plane of water, so the zero is in the wettest planes, not in bulk")
@@ -87,24 +116,22 @@ class MembraneAnalysis:
         return means
 
     def _locate(self, heights: Array, lipids: Array, water: Array, target: float) -> float:
-        """The bilayer's centre, which centring has held near its target unless it followed a pore."""
+        """The centre of the bilayer that is nearest to the centring target, or of the gap between two monolayers."""
         slabs = find_slabs(lipids, water, self._step)
-        if not slabs or lipids.min() > 0.3 * lipids.max():
-            self.doubts.append(
-                Message("the lipids form no layer across {}; if its normal is another, give {axis}", self.axis)
-            )
+        if not slabs:
             return target
-        if len(slabs) > 1 and self.state.follows == "lipids":
-            self.doubts.append(
-                f"there are {len(slabs)} bilayers, and the centroid of them all can jump from one compartment to the "
-                "other; give forMembrane the positions, so that it follows one"
-            )
-        elif self.state.follows == "lipids":
+        centers = [slab_center(slab, lipids, heights, self._step) for slab in slabs]
+        nearest = int(np.abs(wrapped(np.array(centers) - target, self.length)).argmin())
+        slab, offset = slabs[nearest], float(wrapped(np.array(centers[nearest] - target), self.length))
+        if len(gap := find_gap(slab, lipids, self._step)):
+            matter = sum(self._planes(self.result.of_group(name, Quantity.NUMBER_DENSITY)) for name in self.parts)
+            self.core = "air" if len(find_gap(slab, np.asarray(matter), self._step)) else "centre"
+            self.are_monolayers = True
+            return float(heights[gap[0]] + self._step * (len(gap) - 1) / 2)
+        if self.state.follows == "lipids" and len(slabs) == 1:
             # Centring follows only some of the atoms, whose centroid is a little off.
-            return target + float(np.average(wrapped(heights - target, self.length), weights=lipids))
-        centers = np.array([slab_center(slab, lipids, heights, self._step) for slab in slabs])
-        offsets = wrapped(centers - target, self.length)
-        return target + float(offsets[np.abs(offsets).argmin()])
+            return target + offset + float(np.average(wrapped(heights - target - offset, self.length), weights=lipids))
+        return target + offset
 
     def _profile(self, item: PotentialMap) -> Array:
         values = self._planes(item)[self._order]
@@ -135,7 +162,10 @@ class MembraneAnalysis:
         for name in self.parts:
             periodic, charge, number = (self._profile(item.of_group(name, quantity)) for quantity in Quantity)
             periodic = periodic / _VOLT
-            parabola, slope = (part / _VOLT for part in background(charge, self.heights, self._step))
+            parabola, slope = (
+                part / _VOLT / (self.result.method.dielectric or 1)
+                for part in background(charge, self.heights, self._step)
+            )
             potential, field = periodic - parabola, field_of(periodic, self._step) - slope
             rows.append([potential - self._zero(potential), field, charge, number])
         field = field_of(self._profile(item) / _VOLT, self._step) + self.applied
@@ -156,7 +186,7 @@ class MembraneAnalysis:
 
     def pore_potential(self, item: PotentialMap) -> Array:
         """Inside the cylinder, with the zero and the ramp of `potential`."""
-        _, means = item.profile(self.axis, radius=self.state.pore_radius, center=self.result.centering_target)
+        _, means = item.profile(self.axis, radius=self.pore_radius, center=self.result.centering_target)
         inside: Array = (means[self._order] - self._zero(self._profile(item))) / _VOLT + self.ramp
         return inside
 
@@ -169,7 +199,7 @@ class MembraneAnalysis:
         voltage = -self.applied * self.length
         if baseline is not None:
             other = MembraneAnalysis(baseline) if registry.name_of(baseline) == "membrane" else None
-            if other is None or (other.axis, other.state.pore_radius) != (self.axis, self.state.pore_radius):
+            if other is None or (other.axis, other.pore_radius) != (self.axis, self.pore_radius):
                 raise refusal("{baseline} must be a membrane study with the same {pore}, {pore_radius} and {axis}")
             if other.applied == self.applied:
                 raise refusal("{baseline} must be a run at another field, usually none")

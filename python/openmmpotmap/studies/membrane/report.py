@@ -28,9 +28,10 @@ _UNITS = ("V", "V/nm", "e/nm^3", "1/nm^3")
 
 @dataclass(frozen=True, kw_only=True)
 class MembraneReport(Report[PotentialMap]):
-    """`field` replaces the one that the study was set up with."""
+    """`field` and `allow_curved` replace those that the study was set up with."""
 
     field: Any = None
+    allow_curved: bool = False
     symmetrize: bool = option(False, STUDY, "switch", "average the two leaflets")
     baseline: PotentialMap | PathLike | None = option(None, STUDY, "file", _BASELINE_HELP, metavar="NPZ")
 
@@ -42,7 +43,7 @@ class MembraneReport(Report[PotentialMap]):
         return _draw(study, _panels(study, *mean_and_error(result, study.profiles)))
 
     def write(self, result: PotentialMap, folder: Path) -> Page:
-        study, baseline = MembraneAnalysis(result, self.field, self.symmetrize), self.read_baseline()
+        study, baseline = MembraneAnalysis(result, self.field, self.symmetrize, self.allow_curved), self.read_baseline()
         values, errors = mean_and_error(result, study.profiles)
         (dipole, voltage), (dipole_error, voltage_error) = mean_and_error(result, study.numbers)
         volt = unit_size("V")
@@ -51,32 +52,35 @@ class MembraneReport(Report[PotentialMap]):
             result, subject, _TARGET_ERROR, of=lambda item: study.potential(item) * volt, units="V"
         )
 
-        answers = [Answer("Dipole potential: centre minus water", dipole, dipole_error, "V", 3)]
+        answers = [Answer(f"Dipole potential: {study.core} minus water", dipole, dipole_error, "V", 3)]
         if not self.symmetrize:
             answers.append(Answer("Voltage: upper side minus lower", 1000 * voltage, 1000 * voltage_error, "mV", 0))
         if study.applied:
             answers.append(Answer("Applied voltage", -1000 * study.applied * study.length, np.nan, "mV", 0))
         columns, panels = _columns(study, values, errors), _panels(study, values, errors)
-        if study.state.pore_radius is not None:
+        if study.pore_radius is not None:
             pore = mean_and_error(result, study.pore_potential)
             columns["pore potential (V)"], columns["pore potential standard error (V)"] = pore
             panels.append(Panel("Along the pore", "Potential (V)", [Curve("", *pore)]))
-        if study.state.pore_radius is not None and study.applied:
+        if study.pore_radius is not None and study.applied:
             share = study.pore_share(baseline)
             columns["pore share of voltage"], columns["pore share standard error"] = share
-            panels.append(Panel("Voltage dropped along the pore", "Share of the applied voltage", [Curve("", *share)]))
-            middle, error = (100 * float(np.interp(0, study.heights, line)) for line in share)
-            answers.append(Answer("Share dropped at the pore's middle", middle, error, "%", 0))
+            title = "Voltage dropped along the pore" if baseline else "The same, with the pore's own potential in it"
+            panels.append(Panel(title, "Share of the applied voltage", [Curve("", *share)]))
             if baseline is None:
-                fact = "the share of the voltage includes the pore's own potential, which can be far larger"
-                study.doubts.append(Message("{}; to take that out, give a run without the field as {baseline}", fact))
+                fact = "the share of the voltage that drops along the pore needs the pore's own potential taken out"
+                study.doubts.append(Message("{}; give a run without the field as {baseline}", fact))
+            else:
+                middle, error = (100 * float(np.interp(0, study.heights, line)) for line in share)
+                answers.append(Answer("Share dropped at the pore's middle", middle, error, "%", 0))
         elif baseline is not None:
             raise refusal("{baseline} needs {field} and a pore")
         write_table(folder / "profiles.csv", columns)
 
         bands = "" if convergence is None else f" Bands span {BANDS}."
+        origin = "midway between the monolayers' tails" if study.are_monolayers else "the bilayer's centre"
         caption = (
-            f"Electrostatics across the membrane. {study.axis} is measured from the bilayer's centre, and the "
+            f"Electrostatics across the membrane. {study.axis} is measured from {origin}, and the "
             f"potential from bulk water. The lipids lie in the tinted range.{bands}"
         )
         png = _draw(study, panels)
@@ -160,6 +164,10 @@ def _table(study: MembraneAnalysis, values: Array, errors: Array) -> Table:
 
 def _introduce(study: MembraneAnalysis) -> str:
     text = f"The mean potential of every charge across the membrane, from {count_samples(study.result)}. "
+    if study.are_monolayers:
+        text += "There are two monolayers on a slab of water. "
+    if (dielectric := study.result.method.dielectric) not in (None, 1):
+        text += f"It is divided by the run's relative permittivity, {dielectric:g}. "
     if not study.baths.are_one:
         return text + "There are two compartments of water, and the zero is in the one below the bilayer."
     if study.applied:
@@ -167,13 +175,13 @@ def _introduce(study: MembraneAnalysis) -> str:
     if study.is_symmetrized:
         return text + "The two leaflets are averaged."
     return text + (
-        "The water above and below is one periodic bath, and no field was given, so the voltage between the sides "
+        "The water above and below is one periodic bath, and no field was applied, so the voltage between the sides "
         "should be 0 within its error."
     )
 
 
 def _methods(study: MembraneAnalysis, convergence: Convergence | None) -> str:
-    result, radius = study.result, study.state.pore_radius
+    result, radius = study.result, study.pore_radius
     smearing = angstroms(result.method.smearing or 0)
     followed = "the pore's atoms" if radius else "the lipids"
     bulk = angstroms(study.length * len({*study.baths.lower.planes, *study.baths.upper.planes}) / len(study.heights))
@@ -186,6 +194,8 @@ def _methods(study: MembraneAnalysis, convergence: Convergence | None) -> str:
         "potential of a charged part leaves out that of its neutralising background, a parabola about the bilayer's "
         f"centre. The profiles were {'' if study.is_symmetrized else 'not '}symmetrised. "
     )
+    if result.method.dielectric not in (None, 1):
+        text += f"The charges' potential was divided by the run's relative permittivity, {result.method.dielectric:g}. "
     if study.applied:
         text += f"The linear potential of the applied field, {100 * study.applied:.4g} mV/Å, was added. "
     if radius:

@@ -45,6 +45,8 @@ from openmmpotmap.analysis.solvent import WATER_DIELECTRIC, debye_length
 from openmmpotmap.molecules.atoms import Atoms
 from openmmpotmap.molecules.composition import (
     LOOKED_FOR,
+    MOST_BOUND_LIPIDS,
+    SALT_ELEMENTS,
     Composition,
     describe,
     find_composition,
@@ -56,9 +58,7 @@ from openmmpotmap.units import to_kelvins
 
 _MOST_POINTS = 2_000_000
 _WIDEST_SPACING = 0.15  # nm; a wider one would not resolve the smearing.
-_MOST_BOUND_LIPIDS = 15
 _METAL_BOND = 0.3  # nm
-_SALT_ELEMENTS = ("Li", "Na", "K", "Rb", "Cs", "F", "Cl", "Br", "I")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -156,11 +156,11 @@ def _describe_parts(
 def _find_solute(atoms: Atoms, parts: Composition, positions: Array, box: Array | None) -> Mask:
     """The rest, with a few lipids, which are ligands, and the metals that it binds."""
     solute = parts.rest.copy()
-    if np.count_nonzero(atoms.count_by_residue(parts.lipids)) <= _MOST_BOUND_LIPIDS:
+    if np.count_nonzero(atoms.count_by_residue(parts.lipids)) <= MOST_BOUND_LIPIDS:
         solute |= parts.lipids
     donors = positions[solute & np.isin(atoms.elements, ("N", "O", "S"))]
     for ions in parts.ions.values():
-        for ion in np.flatnonzero(ions & ~np.isin(atoms.elements, ("", *_SALT_ELEMENTS))):
+        for ion in np.flatnonzero(ions & ~np.isin(atoms.elements, ("", *SALT_ELEMENTS))):
             offsets = donors - positions[ion]
             offsets += 0 if box is None else image_shifts(offsets, box)
             if np.count_nonzero(np.linalg.norm(offsets, axis=1) < _METAL_BOND) >= 2:

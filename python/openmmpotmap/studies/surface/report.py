@@ -77,7 +77,7 @@ class SurfaceReport(Report[PotentialMap]):
             png = draw_profiles(distances * ANGSTROMS_PER_NM, "Distance from the nearest atom (Å)", [panel])
             pictures.append(Picture(png, f"The concentration of ions around the molecule. Bands span {BANDS}."))
 
-        scripts = viewer_scripts("structure.pdb", "potential.dx", surface.limit, "kT/e", is_solute=True)
+        scripts = viewer_scripts("structure.pdb", "potential.dx", surface.limit, "kT/e")
         page = Page(
             title="Surface potential",
             introduction=_introduce(study),
