@@ -23,6 +23,7 @@ _LAZY_NAMES = {
     "MapOptions": "trajectory.options",
     "map_trajectory": "trajectory.mapping",
     "PotentialMapAnalysis": "trajectory.analysis",
+    "prepare": "inputs.deposited",
     "read_pqr": "readers.pqr",
     "self_test": "selftest",
     **{f"study_{name}": f"studies.{name}" for name in registry.STUDIES},
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from openmmpotmap.forces.map_reporter import PotentialMapReporter as PotentialMapReporter
     from openmmpotmap.forces.probe_force import FieldProbes as FieldProbes
     from openmmpotmap.forces.probe_reporter import FieldProbesReporter as FieldProbesReporter
+    from openmmpotmap.inputs.deposited import prepare as prepare
     from openmmpotmap.messages import PotentialMapWarning as PotentialMapWarning
     from openmmpotmap.readers.pqr import PQRFile as PQRFile
     from openmmpotmap.readers.pqr import read_pqr as read_pqr

@@ -89,6 +89,11 @@ def shared_data():
 
 
 @pytest.fixture
+def in_scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
 def potmap(tmp_path, capfd, monkeypatch):
     """The potmap command, run in this process with `tmp_path` as its working folder."""
     from command_support import Command

@@ -3,12 +3,12 @@
 import pickle
 import subprocess
 import sys
-from pathlib import Path
 
 import browser
+import deposits
 import numpy as np
 import pytest
-from openmm import Vec3, app, unit
+from openmm import app
 from openmmpotmap import CutoffPotentialMap, PotentialMap, PotentialMapWarning, study_surface
 from openmmpotmap.studies.surface import SurfaceStudy
 from scipy.ndimage import laplace
@@ -124,31 +124,19 @@ def test_with_a_checkpoint_even_a_few_frames_keep_their_water(potmap, tmp_path):
     assert "water" in PotentialMap.load(tmp_path / "out" / "surface.npz").groups
 
 
-def test_a_deposited_structure_gets_hydrogens_and_charges(potmap, tmp_path):
-    """Leu-Ser-Asp-Glu-Asp without its terminus, with a ligand, a water and a crystal's cell."""
-    pdb = app.PDBFile(str(Path(app.__file__).parent / "data" / "test.pdb"))
-    model = app.Modeller(pdb.topology, pdb.positions)
-    model.delete([atom for atom in pdb.topology.atoms() if atom.residue.index > 4 or atom.element.symbol == "H"])
-    others, _ = build([("LIG", [("C1", "C", 0), ("O1", "O", 0)]), ("HOH", [("O", "O", 0)])])
-    model.add(others, [Vec3(0, 0, 0), Vec3(0.14, 0, 0), Vec3(1, 0, 0)] * unit.nanometer)
-    app.PDBFile.writeFile(model.topology, model.positions, str(tmp_path / "crystal.pdb"))
-    outcome = potmap("surface", "crystal.pdb", "-o", "out", "--salt", 0)
-    assert outcome.code == 0 and "left out 1 LIG" in outcome.err and "5 amino acids (71 atoms)" in outcome.out
-    assert "hydrogens were added for pH 7" in page_text(tmp_path / "out")
-    # The flux of the field out of the grid is that of the net charge, -2 e.
+def test_a_deposited_structure_is_completed(potmap, tmp_path):
+    """Leu-Ser-Asp-Glu-Asp without OXT, with a sulfate, a water and a crystal's cell."""
+    chain = deposits.villin(1, 5)
+    others = deposits.compound("SO4", shift=chain[0].position + 5) + deposits.ion("HOH", "O", (0, 0, 0), 102)
+    deposits.write(chain + others, "CRYST1   30.000   40.000   50.000  90.00  90.00  90.00 P 21 21 21    4\n")
+    outcome = potmap("surface", "a.pdb", "-o", "out", "--salt", 0)
+    assert outcome.code == 0 and not outcome.err and "5 amino acids, 1 SO4 (77 atoms)" in outcome.out
+    assert "water (1 HOH)" in page_text(tmp_path / "out") and "SO4 101 (−2 e)" in page_text(tmp_path / "out")
+    # The flux of the field out of the grid is that of the net charge.
     result = PotentialMap.load(tmp_path / "out" / "surface.npz")
     laplacian = laplace(result.values)[1:-1, 1:-1, 1:-1]
-    assert -laplacian.sum() * result.spacing[0] * 78.5 / (4 * np.pi * K) == pytest.approx(-2, abs=0.05)
-
-    with pytest.warns(PotentialMapWarning, match="left out 1 LIG"):
-        called = study_surface("crystal.pdb", salt=0)
-    assert called.warnings == result.warnings and called.study.count("hydrogens were added") == 1
-    assert np.abs(called.values - result.values).max() < 0.1 * np.abs(result.values).max()
-
-    model.delete([atom for atom in model.topology.atoms() if atom.name == "OD1"])
-    app.PDBFile.writeFile(model.topology, model.positions, str(tmp_path / "partial.pdb"))
-    outcome = potmap("surface", "partial.pdb", "-o", "out")
-    assert outcome.code == 2 and "PDB2PQR" in outcome.err
+    assert -laplacian.sum() * result.spacing[0] * 78.5 / (4 * np.pi * K) == pytest.approx(-5, abs=0.05)
+    np.testing.assert_allclose(study_surface("a.pdb", salt=0).values, result.values, atol=1e-3)
 
 
 def test_refusals_name_the_option(potmap, tmp_path):

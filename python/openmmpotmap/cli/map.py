@@ -10,7 +10,7 @@ from pathlib import Path
 from openmmpotmap._files import back_up
 from openmmpotmap.cli.arguments import add_output_arguments, check_outputs, save_maps
 from openmmpotmap.cli.running import Outcome, add_input_arguments, given_for, run_job
-from openmmpotmap.cli.summary import print_summary
+from openmmpotmap.cli.summary import print_facts, print_summary
 from openmmpotmap.forces.map_force import CutoffPotentialMap
 from openmmpotmap.formats import group_paths, marked
 from openmmpotmap.results.map import PotentialMap
@@ -66,4 +66,5 @@ def _write(outcome: Outcome[CutoffPotentialMap, PotentialMap], arguments: argpar
     paths = save_maps({marked(path, mark): item for path, item in maps.items()}, arguments)
     outcome.stop_if_partial(paths)
     if not arguments.quiet:
+        print_facts(outcome.job.source.structure.account)
         print_summary(result, arguments, paths, **outcome.summary())

@@ -75,6 +75,12 @@ def print_rows(rows: Mapping[str, str]) -> None:
             print(f"{title + ':':8}{textwrap.indent(text, ' ' * 8).lstrip()}")
 
 
+def print_facts(facts: Mapping[str, str]) -> None:
+    """Rows of prose."""
+    for title, text in facts.items():
+        print(textwrap.fill(f"{title}: {text}", 110, subsequent_indent="  ", break_on_hyphens=False))
+
+
 def print_summary(result: PotentialMap, arguments: argparse.Namespace, paths: list[str], **more: str) -> None:
     """`more` holds further rows, by title."""
     errors = result.convergence(units=arguments.units, temperature=arguments.temperature)

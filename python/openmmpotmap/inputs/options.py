@@ -11,6 +11,7 @@ _Pairs = tuple[tuple[str, str], ...]
 INPUT, POTENTIAL = "charges and frames", "potential"
 DIELECTRIC_HELP = "the run's relative permittivity, such as Martini's 15 (default: a TPR file's, else 1)"
 FIELD_HELP = "the uniform field that acted in the run, in mV/Å (default: that of the System or the TPR file)"
+DEPOSITED = "a PDB or mmCIF file on its own, which is completed"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +27,14 @@ class InputOptions:
     charges: Any = option(
         None, INPUT, "text", "in e: one for each atom, or a row of them for each frame stored", metavar="NPY",
         stands_for="setCharges")
+    ph: float | None = option(
+        None, DEPOSITED, "real", "protonate it for this pH, with PROPKA (default: the usual states at pH 7)",
+        metavar="PH")
+    ligands: Any = option(
+        None, DEPOSITED, "named", "a group's SMILES, net charge or SDF file, or a MOL2 or PQR file with its charges; "
+        "may be repeated", metavar="NAME=WHAT", flag="--ligand")
+    leave_out: Any = option(
+        None, DEPOSITED, "words", "groups such as GOL or 'A:SO4 301', or a chain as B:", metavar="NAME")
     boxes: Any = option(
         None, INPUT, "cell", "replaces the frames' own: 3 sides, 3 sides and 3 angles, or 3 vectors", metavar="Å",
         flag="--box")

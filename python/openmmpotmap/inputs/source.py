@@ -15,6 +15,7 @@ from openmmpotmap.inputs.boundary import check_fit, choose_periodic
 from openmmpotmap.inputs.charges import assign_charges
 from openmmpotmap.inputs.choice import choose_frames, read_times
 from openmmpotmap.inputs.four_sites import FourSiteWater
+from openmmpotmap.inputs.deposited import completed
 from openmmpotmap.inputs.options import InputOptions
 from openmmpotmap.inputs.weights import find_weights
 from openmmpotmap.messages import Message, refusal, warn
@@ -31,12 +32,9 @@ from openmmpotmap.readers.registry import extension_of, open_frames, open_struct
 class Input:
     """Creating it opens and checks every file, and reads a few frames."""
 
-    def __init__(
-        self, structure: Any, trajectories: Sequence[Any], options: InputOptions, charges_from: str = ""
-    ) -> None:
-        """`charges_from` names the source of charges that the user did not choose."""
-        self.charges_from = charges_from
+    def __init__(self, structure: Any, trajectories: Sequence[Any], options: InputOptions) -> None:
         structure, *others = _flatten(structure, trajectories)
+        structure = completed(structure, others, options)
         self._has_own_charges = options.charges is None and options.system is None and options.forcefield is None
         self.structure = atoms = open_structure(structure, options.structure_format, self._has_own_charges)
         charge_rows, self.solver, is_system_periodic = assign_charges(atoms, options)

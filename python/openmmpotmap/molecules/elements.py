@@ -37,18 +37,18 @@ def are_beads(names: Texts, residue_names: Texts, masses: Array | None) -> bool:
 def find_elements(given: list[str], names: Texts, is_alone: list[bool], masses: Array | None, is_coarse: bool) -> Texts:
     """The given elements, completed. `is_alone` marks the residues of one particle. Beads count as atoms."""
     if is_coarse:
-        guessed = map(_element_named, names.tolist(), is_alone)
+        guessed = map(element_named, names.tolist(), is_alone)
         return np.where(np.isin(names, _WATER_BEAD_SITES), "", [symbol or "C" for symbol in guessed])
     symbols = ["H" if symbol == "D" else symbol for symbol in given]
     if masses is None or not masses.any():
-        return np.array(symbols if any(symbols) else list(map(_element_named, names.tolist(), is_alone)), np.str_)
+        return np.array(symbols if any(symbols) else list(map(element_named, names.tolist(), is_alone)), np.str_)
     rows = symbols or [""] * len(names), names.tolist(), is_alone, masses.tolist()
     return np.array(list(map(_element_of, *rows)), np.str_)
 
 
 @functools.lru_cache(maxsize=4096)
 def _element_of(given: str, name: str, is_alone: bool, mass: float) -> str:
-    symbol = given or _element_named(name, is_alone)
+    symbol = given or element_named(name, is_alone)
     if mass < _LIGHTEST_ATOM:  # GROMACS can make hydrogens virtual sites.
         return "H" if symbol == "H" else ""
     return symbol or _element_weighing(mass) or _element_weighing(mass + _DRUDE_MASS)
@@ -63,7 +63,7 @@ def _element_weighing(mass: float) -> str:
 
 
 @functools.lru_cache(maxsize=4096)
-def _element_named(name: str, is_alone: bool) -> str:
+def element_named(name: str, is_alone: bool) -> str:
     """CA is calcium in a residue of its own, and carbon in any other."""
     letters = "".join(filter(str.isalpha, name)).upper()
     if letters in _CHARMM_IONS and (is_alone or letters == name):

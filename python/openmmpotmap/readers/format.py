@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from openmmpotmap._files import check_readable, open_bytes
 from openmmpotmap._libraries import attempt
+from openmmpotmap.molecules.preparation.deposit import Deposit
 from openmmpotmap.readers.frames import FrameFile
 from openmmpotmap.readers.structure import Structure
 
@@ -20,7 +21,7 @@ class Format:
         fits: A pattern for the start that confirms the extension. Such a format comes before one that has none.
         signature: A pattern for the start that proves the format, whatever the file is called.
         may_be_piped: Whether the extension alone decides, since the file can be read only once.
-        has_charges: False if its structures never have any.
+        read_deposit: For a format without charges, whose structures can be completed.
         has_names: False if its atoms have none by which a selection could find them in an alignment's reference.
         refusal: Why it cannot be read at all, and the way out.
     """
@@ -31,7 +32,7 @@ class Format:
     fits: bytes | None = None
     signature: bytes | None = None
     may_be_piped: bool = False
-    has_charges: bool = True
+    read_deposit: Callable[[str], Deposit] | None = None
     has_names: bool = True
     refusal: str = ""
 

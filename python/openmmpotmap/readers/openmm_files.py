@@ -16,11 +16,13 @@ from openmmpotmap._files import check_readable, open_text
 from openmmpotmap._libraries import attempt, mdanalysis
 from openmmpotmap._types import Array
 from openmmpotmap.messages import Message
+from openmmpotmap.readers.cif_records import name_chains_as_authors, read_cif_deposit
 from openmmpotmap.readers.format import Format, read_head
 from openmmpotmap.readers.frames import Frame, FrameFile, FrameList
 from openmmpotmap.readers.libraries import as_stream, from_quantities, read_coordinates
 from openmmpotmap.readers.others import format_named
 from openmmpotmap.readers.structure import MISNAMED, Conditions, Structure, from_topology, to_numbers
+from openmmpotmap.readers.pdb_records import check_record, read_pdb_deposit
 from openmmpotmap.readers.text import Span, TextFrames, time_in
 from openmmpotmap.units import from_angstroms
 
@@ -92,6 +94,7 @@ def _read_pdb(path: str) -> Structure:
 
 def _read_cif(path: str) -> Structure:
     file, text = attempt(path, "read a structure", lambda: _parse_cif(path), MISNAMED)
+    name_chains_as_authors(path, text, file.topology)
     structure = from_topology(path, file.topology, lambda: _frames_of(path, file, text))
     structure.conditions = _conditions_of(structure, text)
     return structure
@@ -146,7 +149,8 @@ def _first_model(path: str) -> tuple[str, bool]:
     lines = []
     has_ended = has_more_models = False
     with open_text(path) as file:
-        for line in file:
+        for number, line in enumerate(file, 1):
+            check_record(path, number, line)
             if not has_ended or line.startswith("CONECT"):
                 lines.append(line)
             has_more_models |= has_ended and line.startswith(("ATOM", "HETATM"))
@@ -172,10 +176,16 @@ def read_system(path: str) -> Any:
 
 
 FORMATS = (
-    Format("pdb ent", _read_pdb, PdbFrames, has_charges=False),
+    Format("pdb ent", _read_pdb, PdbFrames, read_deposit=read_pdb_deposit),
     # NAMD writes its coordinates as text, too.
-    Format("coor namdbin", _read_pdb, PdbFrames, fits=rb"(?ms).*^(ATOM  |HETATM|CRYST1|REMARK)", has_charges=False),
-    Format("cif mmcif pdbx", _read_cif, _open_cif, has_charges=False),
+    Format(
+        "coor namdbin",
+        _read_pdb,
+        PdbFrames,
+        fits=rb"(?ms).*^(ATOM  |HETATM|CRYST1|REMARK)",
+        read_deposit=read_pdb_deposit,
+    ),
+    Format("cif mmcif pdbx", _read_cif, _open_cif, read_deposit=read_cif_deposit),
     Format(
         "xml",
         fits=rb"(?s).*<System",

@@ -27,7 +27,7 @@ FORMATS = (
 
 def extension_of(path: str) -> str:
     """In lower case, without a compression's or a serial number. LAMMPS and Amber also put it first, or alone."""
-    words = re.sub(r"(\.\d+)*(\.gz|\.bz2)?$", "", os.path.basename(path).lower()).split(".")
+    words = re.sub(r"((?<=\.pdb)\d+|(\.\d+)*)(\.gz|\.bz2)?$", "", os.path.basename(path).lower()).split(".")
     is_known = any(words[-1] in form.extensions.split() for form in FORMATS)
     return words[0] if words[0] in ("data", "dump") and not is_known else words[-1]
 
@@ -48,11 +48,11 @@ def identify(path: str, named: str | None = None) -> Format:
 def open_structure(item: Any, named: str | None = None, needs_charges: bool = False) -> Structure:
     """A file, or an object in memory. With `needs_charges`, a format that has none is refused unread."""
     if not is_path(item):
-        return memory.to_structure(item)
+        return item if isinstance(item, Structure) else memory.to_structure(item)
     path, form = _readable(item, named)
     if form.read_structure is None:
         raise ValueError(f"{path}: holds only coordinates; name a structure with charges first, and this after it")
-    if needs_charges and not form.has_charges:
+    if needs_charges and form.read_deposit is not None:
         raise refusal("{}: the structure has no charges; give {forcefield} or {system}, or use a PQR file", path)
     return form.read_structure(path)
 

@@ -4,7 +4,7 @@ import fnmatch
 import functools
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -77,6 +77,8 @@ class Structure:
     conditions: Conditions = Conditions()
     hosts: Indices | None = None
     """The atom that each particle is a part of, where a System tells."""
+    account: dict[str, str] = field(default_factory=dict)
+    """By heading, what was done to the file without the user's asking, such as where its charges are from."""
 
     @functools.cached_property
     def atoms(self) -> Atoms:
@@ -137,8 +139,8 @@ class Structure:
             return self._universe
 
         def knows(universe: Any, word: str) -> bool:
-            fields = (getattr(universe.atoms, field, ()) for field in ("names", "resnames", "segids"))
-            return any(fnmatch.filter(set(field), word) for field in fields)
+            columns = (getattr(universe.atoms, name, ()) for name in ("names", "resnames", "segids"))
+            return any(fnmatch.filter(set(column), word) for column in columns)
 
         words = set(re.findall(r"[^\s()]+", selection))
         is_own = not words.isdisjoint(("tempfactor", "occupancy", "altloc", "altLoc", "record_type")) or any(

@@ -151,7 +151,10 @@ class Study(abc.ABC, Generic[Force, Reported]):
         return job, [without_folders(text, paths) for text in texts]
 
     def _attach(self, force: Force, subject: Subject) -> Force:
-        force._cpp.setStudyState(self.set_up(force, subject).to_text(self.name))
+        state = self.set_up(force, subject)
+        if subject.source is not None:
+            state = replace(state, found=subject.source.structure.account | state.found)
+        force._cpp.setStudyState(state.to_text(self.name))
         return force
 
     def files_in(self, folder: Path) -> list[Path]:

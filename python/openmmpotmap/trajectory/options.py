@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from openmmpotmap.inputs.options import DIELECTRIC_HELP, FIELD_HELP, INPUT, POTENTIAL, InputOptions
+from openmmpotmap.inputs.options import DEPOSITED, DIELECTRIC_HELP, FIELD_HELP, INPUT, POTENTIAL, InputOptions
 from openmmpotmap.messages import refusal, warn
 from openmmpotmap.options import declarations, describe_fields, option
 
@@ -24,7 +24,7 @@ _XYZ = ("X", "Y", "Z")
 _QUANTITIES = {"potential": "Potential", "charge": "ChargeDensity", "number": "NumberDensity"}
 _GRID = "grid"
 _FOLLOWING, _GROUPS, _LONG, _DEVICE = "following the solute", "groups", "long runs", "device"
-SECTIONS = INPUT, POTENTIAL, _GRID, _FOLLOWING, _GROUPS, _LONG, _DEVICE
+SECTIONS = INPUT, DEPOSITED, POTENTIAL, _GRID, _FOLLOWING, _GROUPS, _LONG, _DEVICE
 """In the order of a command's help."""
 
 

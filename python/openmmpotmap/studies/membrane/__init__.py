@@ -6,6 +6,7 @@ potential and the voltage between the two sides.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,10 @@ from openmmpotmap.inputs.options import DIELECTRIC_HELP, FIELD_HELP
 from openmmpotmap.inputs.source import Input
 from openmmpotmap.messages import Keyword, refusal
 from openmmpotmap.molecules.composition import LOOKED_FOR, Composition, describe, find_composition, polymer_residues
+from openmmpotmap.inputs.deposited import lacks_charges
+from openmmpotmap.inputs.source import Input
+from openmmpotmap.readers.registry import open_structure
+from openmmpotmap.trajectory.options import JobOptions
 from openmmpotmap.options import option
 from openmmpotmap.results.map import PotentialMap
 from openmmpotmap.studies.membrane.analysis import MembraneState, applied_field_of
@@ -75,6 +80,12 @@ class MembraneStudy(MapStudy):
         if report.baseline is not None and source is not None and not has_field:
             raise refusal("{baseline} needs {field}")
         report.read_baseline()
+
+    def read_input(self, structure: Any, trajectories: Sequence[Any], options: JobOptions) -> Input:
+        """A PDB file is not completed, which would drop its water and its box."""
+        if lacks_charges(structure, options):
+            structure = open_structure(structure, options.structure_format, needs_charges=True)
+        return Input(structure, trajectories, options)
 
     def set_up(self, force: CutoffPotentialMap, subject: Subject) -> MembraneState:
         atoms = subject.atoms

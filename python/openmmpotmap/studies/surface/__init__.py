@@ -8,13 +8,13 @@ A PDB or mmCIF file gets the charges of Amber14, and hydrogens for pH 7 if it ha
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from openmmpotmap.inputs.deposited import with_usual_charges
+from openmmpotmap.inputs.deposited import completed, lacks_charges
 from openmmpotmap.inputs.source import Input
 from openmmpotmap.messages import Message as Message
-from openmmpotmap.messages import refusal
+from openmmpotmap.messages import refusal, warn
 from openmmpotmap.options import option
 from openmmpotmap.results.map import PotentialMap as PotentialMap
 from openmmpotmap.studies.reporting import STUDY
@@ -56,6 +56,7 @@ from openmmpotmap.molecules.composition import (
 from openmmpotmap.molecules.joining import Joiner
 from openmmpotmap.units import to_kelvins
 
+_USUAL_FORCE_FIELD = ("amber14-all.xml", "amber14/tip3p.xml")
 _MOST_POINTS = 2_000_000
 _WIDEST_SPACING = 0.15  # nm; a wider one would not resolve the smearing.
 _METAL_BOND = 0.3  # nm
@@ -84,7 +85,15 @@ class SurfaceStudy(MapStudy):
         return debye_length(to_molar(self.salt), to_kelvins(self.temperature))
 
     def read_input(self, structure: Any, trajectories: Sequence[Any], options: JobOptions) -> Input:
-        return with_usual_charges(structure, trajectories, options)
+        if self.method != "water":
+            structure = completed(structure, trajectories, options)
+        if not lacks_charges(structure, options):
+            return Input(structure, trajectories, options)
+        advice = Message("if the run had others, give {forcefield}")
+        warn(Message("{}: the charges are taken from Amber14 with TIP3P; {}", structure, advice))
+        source = Input(structure, trajectories, replace(options, forcefield=_USUAL_FORCE_FIELD))
+        source.structure.account = {"Charges": "the Amber14 force field"}
+        return source
 
     def set_up(self, force: CutoffPotentialMap, subject: Subject) -> SurfaceState:
         atoms, reference = subject.atoms, subject.checked_positions().copy()
@@ -145,8 +154,6 @@ def _describe_parts(
 ) -> dict[str, str]:
     """`is_alone` says that only the solute's charges count."""
     found = {"Molecule": describe(subject.atoms, solute)}
-    if subject.source is not None and subject.source.charges_from:
-        found["Charges"] = f"from {subject.source.charges_from}"
     others = {"Water": water, "Ions": np.any([*ions.values(), np.zeros_like(solute)], axis=0)}
     others["Other"] = ~solute & ~others["Water"] & ~others["Ions"]
     left_out = "; left out of the potential" if is_alone else ""

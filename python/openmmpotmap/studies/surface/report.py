@@ -176,7 +176,7 @@ def _methods(study: SurfaceAnalysis, convergence: Convergence | None) -> str:
         f"spread as a Gaussian with a standard deviation of {angstroms(result.method.smearing or 0)}. "
     )
     if "Charges" in study.state.found:
-        text += f"The charges were {study.state.found['Charges']}. "
+        text += f"The charges were those of {study.state.found['Charges']}. "
     if study.why_screened:
         length = f" (Debye length {angstroms(study.screening_length)})" if study.salt else ""
         text += (

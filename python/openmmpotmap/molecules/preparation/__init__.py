@@ -1,0 +1,1 @@
+"""Completing a deposited structure: its missing atoms, protonation, charges and radii. `steps` has the order."""

@@ -1,0 +1,130 @@
+"""The steps from what a file says to a complete structure, in their order."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+import numpy as np
+
+from openmmpotmap._types import Array
+from openmmpotmap.messages import refusal
+from openmmpotmap.molecules.preparation import account, models, sorting
+from openmmpotmap.molecules.preparation.account import Account, in_e, listed, plural
+from openmmpotmap.molecules.preparation.deposit import Deposit
+from openmmpotmap.molecules.preparation.ends import mark_open_ends
+from openmmpotmap.molecules.preparation.group import Group
+from openmmpotmap.molecules.preparation.grouping import find_groups
+from openmmpotmap.molecules.preparation.heavy_atoms import build_heavy_atoms
+from openmmpotmap.molecules.preparation.hydrogens import build_hydrogens
+from openmmpotmap.molecules.preparation.layout import Layout
+from openmmpotmap.molecules.preparation.links import BACKBONE, find_contacts, find_links
+from openmmpotmap.molecules.preparation.naming import recognise
+from openmmpotmap.molecules.preparation.protonation import Protonation, State, has_filled_valences
+from openmmpotmap.molecules.preparation.requests import USUAL_PH, Requests, named_by
+from openmmpotmap.molecules.preparation.templates import find_templates
+from openmmpotmap.molecules.preparation.unwrapping import unwrapped
+
+
+class Preparation:
+    """The first conformation decides which atoms there are, and their charges.
+
+    Attributes:
+        layout: The atoms and their charges.
+        account: What was done.
+        deposit: The file, with an assembly's models as one.
+    """
+
+    def __init__(self, deposit: Deposit, requests: Requests) -> None:
+        self.account, self._requests = Account(), requests
+        self.deposit = models.as_assembly(deposit) or deposit
+        if deposit.num_models > 1:
+            kind = "conformations" if self.deposit is deposit else "the subunits of one assembly"
+            self.account.add(account.MODELS, f"{deposit.num_models:,}, taken as {kind}")
+        self._rows = self.deposit.read_model(0)
+        self._positions = models.positions_of(self._rows)
+        self._groups = self._find_groups()
+        self.layout = self._lay_out(None)
+        if requests.ph is not None:
+            from openmmpotmap.molecules.preparation.pkas import find_protonated
+
+            self.layout = self._lay_out(find_protonated(self.layout.templates, self.conformation(0), requests.ph))
+        self._describe()
+
+    def conformation(self, index: int) -> Array:
+        """The positions of all the atoms, in one of the deposit's models."""
+        stored = self._positions
+        if index:
+            stored = models.positions_like(self._rows, self.deposit.read_model(index))
+            for group in self._groups:
+                if np.isnan(stored[list(group.atoms.values())]).all():
+                    raise refusal("model {} lacks {}; name it in {leave_out}, or give {stop}", index + 1, group.label)
+            stored = unwrapped(self._groups, stored, self.deposit.box)
+        positions = self.layout.take(stored)
+        build_heavy_atoms(self.layout, positions)
+        build_hydrogens(self.layout, positions)
+        return positions
+
+    def _find_groups(self) -> list[Group]:
+        deposit, notes = self.deposit, self.account
+        groups, with_alternates = find_groups(self._rows, self._positions, deposit.box)
+        recognise(groups)
+        self._given = self._requests.given_for(groups)
+        unwanted = named_by(self._requests.leave_out, groups, "leave_out")
+        notes.add_for(account.LEFT_OUT, "{}, as asked", unwanted)
+        groups = sorting.without_solvent(sorting.without(groups, unwanted), notes)
+        if not groups:
+            raise ValueError("there is nothing but water, dummy atoms and what was to be left out")
+        if any(group.hydrogens for group in groups) and (
+            not deposit.has_meant_hydrogens or has_filled_valences(groups)
+        ):
+            notes.add(account.LEFT_OUT, "its hydrogens, which were placed without regard to a pH")
+            for group in groups:
+                group.hydrogens = {}
+        self._positions = unwrapped(groups, self._positions, deposit.box)
+        groups, stubs = sorting.without_stubs(sorting.without_doubles(groups, self._positions, notes), notes)
+        find_contacts(groups, self._positions)
+        groups = sorting.without_free_ions(groups, set(self._given), notes)
+        find_links(groups, self._positions, deposit.links)
+        mark_open_ends(groups, stubs, deposit.sequences, notes)
+        if count := len(set(with_alternates).intersection(groups)):
+            notes.add(account.LEFT_OUT, f"all but the most occupied location of {plural(count, 'residue')}")
+        return groups
+
+    def _lay_out(self, is_protonated: Mapping[tuple[Group, str], bool] | None) -> Layout:
+        groups, positions = self._groups, self._positions
+        protonation = Protonation(groups, positions, is_protonated)
+        self._states: dict[Group, State] = {g: protonation.of(g) for g in groups if g.standard and g.is_amino_acid}
+        return Layout(find_templates(groups, self._states, self._given, self.deposit, positions, self._requests.ph))
+
+    def _describe(self) -> None:
+        layout, notes, ph = self.layout, self.account, self._requests.ph
+        is_new, is_heavy = layout.rows < 0, layout.atoms.is_heavy
+        if count := int((is_new & ~is_heavy).sum()):
+            notes.add(account.ADDED, plural(count, "hydrogen"))
+        completed = [layout.groups[i] for i in np.flatnonzero(layout.atoms.count_by_residue(is_new & is_heavy))]
+        notes.add_for(account.ADDED, plural(int((is_new & is_heavy).sum()), "heavy atom") + " to {}", completed)
+
+        links = [
+            (group.label, link.partner.label, link.atom == link.partner_atom == "SG")
+            for group in layout.groups
+            for link in group.links
+            if link.partner and layout.starts[group] < layout.starts[link.partner] and link[::2] not in BACKBONE
+        ]
+        if count := sum(is_disulfide for *_, is_disulfide in links):
+            notes.add(account.BONDS, plural(count, "disulfide"))
+        if others := [f"{first} to {second}" for first, second, is_disulfide in links if not is_disulfide]:
+            notes.add(account.BONDS, listed(others))
+
+        notes.add(account.PROTONATION, f"the usual at pH {USUAL_PH:g}" if ph is None else f"PROPKA's at pH {ph:g}")
+        changed = defaultdict(list)
+        for group, state in self._states.items():
+            for part, charge, reason in state.changes:
+                changed[charge, reason].append(part + group.label)
+        for (charge, reason), labels in changed.items():
+            notes.add(account.PROTONATION, f"{in_e(charge)} on {listed(labels)}, {reason}")
+
+        sources = defaultdict(list)
+        for group, template in layout.templates.items():
+            sources[template.source].append(f"{group.label} ({in_e(template.formal_charge)})")
+        for source, labels in sources.items():
+            which = plural(len(labels), "standard residue") if source.startswith("Amber ") else listed(labels)
+            notes.add(account.CHARGES, f"{source} for {which}")
