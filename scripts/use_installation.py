@@ -4,6 +4,7 @@ usage: use_installation.py OPENMM_VERSION
 """
 
 import itertools
+import json
 import subprocess
 import sys
 import tempfile
@@ -17,6 +18,13 @@ from openmmpotmap import CutoffPotentialMap, FieldProbes, PotentialMap
 COULOMB = 138.935457644
 # A unit charge 0.5 nm away, with the default cutoff, in kJ/mol/e.
 EXPECTED = COULOMB / 0.5 * (1 - (0.5 / 1.2) ** 2) ** 2
+# The command, which ends at any attempt to reach the network.
+OFFLINE = """
+import os, sys
+sys.addaudithook(lambda event, _: event in ("socket.connect", "socket.getaddrinfo", "socket.sendto") and os._exit(9))
+from openmmpotmap.cli import main
+sys.exit(main())
+"""
 
 
 def value_beside_the_charge(potential_map: PotentialMap) -> float:
@@ -75,6 +83,24 @@ def study_surface(folder: Path) -> None:
     assert PotentialMap.load(folder / "ball" / "potential.dx").values.mean() > 0
 
 
+def study_deposited(folder: Path) -> None:
+    """A glycine that lacks its OXT, beside a sulfate. That takes gemmi, the dictionary, RDKit and PROPKA."""
+    atoms = [
+        ("GLY", 1, *atom) for atom in (("N", 0, 0, 0), ("CA", 1.46, 0, 0), ("C", 2, 1.42, 0), ("O", 1.25, 2.39, 0))
+    ]
+    corners = (1, 1, 1), (1, -1, -1), (-1, 1, -1), (-1, -1, 1)
+    atoms += [("SO4", 2, "S", -4, 0, 0)]
+    atoms += [("SO4", 2, f"O{i}", 0.85 * x - 4, 0.85 * y, 0.85 * z) for i, (x, y, z) in enumerate(corners, 1)]
+    columns = "label_comp_id auth_seq_id label_atom_id Cartn_x Cartn_y Cartn_z auth_asym_id"
+    lines = ["data_XXXX", "loop_", *(f"_atom_site.{column}" for column in columns.split())]
+    (folder / "entry.cif").write_text("\n".join(lines + [" ".join(map(str, (*atom, "A"))) for atom in atoms]) + "\n")
+    command = [sys.executable, "-I", "-c", OFFLINE, "surface", "entry.cif", "--ph", "7", "-o", "entry", "--quiet"]
+    subprocess.run(command, cwd=folder, check=True)
+    summary = json.loads((folder / "entry" / "summary.json").read_text("utf-8"))
+    assert summary["found"]["Net charge"] == "−2 e" and summary["answers"][0]["value"] < 0, summary
+    assert "SO4 2 (−2 e)" in (folder / "entry" / "report.html").read_text("utf-8")
+
+
 def check_libraries() -> None:
     """No library may come from the environment that built the package, which is still on this machine."""
     project = str(Path(__file__).resolve().parents[1])
@@ -95,6 +121,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         run_programs(Path(scratch))
         study_surface(Path(scratch))
+        study_deposited(Path(scratch))
     check_libraries()
     platforms = ", ".join(openmmpotmap._build.PLATFORMS)
     print(f"Python {sys.version.split()[0]}, OpenMM {version}, built with {platforms}: works")

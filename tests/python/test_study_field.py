@@ -44,6 +44,7 @@ def test_the_report_of_a_run(tmp_path):
     assert {path.name for path in folder.iterdir()} == {
         "report.html",
         "field.npz",
+        "summary.json",
         "series.csv",
         "residues.csv",
         "field.png",

@@ -8,6 +8,7 @@ from openmmpotmap.studies.membrane import MembraneStudy
 from study_support import VOLT, WATER, K, build, ion, page_text, read_table, sample, write_pqr
 
 DRAWN = set()
+FILES = {"report.html", "summary.json", "membrane.npz", "profiles.csv", "profiles.png"}
 SIDE, HEIGHT = 1.5, 8.0
 LIPID = ("POPC", [("N", "N", -0.1), ("C1", "C", 0.1), ("C2", "C", 0), ("C3", "C", 0), ("C4", "C", 0), ("C5", "C", 0)])
 DEPTHS = np.array([1.8, 1.5, 1.2, 0.8, 0.5, 0.2])
@@ -54,7 +55,7 @@ def test_the_report_of_a_run_survives_xml_and_a_file(tmp_path):
     study(*bilayer(40, noise=0.001)).save(tmp_path / "run.npz")
     report = PotentialMap.load(tmp_path / "run.npz").report(tmp_path / "new" / "folder")
     folder = tmp_path / "new" / "folder"
-    assert {path.name for path in folder.iterdir()} == {"report.html", "membrane.npz", "profiles.csv", "profiles.png"}
+    assert {path.name for path in folder.iterdir()} == FILES
     assert set(MembraneStudy().files_in(folder)) == set(folder.iterdir())
     table = read_table(folder / "profiles.csv")
     assert list(table)[:3] == ["z (A)", "potential (V)", "standard error (V)"]

@@ -16,7 +16,7 @@ from scipy.special import erfc
 from study_support import WATER, K, build, ion, page_text, peptide, read_table, sample, write_pqr
 
 FILES = {"report.html", "surface.npz", "potential.dx", "structure.pdb", "residues.csv", "surface.png"}
-FILES |= {"surface.pml", "surface.tcl", "surface.cxc"}
+FILES |= {"surface.pml", "surface.tcl", "surface.cxc", "summary.json"}
 ODD_NAMES = ("<b>$^$", "=1+1", "</script>", "<img/src=x>")
 
 

@@ -14,8 +14,8 @@ from openmmpotmap.inputs.amending import with_boxes, with_charges
 from openmmpotmap.inputs.boundary import check_fit, choose_periodic
 from openmmpotmap.inputs.charges import assign_charges
 from openmmpotmap.inputs.choice import choose_frames, read_times
-from openmmpotmap.inputs.four_sites import FourSiteWater
 from openmmpotmap.inputs.deposited import completed
+from openmmpotmap.inputs.four_sites import FourSiteWater
 from openmmpotmap.inputs.options import InputOptions
 from openmmpotmap.inputs.weights import find_weights
 from openmmpotmap.messages import Message, refusal, warn

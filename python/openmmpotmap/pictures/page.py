@@ -90,6 +90,8 @@ class Page:
     title: str
     introduction: str
     numbers: Sequence[Answer] = ()
+    key_numbers: Mapping[str, float] = field(default_factory=dict)
+    """By the names that programs find them under in the summary."""
     verdict: Verdict
     warnings: Sequence[str]
     found: Mapping[str, str]

@@ -21,8 +21,8 @@ from openmmpotmap.readers.format import Format, read_head
 from openmmpotmap.readers.frames import Frame, FrameFile, FrameList
 from openmmpotmap.readers.libraries import as_stream, from_quantities, read_coordinates
 from openmmpotmap.readers.others import format_named
-from openmmpotmap.readers.structure import MISNAMED, Conditions, Structure, from_topology, to_numbers
 from openmmpotmap.readers.pdb_records import check_record, read_pdb_deposit
+from openmmpotmap.readers.structure import MISNAMED, Conditions, Structure, from_topology, to_numbers
 from openmmpotmap.readers.text import Span, TextFrames, time_in
 from openmmpotmap.units import from_angstroms
 

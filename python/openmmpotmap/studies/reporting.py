@@ -24,14 +24,17 @@ from openmmpotmap.pictures.page import Page, Verdict, render
 from openmmpotmap.results.map import PotentialMap
 from openmmpotmap.results.readings import ProbeReadings
 from openmmpotmap.studies.folder import PAGE
+from openmmpotmap.studies.summary import SUMMARY
 from openmmpotmap.units import ANGSTROMS_PER_NM
 
 SOFTWARE = f"openmm-potmap {_build.VERSION}"
 BANDS = "two standard errors each way"
+_SUMMARY = {SUMMARY: "the answers, the verdict and the settings, for a program to read"}
 _MOST_TEMPERATURES = 16  # A longer list has gaps.
 
 
-# Of a State. Version 2 adds the field study's time step and companions, and what a membrane may be.
+# Of a State. Version 2 adds the inputs and options, the field study's time step and companions, and what a membrane
+# may be.
 VERSION = 2
 
 
@@ -43,6 +46,8 @@ class State:
     """
 
     found: dict[str, str]  # For a reader: what the study took each part of the system to be.
+    inputs: list[str] = dataclasses.field(default_factory=list)  # The base names of the files that were sampled.
+    options: dict[str, Any] = dataclasses.field(default_factory=dict)  # Of the study and of its input.
 
     def to_record(self) -> dict[str, Any]:
         """The fields as JSON can hold them."""
@@ -101,7 +106,7 @@ class Report(abc.ABC, Generic[Reported]):
 
 def write_files(folder: Path, page: Page, files: Mapping[str, bytes], doubts: Sequence[str] = ()) -> Page:
     """`doubts` are the study's warnings."""
-    page = dataclasses.replace(page, warnings=[*page.warnings, *doubts])
+    page = dataclasses.replace(page, warnings=[*page.warnings, *doubts], files={**page.files, **_SUMMARY})
     for name, contents in {**files, PAGE: render(page).encode("utf-8", "replace")}.items():
         with atomic_write(folder / name) as file:
             file.write(contents)

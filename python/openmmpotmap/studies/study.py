@@ -8,6 +8,7 @@ from __future__ import annotations
 import abc
 import dataclasses
 import functools
+import os
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -21,6 +22,7 @@ from openmmpotmap._libraries import blaming_input
 from openmmpotmap._types import Array, Indices, Mask, PathLike
 from openmmpotmap.analysis.average import unique
 from openmmpotmap.inputs.medium import find_dielectric
+from openmmpotmap.inputs.options import InputOptions
 from openmmpotmap.inputs.source import Input
 from openmmpotmap.messages import PotentialMapWarning, message_of
 from openmmpotmap.molecules.atoms import Atoms
@@ -32,7 +34,8 @@ from openmmpotmap.readers.structure import Conditions
 from openmmpotmap.results.map import PotentialMap
 from openmmpotmap.results.readings import ProbeReadings
 from openmmpotmap.studies.folder import PAGE, drafting, prepare_folder
-from openmmpotmap.studies.reporting import STUDY, Report, Reported, State
+from openmmpotmap.studies.reporting import SOFTWARE, STUDY, Report, Reported, State
+from openmmpotmap.studies.summary import SUMMARY, plain_options, write_summary
 from openmmpotmap.trajectory.options import JobOptions
 from openmmpotmap.trajectory.ranks import ALONE, Share
 from openmmpotmap.units import to_nanometers
@@ -55,6 +58,7 @@ class Subject:
     box: Array | None
     source: Input | None = None  # The frames to come, unless a simulation will make them.
     num_frames: int | None = None  # The most that there will ever be, if that is known.
+    options: dict[str, Any] = dataclasses.field(default_factory=dict)  # As the user gave them, for the record.
 
     @property
     def is_extra(self) -> Mask:
@@ -111,7 +115,8 @@ class Study(abc.ABC, Generic[Force, Reported]):
         """For a simulation."""
         atoms, box = Atoms.from_topology(topology), topology.getPeriodicBoxVectors()
         numbers = None if positions is None else to_nanometers(positions, "the positions")
-        subject = Subject(atoms, numbers, None if box is None else to_nanometers(box, "the box"))
+        box = None if box is None else to_nanometers(box, "the box")
+        subject = Subject(atoms, numbers, box, options=plain_options(vars(self)))
         if positions is not None:
             check_nanometers(positions, subject.checked_positions())
         chosen = {}
@@ -140,7 +145,10 @@ class Study(abc.ABC, Generic[Force, Reported]):
             chosen = {name: source.select_whole(given) for name, given in self._selections().items()}
             # A checkpoint must serve for more frames too.
             num_frames = None if options.checkpoint else len(source.frames)
-            subject = Subject(source.atoms, source.first.positions, source.first.box, source, num_frames)
+            given = plain_options(
+                vars(self) | {name: getattr(options, name) for name, *_ in declarations(InputOptions)}
+            )
+            subject = Subject(source.atoms, source.first.positions, source.first.box, source, num_frames, given)
             job = replace(self, **chosen)._create_job(subject, source, options, share)
         doubts = [warning.message for warning in caught]
         for doubt in doubts:
@@ -152,14 +160,17 @@ class Study(abc.ABC, Generic[Force, Reported]):
 
     def _attach(self, force: Force, subject: Subject) -> Force:
         state = self.set_up(force, subject)
-        if subject.source is not None:
-            state = replace(state, found=subject.source.structure.account | state.found)
+        state = replace(state, options=subject.options)
+        if (source := subject.source) is not None:
+            paths = source.structure.path, *(file.path for file in source.trajectory.files)
+            inputs = list(map(os.path.basename, dict.fromkeys(paths)))
+            state = replace(state, found=source.structure.account | state.found, inputs=inputs)
         force._cpp.setStudyState(state.to_text(self.name))
         return force
 
     def files_in(self, folder: Path) -> list[Path]:
         """Those that a report would write there; of the ones whose names vary, those that exist."""
-        names = [PAGE, f"{self.name}.npz", *self.files.split()]
+        names = [PAGE, SUMMARY, f"{self.name}.npz", *self.files.split()]
         return [path for name in names for path in (folder.glob(name) if "*" in name else [folder / name])]
 
     @classmethod
@@ -188,6 +199,7 @@ class Study(abc.ABC, Generic[Force, Reported]):
         result = report.labelled(result)
         with drafting(folder, result, f"{cls.name}.npz") as draft:
             page = report.write(result, draft)
+            write_summary(draft, page, result, SOFTWARE, vars(report))
         return replace(page, path=str(folder / PAGE))
 
     @classmethod

@@ -13,21 +13,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from openmmpotmap._types import Array, Indices, Mask
+from openmmpotmap.inputs.deposited import lacks_charges
 from openmmpotmap.inputs.options import DIELECTRIC_HELP, FIELD_HELP
 from openmmpotmap.inputs.source import Input
 from openmmpotmap.messages import Keyword, refusal
 from openmmpotmap.molecules.composition import LOOKED_FOR, Composition, describe, find_composition, polymer_residues
-from openmmpotmap.inputs.deposited import lacks_charges
-from openmmpotmap.inputs.source import Input
-from openmmpotmap.readers.registry import open_structure
-from openmmpotmap.trajectory.options import JobOptions
 from openmmpotmap.options import option
+from openmmpotmap.readers.registry import open_structure
 from openmmpotmap.results.map import PotentialMap
 from openmmpotmap.studies.membrane.analysis import MembraneState, applied_field_of
 from openmmpotmap.studies.membrane.layout import Layout
 from openmmpotmap.studies.membrane.report import MembraneReport
 from openmmpotmap.studies.reporting import STUDY, Report
 from openmmpotmap.studies.study import MapStudy, Subject
+from openmmpotmap.trajectory.options import JobOptions
 from openmmpotmap.units import to_field, to_nanometers
 
 if TYPE_CHECKING:
