@@ -195,3 +195,11 @@ def test_the_field_of_a_system_file_finds_the_pore():
     assert page.answers["Applied voltage"] == "+400 mV" and "Pore" in page.found
     with pytest.raises(ValueError, match="not uniform"):
         study_membrane(path, system=driven(topology, charges, "q*z^2"))
+
+
+def test_water_whose_potential_slopes_is_pointed_out():
+    """Counter-ions that a cutoff lets spread evenly through the water."""
+    ions = [(ion("NA", "Na", 0.01), [z]) for z in np.linspace(2.5, HEIGHT - 2.5, 20)]
+    result = study(*bilayer(12, [*ions, (ion("CL", "Cl", -0.2), [2.0])]))
+    with pytest.warns(UserWarning, match=r"changes by \d.\d\d V within the water"):
+        result.report("out")

@@ -52,6 +52,8 @@ class MembraneReport(Report[PotentialMap]):
             result, subject, _TARGET_ERROR, of=lambda item: study.potential(item) * volt, units="V"
         )
 
+        study.doubts += _doubt_sloping_water(study, values[0, 0], errors[0, 0])
+
         answers = [Answer(f"Dipole potential: {study.core} minus water", dipole, dipole_error, "V", 3)]
         if not self.symmetrize:
             answers.append(Answer("Voltage: upper side minus lower", 1000 * voltage, 1000 * voltage_error, "mV", 0))
@@ -101,6 +103,17 @@ class MembraneReport(Report[PotentialMap]):
             },
         )
         return reporting.write_files(folder, page, {"profiles.png": png}, study.doubts)
+
+
+def _doubt_sloping_water(study: MembraneAnalysis, potential: Array, errors: Array) -> list[str]:
+    baths = [bath.planes for bath in (study.baths.lower, study.baths.upper)]
+    rise = max(np.ptp(potential[planes]) for planes in baths)
+    if study.applied or not rise > 0.1 + 5 * errors[np.concatenate(baths)].max():
+        return []
+    return [
+        f"the potential changes by {rise:.2f} V within the water, as when it is thin or the run had no Ewald sum: "
+        "quote the profile, since the dipole potential and the voltage depend on which water is averaged"
+    ]
 
 
 def _draw(study: MembraneAnalysis, panels: list[Panel]) -> bytes:
