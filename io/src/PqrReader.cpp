@@ -99,6 +99,8 @@ public:
         } else if (positions.size() != 3 * atoms.charges.size()) {
             failOnModel("has " + std::to_string(positions.size() / 3) + " atoms, but model 1 has " +
                         std::to_string(atoms.charges.size()));
+        } else if (numModels == 1 && !isMarked && std::exchange(secondLabels, {}) != atoms.labels) {
+            failOnModel("has other names, residues or chains than model 1");
         }
         hasUnmarkedModels = hasUnmarkedModels || (numModels > 0 && !isMarked);
         numModels++;
@@ -181,6 +183,8 @@ private:
             allLikeOccupancies = allLikeOccupancies && atom.hasTwoDecimals && atom.charge >= 0 && atom.charge <= 1;
         } else if (index < atoms.charges.size() && atom.charge != atoms.charges[index]) {
             failOnModel("gives atom " + std::to_string(index + 1) + " another charge than model 1 does");
+        } else if (numModels == 1 && !isMarked) {
+            atomParser.appendLabels(secondLabels);
         }
     }
 
@@ -256,6 +260,8 @@ private:
     bool isMarked = false;
     bool nextIsMarked = false;
     std::optional<std::optional<Cell>> nextCell;
+    /** Of a second part that may be another chain, and not another frame. */
+    std::string secondLabels;
     bool allInPdbColumns = true;
     bool allLikeOccupancies = true;
 };

@@ -18,6 +18,7 @@ from openmmpotmap.cli import main
 from openmmpotmap.inputs.overlap import count_clashes
 from openmmpotmap.readers.frames import Trajectory
 from openmmpotmap.readers.gromacs import GromacsFrames
+from openmmpotmap.readers.registry import open_structure
 
 FRAMES = random_frames(6)[0]
 LOW = np.array([-0.7, 0.3, -1.1])
@@ -166,6 +167,11 @@ REFUSED = [
 def test_an_unreadable_file_gets_the_cause_and_a_way_out(potmap, arguments, content, words):
     Path(arguments.split()[-1]).write_bytes(content.encode() if isinstance(content, str) else content)
     assert words in potmap.refusal("map", *arguments.split(), "-o", "a.dx")
+
+
+def test_a_card_file_may_end_in_blank_lines():
+    Path("a.crd").write_text(CARD + " \n\n")
+    assert list(open_structure("a.crd").atoms.names) == ["OW"] * 6
 
 
 @pytest.mark.parametrize("row", [0, 3, 9, 11, 13], ids=lambda row: TEXTS[row][1])

@@ -197,6 +197,15 @@ def test_parts_between_end_records_are_frames_with_a_warning(read):
         assert_atoms(read(f"{PAIR}END\n" * 2), [PAIR_ATOMS] * 2)
 
 
+@pytest.mark.parametrize(("chain", "shift", "cause"), [("B", 0, "other names, residues or chains"), ("A", 4, "side")])
+def test_the_chains_of_a_dimer_are_no_frames(read, chain, shift, cause):
+    def part(chain, y):
+        return "".join(f"ATOM {i} C GLY {chain} {i} {i}.000 {y}.000 0.000 0.000 1.7\n" for i in range(100)) + "END\n"
+
+    with pytest.raises(ValueError, match=f"{cause}.*remove the END"):
+        read(part("A", 0) + part(chain, shift))
+
+
 def test_rounded_charges_give_a_warning(read):
     with pytest.warns(UserWarning, match=r"net charge is \+0\.75 e, far from a whole number"):
         read(FIRST)

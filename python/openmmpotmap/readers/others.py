@@ -4,11 +4,12 @@ import functools
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from openmmpotmap._files import open_text
 from openmmpotmap._libraries import mdanalysis
 from openmmpotmap.messages import Message, refusal
 from openmmpotmap.readers.format import Format, read_head
 from openmmpotmap.readers.frames import Frame, FrameFile
-from openmmpotmap.readers.libraries import PlainFile, read_coordinates, read_step
+from openmmpotmap.readers.libraries import PlainFile, as_stream, read_coordinates, read_step
 from openmmpotmap.readers.structure import MISNAMED, Structure, from_parser
 
 
@@ -53,7 +54,18 @@ def parse_structure(
         known = "pqr, prmtop, psf, tpr, top, data, dump, pdb and cif are known, and those of MDAnalysis"
         raise refusal("{}: unknown extension or {structure_format} for a structure; {}", path, known) from None
     plain = PlainFile(path)
-    return from_parser(path, lambda: parser(plain.name).parse(), open_frames, remedy)
+    return from_parser(path, lambda: parser(_source(plain, form)).parse(), open_frames, remedy)
+
+
+def _source(plain: PlainFile, form: str) -> Any:
+    """MDAnalysis stumbles over a blank line in a CRD file, and skips an atom of a PDBQT file that it cannot see."""
+    if form not in ("CRD", "PDBQT"):
+        return plain.name
+    with open_text(plain.name) as file:
+        text = file.read()
+    if "\x1b" in text:
+        raise ValueError("it holds a terminal's colour codes")
+    return as_stream(text.rstrip() + "\n", plain.name)
 
 
 def format_named(extension: str) -> Format:

@@ -20,6 +20,7 @@ from openmmpotmap.units import ANGSTROMS_PER_NM
 
 _NET_CHARGE_TOLERANCE = 0.05  # e
 _FEWEST_ROUNDED_RESIDUES = 3
+_FEWEST_IN_A_CHAIN, _CONTACT = 100, 0.1  # Atoms, and nm.
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,10 +62,14 @@ class ModelReader:
 
     def __iter__(self) -> Iterator[tuple[Array, Array | None]]:
         with self._naming_file():
-            while self._models.read_model():
+            first = np.empty((0, 3))
+            for index, _ in enumerate(iter(self._models.read_model, False)):
+                positions = np.frombuffer(self._models.positions()).reshape(-1, 3) / ANGSTROMS_PER_NM
+                first = positions if index == 0 else first
+                if index == 1 and self._models.has_unmarked_models():
+                    _check_not_a_dimer(first, positions)
                 cell = self._models.cell()
-                box = reduced_box(np.frombuffer(cell)) if cell else None
-                yield np.frombuffer(self._models.positions()).reshape(-1, 3) / ANGSTROMS_PER_NM, box
+                yield positions, reduced_box(np.frombuffer(cell)) if cell else None
 
     def is_crystal(self) -> bool:
         return has_symmetry(self._models.symmetry().decode(errors="replace"))
@@ -93,6 +98,15 @@ class ModelReader:
             yield
         except ValueError as error:
             raise ValueError(f"{self._path}: {error}") from None
+
+
+def _check_not_a_dimer(first: Array, second: Array) -> None:
+    """Two frames of a large molecule run through each other, while two chains keep their distance."""
+    from scipy.spatial import KDTree
+
+    if len(first) >= _FEWEST_IN_A_CHAIN and KDTree(first).query(second)[0].min() > _CONTACT:
+        advice = "remove the END record between them if they are one structure, or start each frame with MODEL"
+        raise ValueError(f"its first two parts lie side by side, like two chains; {advice}")
 
 
 def look_rounded(charges: Array, find_atoms: Callable[[], Atoms]) -> bool:

@@ -11,6 +11,7 @@ from openmmpotmap._libraries import attempt
 from openmmpotmap._types import Array
 
 _NUMBER = re.compile(r"[-+]?((\d[\d.,]*|[.,]\d+)([ed][-+]?\d+)?|nan|inf)", re.IGNORECASE)
+_COMMENT = re.compile(r"#(?![A-Z/0]+[!?]|N/A)")  # But not a spreadsheet's error.
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 _XVG_LABEL = re.compile(r'@\s*(?:(xaxis|yaxis)\s+label|s(\d+)\s+legend|legend\s+string\s+(\d+))\s+"(.*)"')
 _WORD = re.compile(r'"([^"]*)"|(\S+(?:\s+[(\[][^)\]]*[)\]])?)')  # A unit in brackets belongs to the word before.
@@ -47,8 +48,10 @@ class Table:
 def read_table(path: str) -> Table:
     with open_text(path) as file:
         lines = [line.strip("\r\n ") for line in attempt(path, "read a table", file.readlines)]
-    contents = {number: line.partition("#")[0] for number, line in enumerate(lines, 1) if line[:1] not in "@&"}
+    contents = {number: _COMMENT.split(line)[0] for number, line in enumerate(lines, 1) if line[:1] not in "@&"}
     contents = {number: line for number, line in contents.items() if line.strip(",;\t ")}
+    if all(line.endswith((",", ";")) for line in contents.values()):
+        contents = {number: line[:-1] for number, line in contents.items()}
     delimiter = _delimiter_of(list(contents.values()))
     cells = {number: _split(line, delimiter) for number, line in contents.items()}
     first = next((number for number, row in cells.items() if _is_data(row)), None)
@@ -76,7 +79,7 @@ def read_table(path: str) -> Table:
 
 def _delimiter_of(lines: list[str]) -> str | None:
     """None for spaces. A delimiter parts the headings too, which a decimal comma does not."""
-    bare = [re.sub('"[^"]*"', "x", line).strip() for line in lines]
+    bare = [re.sub('"[^"]*"', "x", line).strip(" ") for line in lines]
     first = next((i for i, line in enumerate(bare) if _is_data(re.split(r"[\s;,]+", line))), 0)
     tried = bare[max(first - 1, 0) : first + 1] + bare[first + 1 : first + 2] * (first == 0)
     for delimiter in ";", "\t", ",":
