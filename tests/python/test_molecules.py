@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from openmmpotmap.molecules.atoms import Atoms
 from openmmpotmap.molecules.composition import describe, find_composition
+from openmmpotmap.molecules.elements import find_elements
 from openmmpotmap.molecules.joining import Joiner
 from study_support import WATER, build, ion, peptide
 
@@ -118,3 +119,8 @@ def test_the_parts_of_a_martini_system():
     assert residues_in(atoms, parts.water) == ["PW", "SW", "TW", "W", "WF"]
     assert residues_in(atoms, parts.lipids) == ["PAP6", "STE", "XNCE"]
     assert (describe(atoms, parts.rest), list(parts.ions)) == ("1 amino acid (1 atom)", ["ION"])
+
+
+def test_a_mass_tells_silicon_from_sulfur():
+    names, masses = np.array(["SID", "SD", "CU1", "HE1", "CA"]), np.array([28.0855, 32.06, 63.546, 4.0, 9.0])
+    assert find_elements([], names, [False] * 5, masses, False).tolist() == ["Si", "S", "Cu", "H", "C"]

@@ -51,7 +51,9 @@ def _element_of(given: str, name: str, is_alone: bool, mass: float) -> str:
     symbol = given or element_named(name, is_alone)
     if mass < _LIGHTEST_ATOM:  # GROMACS can make hydrogens virtual sites.
         return "H" if symbol == "H" else ""
-    return symbol or _element_weighing(mass) or _element_weighing(mass + _DRUDE_MASS)
+    weighed = _element_weighing(mass) or _element_weighing(mass + _DRUDE_MASS)
+    is_spelled = weighed not in ("", "He") and name.upper().startswith(weighed.upper())  # As SI1 or CU, but not HE1.
+    return weighed if is_spelled and not given else symbol or weighed
 
 
 def _element_weighing(mass: float) -> str:
