@@ -7,6 +7,8 @@ import pytest
 from openmm import app
 from openmmpotmap.analysis.solvent import Screening, debye_length, find_bulk, water_weighted
 from openmmpotmap.analysis.surfaces import accessible_points, molecular_surface
+from scipy.spatial.distance import cdist
+from scipy.spatial.transform import Rotation
 from scipy.special import erfc
 from study_support import K
 
@@ -17,6 +19,25 @@ def test_accessible_area_of_two_overlapping_spheres():
     points = accessible_points(PAIR, RADII)
     assert points.areas.sum() == pytest.approx(4 * np.pi * 0.34 * (0.34 + 0.15), rel=0.02)
     assert np.linalg.norm(points.positions[:, None] - PAIR[:2], axis=2).min(axis=1) == pytest.approx(0.34)
+
+
+def test_accessible_points_are_all_the_free_ones_and_turn_with_the_atoms():
+    rng = np.random.default_rng(0)
+    positions, radii = rng.uniform(0, 3, (1500, 3)), rng.choice([0, 0.06, 0.19], 1500)
+    points = accessible_points(positions, radii)
+    gaps = cdist(points.positions, positions[radii > 0]) - radii[radii > 0] - 0.14
+    assert np.abs(gaps.min(axis=1)).max() < 1e-5
+    directions = rng.normal(size=(1500, 12, 3))
+    trials = (
+        positions[:, None] + (radii + 0.14)[:, None, None] * directions / np.linalg.norm(directions, axis=2)[..., None]
+    )
+    is_free = (cdist(trials.reshape(-1, 3), positions[radii > 0]) > radii[radii > 0] + 0.13999).all(axis=1)
+    area = 4 * np.pi * (radii + 0.14) ** 2 * (radii > 0) @ is_free.reshape(1500, 12).mean(axis=1)
+    assert points.areas.sum() == pytest.approx(area, rel=0.08)
+
+    turn = Rotation.random(rng=1).as_matrix()
+    turned = accessible_points(positions @ turn.T + 7, radii)
+    np.testing.assert_allclose(turned.positions, points.positions @ turn.T + 7, atol=1e-9)
 
 
 def test_a_probe_on_the_molecular_surface_touches_the_atoms():

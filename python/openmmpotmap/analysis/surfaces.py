@@ -10,7 +10,9 @@ from scipy import ndimage, spatial
 from openmmpotmap._types import Array, Indices
 
 PROBE_RADIUS = 0.14  # nm, of water
-_POINTS_PER_ATOM = 100
+_POINTS_PER_ATOM, _FEWEST_POINTS = (100, 4000), 100_000  # A few spheres get more each, to resolve their patches.
+_POINTS_IN_BATCH = 20_000
+_VOXELS_IN_BATCH = 1_000_000
 _FINEST_STEP = 0.04  # nm
 _MOST_VOXELS = 2_000_000
 _SHADOW_RANGE = 0.35  # nm
@@ -37,22 +39,33 @@ class Mesh:
 
 
 def accessible_points(positions: Array, radii: Array, distance: float = PROBE_RADIUS) -> AccessiblePoints:
-    """The points that lie `distance` outside one atom and no closer to any other, after Shrake and Rupley."""
+    """The points that lie `distance` outside one atom and no closer to any other, after Shrake and Rupley.
+
+    They turn with the atoms.
+    """
     atoms = np.flatnonzero(radii > 0)
-    reach = radii + distance
-    directions = _spread_directions(_POINTS_PER_ATOM)
-    neighbours = spatial.KDTree(positions[atoms]).query_ball_point(positions[atoms], reach[atoms] + reach.max())
-    is_free = np.empty((len(atoms), len(directions)), dtype=bool)
-    for row, atom in enumerate(atoms):
-        others = atoms[neighbours[row]]
-        offsets = positions[others] - positions[atom]
+    centers, reach = positions[atoms], radii[atoms] + distance
+    count = int(np.clip(_FEWEST_POINTS // len(atoms), *_POINTS_PER_ATOM))
+    directions = _spread_directions(count) @ _own_axes(centers)
+    tree = spatial.KDTree(centers)
+    is_free = np.empty((len(atoms), count), dtype=bool)
+    # Batches in the tree's order are compact, which makes the search for their neighbours quick.
+    for batch in np.array_split(tree.indices, -(-len(atoms) * count // _POINTS_IN_BATCH)):
+        pairs = spatial.KDTree(centers[batch]).sparse_distance_matrix(
+            tree, reach[batch].max() + reach.max(), output_type="ndarray"
+        )
+        pairs = pairs[pairs["v"] < reach[batch][pairs["i"]] + reach[pairs["j"]]]
+        pairs = pairs[np.argsort(pairs["i"].astype(np.uint16), kind="stable")]
+        own, other = batch[pairs["i"]], pairs["j"]
         # |R u - offset|² < R'², expanded so that all directions u take one product. The margin spares the atom itself.
-        bounds = (reach[atom] ** 2 + (offsets**2).sum(axis=1) - reach[others] ** 2) / (2 * reach[atom])
-        is_free[row] = (directions @ offsets.T <= bounds + 1e-9).all(axis=1)
+        bounds = (reach[own] ** 2 + pairs["v"] ** 2 - reach[other] ** 2) / (2 * reach[own]) + 1e-6
+        planes = np.column_stack([centers[other] - centers[own], bounds]).astype(np.float32)
+        is_buried = planes @ np.vstack([directions.T, -np.ones(count)]).astype(np.float32) > 0
+        firsts = np.searchsorted(pairs["i"], np.arange(len(batch)))
+        is_free[batch] = ~np.unpackbits(np.bitwise_or.reduceat(np.packbits(is_buried, 1), firsts), 1, count).view(bool)
     rows, columns = np.nonzero(is_free)
-    owners = atoms[rows]
-    points = positions[owners] + reach[owners, None] * directions[columns]
-    return AccessiblePoints(points, owners, 4 * np.pi * reach[owners] ** 2 / len(directions))
+    points = centers[rows] + reach[rows, None] * directions[columns]
+    return AccessiblePoints(points, atoms[rows], 4 * np.pi * reach[rows] ** 2 / count)
 
 
 def molecular_surface(positions: Array, radii: Array) -> Mesh:
@@ -91,6 +104,14 @@ def principal_frame(positions: Array) -> Array:
     return np.array([axes[0], axes[1], np.cross(axes[0], axes[1])])
 
 
+def _own_axes(positions: Array) -> Array:
+    """Orthogonal unit vectors as rows, which the first, the middle and the last of the points fix."""
+    marks = positions[[0, len(positions) // 2, -1]] - positions.mean(axis=0)
+    axes, sizes = np.linalg.qr(marks.T)
+    first, second = axes.T[:2] * np.where(sizes.diagonal()[:2, None] < 0, -1, 1)
+    return np.array([first, second, np.cross(first, second)])
+
+
 def _spread_directions(count: int) -> Array:
     """Unit vectors on a golden-angle spiral."""
     heights = 1 - (2 * np.arange(count) + 1) / count
@@ -102,8 +123,15 @@ def _spread_directions(count: int) -> Array:
 def _fill_spheres(centers: Array, radii: Array, shape: Indices) -> npt.NDArray[np.bool_]:
     """The voxels inside any sphere. Lengths are in steps."""
     is_inside = np.zeros(shape, dtype=bool)
-    lows, highs = np.ceil(centers - radii[:, None]).astype(int), np.floor(centers + radii[:, None]).astype(int) + 1
-    for center, radius, low, high in zip(centers, radii, lows, highs, strict=True):
-        x, y, z = ((np.arange(low[axis], high[axis]) - center[axis]) ** 2 for axis in range(3))
-        is_inside[tuple(map(slice, low, high))] |= x[:, None, None] + y[:, None] + z <= radius**2
+    lows = np.ceil(centers - radii[:, None]).astype(int)
+    widths = (2 * radii).astype(int) + 1
+    strides = np.array([shape[1] * shape[2], shape[2], 1])
+    for width in np.unique(widths).tolist():
+        members, steps = np.flatnonzero(widths == width), np.arange(width)
+        cube = (np.indices((width,) * 3).reshape(3, -1).T @ strides).astype(np.int32)
+        for batch in np.array_split(members, min(-(-len(members) * width**3 // _VOXELS_IN_BATCH), len(members))):
+            x, y, z = ((lows[batch] - centers[batch]).T[:, :, None] + steps).astype(np.float32) ** 2
+            is_in = (x[:, :, None] + y[:, None])[..., None] <= (radii[batch, None] ** 2 - z)[:, None, None]
+            voxels = (lows[batch] @ strides).astype(np.int32)[:, None] + cube
+            is_inside.reshape(-1)[voxels[is_in.reshape(len(batch), -1)]] = True
     return is_inside

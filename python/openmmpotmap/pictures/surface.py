@@ -1,6 +1,9 @@
 """A molecular surface coloured by a potential: a still for a paper, and one to turn in a browser."""
 
+import base64
 import html
+import importlib.resources
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -17,6 +20,11 @@ _LIGHT = np.array([-0.35, 0.45, 0.82])
 _HALF_TURN = np.array([-1, 1, -1])
 _LABELS_PER_SIGN = 3
 _MOST_TICKS = 40
+_SCRIPT = """{
+  const [plot, labels, residues] = %s;
+  plot.data[0].text = residues.map(residue => labels[residue]);
+  Plotly.newPlot("surface", plot);
+}"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,19 +78,15 @@ def draw_residues(labels: Sequence[str], values: Array, errors: Array, unit: str
 
 
 def turnable_surface(surface: ColoredSurface) -> str:
-    """HTML that holds all that it needs, plotly's script included."""
-    import plotly.graph_objects
-    import plotly.io
-
-    x, y, z = (_turned(surface.mesh)[0] * ANGSTROMS_PER_NM).astype(np.float32).T
-    i, j, k = surface.mesh.triangles.astype(np.int32).T
+    """HTML that holds all that it needs, plotly's script included. Its Python side would check each value."""
+    x, y, z = (_turned(surface.mesh)[0] * ANGSTROMS_PER_NM).T
+    i, j, k = surface.mesh.triangles.T
+    arrays = {"x": x, "y": -z, "z": y, "intensity": surface.values}  # plotly's upright axis is z.
     labels = [html.escape(label, quote=False) for label in surface.labels]  # plotly reads tags in its text.
     trace = {
         "type": "mesh3d",
-        # plotly's upright axis is z.
-        **{"x": x, "y": -z, "z": y, "i": i, "j": j, "k": k},
-        "intensity": surface.values.astype(np.float32),
-        "text": [labels[residue] for residue in surface.residues],
+        **{name: {"dtype": "f4", "bdata": _encoded(values, "<f4")} for name, values in arrays.items()},
+        **{name: {"dtype": "i4", "bdata": _encoded(ends, "<i4")} for name, ends in zip("ijk", (i, j, k), strict=True)},
         "hovertemplate": f"%{{text}}<br>%{{intensity:+.2f}} {surface.unit}<extra></extra>",
         "hoverlabel": {"bgcolor": "white", "font": {"color": INK}},
         "colorscale": list(zip(np.linspace(0, 1, len(_COLORS)).tolist(), _COLORS, strict=True)),
@@ -100,16 +104,24 @@ def turnable_surface(surface: ColoredSurface) -> str:
         "dragmode": "orbit",
         "camera": {"eye": {"x": 0, "y": -1.6, "z": 0}},
     }
-    layout = {"scene": scene, "margin": dict.fromkeys("lrtb", 0), "template": "none"}
     buttons = [["toImage", "resetCameraDefault3d"]]
-    page: str = plotly.io.to_html(
-        plotly.graph_objects.Figure([trace], layout),
-        config={"displaylogo": False, "modeBarButtons": buttons, "toImageButtonOptions": {"scale": 3}},
-        full_html=False,
-        div_id="surface",
-        default_height="520px",
-    )
-    return page
+    plot = {
+        "data": [trace],
+        "layout": {"scene": scene, "margin": dict.fromkeys("lrtb", 0)},
+        "config": {
+            "displaylogo": False,
+            "modeBarButtons": buttons,
+            "responsive": True,
+            "toImageButtonOptions": {"scale": 3},
+        },
+    }
+    data = json.dumps([plot, labels, surface.residues.tolist()], separators=(",", ":")).replace("<", "\\u003c")
+    library = (importlib.resources.files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8")
+    return f'<div id="surface" style="height: 520px"></div><script>{library}</script><script>{_SCRIPT % data}</script>'
+
+
+def _encoded(values: Array | Indices, dtype: str) -> str:
+    return base64.b64encode(values.astype(dtype).tobytes()).decode()
 
 
 def _turned(mesh: Mesh) -> tuple[Array, Array]:
@@ -136,7 +148,8 @@ def _paint(ax: Any, surface: ColoredSurface, vertices: Array, normals: Array, co
 def _name_extremes(ax: Any, surface: ColoredSurface, vertices: Array, normals: Array, half_width: float) -> None:
     from matplotlib.patheffects import withStroke
 
-    cells = np.unique(np.floor(vertices[:, :2] / (half_width / 25)), axis=0, return_inverse=True)[1]
+    columns, rows = np.floor(vertices[:, :2] / (half_width / 25)).astype(np.intp).T
+    cells = (columns - columns.min()) * (np.ptp(rows) + 1) + rows - rows.min()
     nearest = np.full(cells.max() + 1, -np.inf)
     np.maximum.at(nearest, cells, vertices[:, 2])
     seen = (normals[:, 2] > 0.5) & (vertices[:, 2] > nearest[cells] - half_width / 12)
