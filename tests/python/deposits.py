@@ -49,9 +49,9 @@ def at(atoms, number, name):
     return next(atom.position for atom in atoms if (atom.number, atom.name) == (number, name))
 
 
-def changed(atoms, number=None, **fields):
+def changed(atoms, only=None, /, **fields):
     """Those of one residue, or all."""
-    return [atom._replace(**fields) if number in (None, atom.number) else atom for atom in atoms]
+    return [atom._replace(**fields) if only in (None, atom.number) else atom for atom in atoms]
 
 
 def without(atoms, number, *names):

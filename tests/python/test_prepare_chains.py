@@ -191,7 +191,32 @@ def test_hydrogens_that_only_fill_valences_do_not_decide():
     for number, name, carbon in (3, "OD2", "CG"), (4, "OE2", "CD"), (5, "OD2", "CG"), (31, "OE2", "CD"):
         residue = "ASP" if carbon == "CG" else "GLU"
         atoms.append(d.Atom("H", residue, number, d.beyond(atoms, number, name, (carbon,), 1.0), "H"))
-    assert charges_by_number(prepared(atoms)) == charges_by_number(prepared(villin(1)))
+    pymol = [a._replace(name="H01") if a.name == "HA" else a for a in without(villin(1, hydrogens=True), 1, "H3")]
+    for some in atoms, pymol:
+        assert charges_by_number(prepared(some)) == charges_by_number(prepared(villin(1)))
+
+
+def rows_of(result):
+    pairs = zip(result.topology.atoms(), 10 * result.positions, strict=True)
+    return [d.Atom(a.name, a.residue.name, int(a.residue.id), place, a.element.symbol) for a, place in pairs]
+
+
+def test_a_thiols_hydrogen_is_missed_only_where_others_have_theirs():
+    atoms = rows_of(prepared(grafted(grafted(villin(), 26, "CYS"), 34, "CYS")))
+    assert prepared(without(atoms, 26, "HG")).net_charge == 2
+    assert prepared(without(without(atoms, 26, "HG"), 34, "HG")).net_charge == 3
+
+
+def test_charmm_puts_its_caps_into_the_residues():
+    names = {(23, "CH3"): "CAY", (23, "C"): "CY", (23, "O"): "OY", (35, "N"): "NT"}
+    atoms = [atom._replace(name=names.get((atom.number, atom.name), atom.name)) for atom in rows_of(prepared(capped()))]
+    result = prepared(changed(changed(atoms, 23, residue="LYS", number=24), 35, residue="LEU", number=34))
+    assert (charges_by_number(result)["24"], result.net_charge, len(result.charges)) == (1, 3, len(atoms))
+
+
+def test_a_modified_strand_may_start_with_a_hydroxyl():
+    result = prepared(changed(d.polymer("RNA1{[dR](U)P.[dR](A)}$$$$"), 1, residue="DU"))
+    assert result.net_charge == -1 and "HO5'" in names_in(result, 1)
 
 
 @pytest.mark.parametrize(

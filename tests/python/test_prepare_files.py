@@ -194,11 +194,12 @@ def test_the_field_on_a_ligands_bond_is_named_as_in_the_file(potmap):
         ("a.pdb", records(villin())[:-45], "line 105: there are no coordinates"),
         ("a.pdb", records(villin()).replace(" LYS A", "  LYS A", 1), "line 1: there are no coordinates"),
         ("a.pdb", records(villin()).replace("ATOM", "atom", 1), "line 1: an atom's record must start"),
+        ("a.pdb", d.seqres(villin(1)).partition("\n")[2] + records(villin()), "lists 22 residues, but states 35"),
         ("a.cif", d.cif(villin())[:-20], "cannot read it as mmCIF"),
         ("a.cif", "data_X\n_cell.length_a 1\n", "no table _atom_site"),
         ("a.pqr", "ATOM 1 NA NA 1 0.0 0.0 0.0 1.0 1.87\n", "only a PDB or mmCIF file"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_damaged_file_is_refused(name, text, words):
     with pytest.raises(ValueError, match=f"^{name}: .*{words}"):

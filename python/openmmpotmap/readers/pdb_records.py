@@ -52,15 +52,12 @@ def read_pdb_deposit(path: str) -> Deposit:
     ):
         models = [[line for model in models for line in (*model, (0, "TER"))]]
 
-    sequences: dict[str, list[str]] = defaultdict(list)
-    for line in header["SEQRES"]:
-        sequences[line[11].strip()] += line[19:70].split()
     is_archived = bool(header["MASTER"] and header["REVDAT"])
     return Deposit(
         path=path,
         num_models=len(models),
         read_model=lambda index: list(_rows(path, models[index])),
-        sequences=sequences,
+        sequences=_sequences(path, header["SEQRES"]),
         links=frozenset(_links(header, models[0])),
         method=" ".join(line[10:] for line in header["EXPDTA"]).upper(),
         is_archived=is_archived,
@@ -134,6 +131,19 @@ def _occupancy(text: str) -> float:
 def _charge(text: str) -> int:
     found = re.fullmatch(r"(\d)([-+])", text) or re.fullmatch(r"(\d)([-+])", text[::-1])
     return int(found[2] + found[1]) if found else 0
+
+
+def _sequences(path: str, lines: list[str]) -> dict[str, list[str]]:
+    """They decide which ends are charged, so a damaged one is refused."""
+    sequences: dict[str, list[str]] = {}
+    for line in lines:
+        earlier = [] if line[7:10].strip() == "1" else sequences.get(line[11].strip(), [])
+        sequences[line[11].strip()] = earlier + line[19:70].split()
+    for chain, stated in {line[11].strip(): line[12:17].strip() for line in lines}.items():
+        if stated not in ("", "0", str(count := len(sequences[chain]))):
+            fact = f"SEQRES of chain {chain!r} lists {count} residues, but states {stated}"
+            raise ValueError(f"{path}: {fact}; correct those records, or remove them")
+    return sequences
 
 
 def _site(name: str, residue: Residue) -> Site:

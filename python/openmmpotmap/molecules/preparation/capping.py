@@ -33,26 +33,17 @@ def cap_links(molecule: Any, group: Group, known: Mapping[Group, Component], pos
     return replaced
 
 
-def take_ring_proton(atom: Any) -> bool:
-    """Make an aromatic nitrogen the one of its ring that has the hydrogen. Returns whether another had it."""
-    return _move_ring_proton(atom, 1)
-
-
-def pass_ring_proton(atom: Any) -> bool:
-    """Give an aromatic nitrogen's hydrogen to another of its ring. Returns whether there is one."""
-    return _move_ring_proton(atom, -1)
-
-
-def _move_ring_proton(atom: Any, step: int) -> bool:
-    molecule = atom.GetOwningMol()
+def pass_ring_proton(atom: Any) -> int | None:
+    """Give an aromatic nitrogen's hydrogen to another of its ring, or take that one's. Returns the other, if any."""
+    molecule, step = atom.GetOwningMol(), -1 if atom.GetNumExplicitHs() else 1
     rings = [ring for ring in molecule.GetRingInfo().AtomRings() if atom.GetIdx() in ring and len(ring) == 5]
     for other in (molecule.GetAtomWithIdx(index) for ring in rings for index in ring if index != atom.GetIdx()):
         is_free = other.GetSymbol() == "N" and other.GetIsAromatic() and other.GetDegree() == 2
         if is_free and other.GetNumExplicitHs() == (step > 0):
             _add_hydrogens(atom, step)
             _add_hydrogens(other, -step)
-            return True
-    return False
+            return int(other.GetIdx())
+    return None
 
 
 def _leaver(group: Group, component: Component, atom: Any, replaced: set[int]) -> int | None:
@@ -98,15 +89,14 @@ def _is_imine(group: Group, link: Link, known: Mapping[Group, Component]) -> boo
 def _free_valence(atom: Any, adds: bool) -> None:
     """By adding across a double bond, by losing a hydrogen, or else by taking a charge."""
     multiple = [bond for bond in atom.GetBonds() if bond.GetBondTypeAsDouble() >= 2]
-    has_hydrogen = atom.GetNumExplicitHs() > 0
+    if atom.GetSymbol() == "N" and atom.GetIsAromatic() and not atom.GetNumExplicitHs():
+        pass_ring_proton(atom)
     # A warhead, such as an aldehyde or an acrylamide.
     is_acceptor = adds and atom.GetSymbol() == "C" and any(not bond.GetOtherAtom(atom).IsInRing() for bond in multiple)
-    if atom.GetSymbol() == "B" and not has_hydrogen:
-        atom.SetFormalCharge(-1)
-    elif (has_hydrogen and not is_acceptor) or (
-        atom.GetIsAromatic() and atom.GetSymbol() == "N" and take_ring_proton(atom)
-    ):
+    if atom.GetNumExplicitHs() and not is_acceptor:
         _add_hydrogens(atom, -1)
+    elif atom.GetSymbol() == "B":
+        atom.SetFormalCharge(-1)
     elif multiple and atom.GetSymbol() != "N":
         other = multiple[0].GetOtherAtom(atom)
         multiple[0].SetBondType(BOND_TYPES[int(multiple[0].GetBondTypeAsDouble()) - 1])

@@ -25,14 +25,12 @@ def find_groups(rows: Sequence[Row], positions: Array, box: Array | None) -> tup
         chosen = _one_location(rows, members)
         elements = {index: rows[index].element or guess_element(rows[index].name, len(chosen) == 1) for index in chosen}
         hydrogens += [index for index in chosen if elements[index] == "H"]
-        if (
-            box is not None
-            and (np.abs(offsets := positions[chosen] - positions[chosen[0]]) > min(np.diag(box)) / 2).any()
-        ):
-            positions[chosen[1:]] += image_shifts(np.diff(offsets, axis=0), box).cumsum(axis=0)
+        if box is not None:  # A hydrogen may lie across it from its carrier.
+            positions[chosen[1:]] += image_shifts(np.diff(positions[chosen], axis=0), box).cumsum(axis=0)
         if heavy := {index: element for index, element in elements.items() if element not in ("H", "")}:
             groups.append(_to_group(rows, heavy))
             with_alternates += groups[-1:] * (len(chosen) < len(members))
+    groups.sort(key=lambda group: statistics.median(group.atoms.values()))  # Single atoms may have strayed.
     for group, label in zip(groups, label_residues(group.residue for group in groups), strict=True):
         group.label = label
     _attach(hydrogens, groups, positions)

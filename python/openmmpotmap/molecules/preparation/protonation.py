@@ -1,12 +1,13 @@
 """The protonation of standard residues: by name, by metal, by the file's hydrogens, and else by the pH."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from openmmpotmap._types import Array
 from openmmpotmap.molecules.preparation.amber import find_template
+from openmmpotmap.molecules.preparation.deposit import Row
 from openmmpotmap.molecules.preparation.elements import binds_tightly
 from openmmpotmap.molecules.preparation.group import Group, HeavyAtoms, Template
 from openmmpotmap.molecules.preparation.naming import CAPS, inner_template
@@ -78,6 +79,10 @@ class Protonation:
         self._positions, self._atoms = positions, HeavyAtoms(groups, positions)
         self._by_pka, self._reads_hydrogens = is_protonated or {}, is_protonated is None
         self._is_complete = self._reads_hydrogens and _has_all_hydrogens(groups)
+        # Some programs never write a thiol's hydrogen, and files with only polar ones may lack it too.
+        free = [group for group in groups if group.standard == "CYS" and not group.is_linked("SG")]
+        free = [group for group in free if "SG" not in group.contacts]
+        self._has_thiols = any(group.count_hydrogens("SG" if len(free) > 1 else "CB") for group in free)
 
     def of(self, group: Group) -> State:
         side, reason = self._side_chain(group)
@@ -108,8 +113,7 @@ class Protonation:
             return titration.acid, BY_HYDROGENS
         if count == 1 and group.standard == "HIS":
             return "HID" if group.count_hydrogens("ND1") else "HIE", BY_HYDROGENS
-        # Files with only polar hydrogens often leave out the thiol's.
-        is_telling = self._is_complete and (group.standard != "CYS" or group.count_hydrogens("CB"))
+        is_telling = self._is_complete and (group.standard != "CYS" or self._has_thiols)
         if is_telling and count == titration.protons - 1 and group.atoms.keys() >= set(titration.atoms):
             return titration.base, BY_HYDROGENS
         is_acid = self._by_pka.get((group, "side"), titration.acid == group.standard)
@@ -170,8 +174,14 @@ def _bound_state(group: Group, titration: _Titration) -> str:
     return titration.base if is_base else ""
 
 
-def has_filled_valences(groups: list[Group]) -> bool:
-    """Whether most acids and most bases are neutral. No pH does that, only a program that knows none."""
+def has_filled_valences(groups: list[Group], rows: Sequence[Row]) -> bool:
+    """Whether the hydrogens are from a program that knows no pH.
+
+    PyMOL's are named H01, H02 and so on. Open Babel's leave most acids and most bases neutral, as no pH does.
+    """
+    names = [rows[row].name for group in groups if group.standard for own in group.hydrogens.values() for row in own]
+    if 2 * names.count("H01") > sum(bool(group.standard) for group in groups):
+        return True
     neutral: dict[bool, list[bool]] = {True: [], False: []}
     for group in groups:
         if group.standard in ("ASP", "GLU", "LYS", "ARG") and not group.named_state:

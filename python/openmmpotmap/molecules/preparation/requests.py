@@ -51,7 +51,7 @@ def named_by(keys: Iterable[str], groups: list[Group], option: str) -> list[Grou
     found = []
     for key in keys:
         parts = _KEY.fullmatch(key.strip())
-        named = [group for group in groups if parts and any(parts.groups()) and _fits(group, *parts.groups())]
+        named = [group for group in groups if parts and key.strip() and _fits(group, *parts.groups())]
         if not named:
             others = dict.fromkeys(group.residue.name for group in groups if not group.standard)
             there = f"; beside standard residues it has {', '.join(list(others)[:20])}" if others else ""

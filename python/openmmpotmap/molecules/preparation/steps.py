@@ -74,7 +74,7 @@ class Preparation:
         if not groups:
             raise ValueError("there is nothing but water, dummy atoms and what was to be left out")
         if any(group.hydrogens for group in groups) and (
-            not deposit.has_meant_hydrogens or has_filled_valences(groups)
+            not deposit.has_meant_hydrogens or has_filled_valences(groups, self._rows)
         ):
             notes.add(account.LEFT_OUT, "its hydrogens, which were placed without regard to a pH")
             for group in groups:

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from openmmpotmap._types import Array
 from openmmpotmap.molecules.preparation.deposit import Deposit
 from openmmpotmap.molecules.preparation.group import Group, Template
-from openmmpotmap.molecules.preparation.metals import ion_template, is_ion
+from openmmpotmap.molecules.preparation.ions import ion_template, is_ion
 from openmmpotmap.molecules.preparation.protonation import State, amber_template, form_of
-from openmmpotmap.molecules.preparation.requests import USUAL_PH, Charged, Given, MolBlock, unknown_charge
+from openmmpotmap.molecules.preparation.requests import Charged, Given, MolBlock, unknown_charge
 
 if TYPE_CHECKING:
     from openmmpotmap.molecules.preparation.components import Component
@@ -72,7 +72,9 @@ def _make(
     ph: float | None,
 ) -> Template:
     from openmmpotmap.molecules.preparation.given import bare_template, charged_template
-    from openmmpotmap.molecules.preparation.ligands import Conditions, Ligand
+    from openmmpotmap.molecules.preparation.ligand import Ligand
+    from openmmpotmap.molecules.preparation.ligand_protons import protonate
+    from openmmpotmap.molecules.preparation.ligand_template import to_template
 
     if isinstance(wish, Charged):
         return charged_template(group, wish, positions)
@@ -86,9 +88,8 @@ def _make(
     is_perceived = known[group].stated_charge is None
     if is_perceived and charge is None and ph is None:
         charge = group.stated_charge or None
-    form = form_of(group, state) if state and wish is None else {}
-    ligand = Ligand(group, known, positions, Conditions(USUAL_PH if ph is None else ph, ph is None, charge, form))
-    if not ligand.protonate():
+    ligand = Ligand(group, known, positions, form_of(group, state) if state and wish is None else {})
+    if (remark := protonate(ligand, ph, charge)) is None:
         assert charge is not None
         return bare_template(group, charge, positions)
     if is_perceived and charge is None and not group.hydrogens:
@@ -96,4 +97,4 @@ def _make(
 
         if ligand.has_charged_atoms or not is_surely_neutral(known[group]):
             raise unknown_charge(group, f"{unknown}, and it has no hydrogens. Its shape suggests {ligand.describe()}")
-    return ligand.to_template()
+    return to_template(ligand, charge, remark)

@@ -1,8 +1,8 @@
-"""Which acids and bases of a ligand hold a proton, from the usual pKa of each kind in water."""
+"""A ligand's acids and bases, with the usual pKa of each kind in water."""
 
 import functools
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from rdkit import Chem
@@ -99,22 +99,6 @@ def find_sites(molecule: Any, fixed: Collection[int]) -> list[Site]:
         sites[atom] = Site(atom, min(bases[atom] - _WEAKENING, 6.5) if is_weakened else bases[atom], False)
         cations += [atom] * (not is_weakened)
     return list(sites.values())
-
-
-def protonated_at(sites: list[Site], ph: float) -> list[Site]:
-    return [site for site in sites if site.pka > ph]
-
-
-def protonated_for(sites: list[Site], change: int, is_favoured: Callable[[Site], bool]) -> list[Site] | None:
-    """Those that add `change` to the charge of the neutral form; None if there are no such sites."""
-    count = change + sum(site.is_acid for site in sites)
-    ranked = sorted(sites, key=lambda site: (not is_favoured(site), -site.pka))
-    return ranked[:count] if 0 <= count <= len(sites) else None
-
-
-def apply(molecule: Any, sites: list[Site], protonated: list[Site]) -> None:
-    for site in sites:
-        add_protons(molecule.GetAtomWithIdx(site.atom), (site in protonated) - site.is_acid)
 
 
 def _is_cation(atom: Any) -> bool:

@@ -1,4 +1,6 @@
-"""The charges of metal ions, and of the metals within a cofactor."""
+"""The charge of a metal or a halide that is a group of its own."""
+
+import re
 
 import numpy as np
 
@@ -8,13 +10,8 @@ from openmmpotmap.molecules.preparation.group import Group, Shape, Template
 from openmmpotmap.molecules.preparation.requests import unknown_charge
 
 # The elements that have one oxidation state in water.
-_ONLY_STATES = dict.fromkeys(ALKALI_METALS, 1) | dict.fromkeys((*ALKALINE_EARTHS, "Zn", "Cd"), 2)
-_ONLY_STATES |= dict.fromkeys(("Al", "Ga", "Y", "La", "Gd", "Tb", "Lu"), 3) | dict.fromkeys(HALOGENS, -1)
-_STATES_IN_COMPLEXES = {"Pt": 2, "Pd": 2, "Hg": 2, "Ag": 1, "Au": 1}
-_STATES_AMONG_OXYGENS = {"V": 5, "Mo": 6, "W": 6, "Re": 7}
-_STATES_AMONG_NITROGENS = {"Fe": 2, "Co": 3, "Ni": 2, "Cu": 2, "Mn": 3, "Ir": 3, "Os": 3, "Rh": 3}
-# Clusters in their oxidised states, as they are crystallised: the charge of the metals and their sulfides.
-CLUSTERS = {"SF4": 2, "FS4": 2, "FES": 2, "F3S": 1, "CUA": 3}
+ONLY_STATES = dict.fromkeys(ALKALI_METALS, 1) | dict.fromkeys((*ALKALINE_EARTHS, "Zn", "Cd"), 2)
+ONLY_STATES |= dict.fromkeys(("Al", "Ga", "Y", "La", "Gd", "Tb", "Lu"), 3) | dict.fromkeys(HALOGENS, -1)
 
 
 def is_ion(group: Group) -> bool:
@@ -27,7 +24,7 @@ def ion_template(group: Group, given: int | None) -> Template:
     if given is not None:
         charge, source = given, "the charge given"
     else:
-        charge, source = group.stated_charge or _ONLY_STATES.get(element) or _by_name(group, element), "formal charges"
+        charge, source = group.stated_charge or ONLY_STATES.get(element) or _by_name(group, element), "formal charges"
     return Template(
         [name],
         [element],
@@ -41,17 +38,10 @@ def ion_template(group: Group, given: int | None) -> Template:
 
 
 def _by_name(group: Group, element: str) -> int:
-    """FE is iron(III), and FE2 iron(II)."""
+    """FE is iron(III), and FE2 iron(II). Amber also has names such as V2+."""
+    if stated := re.fullmatch(r"[A-Za-z]+(\d)\+", group.residue.name):
+        return int(stated[1])
     definition = dictionary.look_up(group.residue.name.upper())
     if definition is None or list(definition.elements) != [element] or not any(definition.charges or ()):
         raise unknown_charge(group, f"its name does not tell the oxidation state of {element}")
     return sum(definition.charges or ())
-
-
-def oxidation_state(metal: str, donors: list[str]) -> int | None:
-    """Of a metal in a complex, from the elements that it binds there; None if that does not settle it."""
-    if donors.count("O") >= 3 and metal in _STATES_AMONG_OXYGENS:
-        return _STATES_AMONG_OXYGENS[metal]
-    if donors.count("N") >= 4 and metal in _STATES_AMONG_NITROGENS:
-        return _STATES_AMONG_NITROGENS[metal]
-    return (_ONLY_STATES | _STATES_IN_COMPLEXES).get(metal)
