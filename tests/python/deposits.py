@@ -80,6 +80,7 @@ def beyond(atoms, number, name, bases, distance):
 def compound(code, number=101, hydrogens=False, shift=(60, 0, 0)):
     definition, ideal = dictionary.look_up(code), dictionary.ideal_positions(code)
     pairs = zip(definition.names, definition.elements, strict=True)
+    shift = shift - 10 * ideal[definition.names[0]]
     atoms = [Atom(name, code, number, 10 * ideal[name] + shift, element, is_hetero=True) for name, element in pairs]
     return [atom for atom in atoms if hydrogens or atom.element != "H"]
 

@@ -26,32 +26,24 @@ def test_a_ligand_has_its_charge_at_ph_7(code):
     assert d.bond_lengths(result).min() > 0.9 and d.bond_lengths(result).max() < 1.9
 
 
-def complex_of(code):
-    """The dictionary has no ideal conformation of most metal complexes, but one from an entry."""
-    rows = dictionary._rows_of("_chem_comp_atom", code)
-    places = np.column_stack([dictionary._numbers("_chem_comp_atom", f"model_Cartn_{axis}")[rows] for axis in "xyz"])
-    columns = dictionary.look_up(code).names, places - places.mean(axis=0) + 60, dictionary.look_up(code).elements
-    return [d.Atom(name, code, 101, x, e, is_hetero=True) for name, x, e in zip(*columns, strict=True) if e != "H"]
-
-
 @pytest.mark.parametrize(
     ("code", "charge"),
     [("HEM", -2), ("HEC", -2), ("CLA", 0), ("CNC", 0), ("SF4", 2), ("FES", 2), ("F3S", 1), ("ALF", -1), ("NCO", 3)],
 )
 def test_a_metal_cofactor_has_its_usual_charge(code, charge):
-    result = prepared(villin(33) + complex_of(code))
+    result = prepared(villin(33) + compound(code))
     assert result.net_charge == charge and np.abs(result.charges).max() <= 3.001
 
 
 def test_an_oxidation_state_is_given_or_refused():
-    assert prepared(complex_of("HEM"), ligands={"HEM": "-1"}).net_charge == -1
+    assert prepared(compound("HEM"), ligands={"HEM": "-1"}).net_charge == -1
     with pytest.raises(ValueError, match="OEX 101 cannot be worked out: the oxidation state of its Ca and Mn"):
-        prepared(complex_of("OEX"))
-    assert prepared(complex_of("OEX"), ligands={"OEX": 6}).net_charge == 6
+        prepared(compound("OEX"))
+    assert prepared(compound("OEX"), ligands={"OEX": 6}).net_charge == 6
 
 
 def test_a_cluster_makes_its_cysteine_a_thiolate():
-    atoms, cluster = grafted(villin(33), 34, "CYS"), complex_of("FES")
+    atoms, cluster = grafted(villin(33), 34, "CYS"), compound("FES")
     outward = at(atoms, 34, "SG") - at(atoms, 34, "CA")
     ghost = d.Atom("X", "FES", 101, 2 * at(cluster, 101, "FE1") - at(cluster, 101, "FE2"), "C")
     result = prepared(atoms + d.bonded([*cluster, ghost], "FE1", "X", at(atoms, 34, "SG"), outward, 2.3))
@@ -81,7 +73,14 @@ def test_a_modified_residue_is_part_of_its_chain(code, charge):
     assert charges_by_number(prepared(without(atoms, 33), d.seqres(atoms)))["34"] == charge
 
 
+def test_a_stretched_bond_does_not_make_it_another_compound():
+    acetate = compound("ACT")
+    place = d.beyond(acetate, 101, "C", ("O", "OXT"), 2.0)
+    assert prepared([a._replace(position=place) if a.name == "CH3" else a for a in acetate]).net_charge == -1
+
+
 def test_atoms_that_a_ligand_lacks_are_built():
+    assert prepared(without(compound("HEM"), 101, "CBA", "CGA", "O1A", "O2A")).net_charge == -2
     result = prepared(without(compound("ATP"), 101, "PG", "O1G", "O2G", "O3G"))
     assert result.net_charge == -4 and "PG" in names_in(result, 101) and d.bond_lengths(result).max() < 1.8
 
@@ -209,7 +208,7 @@ def test_the_dictionary_reads_as_biotite_reads_it():
 
     for code in np.random.default_rng(1).choice(info.all_residues(), 300).tolist():
         if ideal := dictionary.ideal_positions(code):
-            theirs, ours = info.residue(code), dictionary.look_up(code)
+            theirs, ours = info.residue(code, allow_missing_coord=True), dictionary.look_up(code)
             assert ours.names == theirs.atom_name.tolist() and ours.charges == theirs.charge.tolist()
             assert len(ours.bonds) == theirs.bonds.get_bond_count()
-            assert len(ideal) == 1 or np.abs(10 * np.array(list(ideal.values())) - theirs.coord).max() < 2e-3
+            assert len(ideal) == 1 or np.nanmax(np.abs(10 * np.array(list(ideal.values())) - theirs.coord)) < 2e-3

@@ -38,7 +38,8 @@ def prepare_folder(folder: PathLike) -> Path:
 
 def check_replaceable(folder: Path, paths: Iterable[Path], remark: str = "") -> None:
     """Refuse files of the folder that no report wrote, or that were changed since. A result is never in the way."""
-    if names := [path.name for path in paths if path.suffix != ".npz" and _is_foreign(path)]:
+    page = _read_page(folder)
+    if names := [path.name for path in paths if path.suffix != ".npz" and _is_foreign(path, page)]:
         raise ValueError(
             f"{folder}: the report would replace {', '.join(names)}, which no report wrote or which changed since; "
             f"choose another folder, or move {'them' if len(names) > 1 else 'it'}{remark}"
@@ -52,13 +53,13 @@ def drafting(folder: Path, result: PotentialMap | ProbeReadings, name: str) -> I
         draft, saved = Path(temporary), folder / name
         result.save(draft / name)
         is_other = saved.is_file() and not filecmp.cmp(draft / name, saved, shallow=False)
-        if is_other and (_is_foreign(saved) or not _holds_samples(result, saved)):
+        if is_other and (_is_foreign(saved, _read_page(folder)) or not _holds_samples(result, saved)):
             back_up([saved], folder / "backup", "this result does not hold all that was there")
         _move(draft / name, saved)  # First, so that no later failure loses the run.
         yield draft
         files = [path for path in sorted(draft.iterdir()) if path.name != PAGE]
         check_replaceable(folder, (folder / path.name for path in [*files, draft / PAGE]), f". The result is {saved}")
-        listed = _read_list(folder) | {path.name: _checksum(path) for path in [*files, saved]}
+        listed = _read_list(_read_page(folder)) | {path.name: _checksum(path) for path in [*files, saved]}
         entries = base64.b64encode(json.dumps(listed).encode()).decode()
         with open(draft / PAGE, "a", encoding="utf-8") as page:
             page.write(f'<link rel="potmap-files" href="data:;base64,{entries}">\n')
@@ -82,18 +83,18 @@ def _read_page(folder: Path) -> str:
     return text if '<p id="methods">' in text and "openmm-potmap" in text else ""
 
 
-def _read_list(folder: Path) -> dict[str, str]:
-    found = _LIST.search(_read_page(folder)[-_LONGEST_LIST:])
+def _read_list(page: str) -> dict[str, str]:
+    found = _LIST.search(page[-_LONGEST_LIST:])
     return dict(json.loads(base64.b64decode(found[1]))) if found else {}
 
 
-def _is_foreign(path: Path) -> bool:
+def _is_foreign(path: Path, page: str) -> bool:
     if not path.is_file():
         return False
-    if listed := _read_list(path.parent):
+    if listed := _read_list(page):
         return path.name != PAGE and listed.get(path.name) != _checksum(path)
     # The first release's page only names its files.
-    names = _read_page(path.parent).rpartition("Files beside this page")[2]
+    names = page.rpartition("Files beside this page")[2]
     return not names or (path.name != PAGE and path.name not in names)
 
 

@@ -41,13 +41,14 @@ def look_up(code: str) -> Definition | None:
 
 @functools.cache
 def ideal_positions(code: str) -> dict[str, Array]:
-    """In nm, by name. Empty for the few components that have no ideal conformation."""
+    """In nm, by name. Most metal complexes have no ideal conformation, but one from an entry. A few have neither."""
     rows = _rows_of(_ATOMS, code)
-    columns = [_numbers(_ATOMS, f"pdbx_model_Cartn_{axis}_ideal")[rows] for axis in "xyz"]
-    positions = np.column_stack(columns).astype(np.float64) / ANGSTROMS_PER_NM
-    if len(np.unique(positions, axis=0)) < len(positions):
-        return {}
-    return dict(zip(_texts(_ATOMS, "atom_id", rows), positions, strict=True))
+    is_heavy = [symbol != "H" for symbol in _texts(_ATOMS, "type_symbol", rows)]
+    for column in "pdbx_model_Cartn_{}_ideal", "model_Cartn_{}":
+        positions = np.column_stack([_numbers(_ATOMS, column.format(axis))[rows] for axis in "xyz"]).astype(np.float64)
+        if len(np.unique(positions[is_heavy], axis=0)) == sum(is_heavy):  # Absent ones are all in one place.
+            return dict(zip(_texts(_ATOMS, "atom_id", rows), positions / ANGSTROMS_PER_NM, strict=True))
+    return {}
 
 
 @functools.cache

@@ -1,5 +1,6 @@
 """Whether a group's atoms are those of a component, and which is which."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -12,7 +13,8 @@ from openmmpotmap.molecules.preparation.components import Component, is_sound, n
 from openmmpotmap.molecules.preparation.elements import HALOGENS, bond_length, bonds_by_distance, is_metal
 from openmmpotmap.molecules.preparation.group import Group
 
-_MOST_WRONG_BONDS = 0.15  # The share of them that a poor model may have stretched, or added by a clash.
+_MOST_WRONG_BONDS = 0.15  # The share of them that a poor model may have broken, or added by a clash.
+_LONGEST_BOND = 0.22  # nm; atoms that are two bonds apart are further.
 _MOST_MATCHES = 500
 _MOST_SUBSTITUENTS, _FEWEST_ATOMS_OF_ANALOGUE = 2, 8
 
@@ -27,7 +29,9 @@ def match_by_names(group: Group, component: Component, positions: Array, names: 
     found = {frozenset((places[i], places[j])) for i, j in bonds_of(group, positions)}
     defined = {frozenset((bond.GetBeginAtomIdx(), bond.GetEndAtomIdx())) for bond in component.molecule.GetBonds()}
     defined = {bond for bond in defined if bond <= set(places)}
-    if len(found ^ defined) > _MOST_WRONG_BONDS * len(defined):
+    points = dict(zip(places, positions[list(group.atoms.values())], strict=True))
+    broken = [bond for bond in defined - found if math.dist(*(points[atom] for atom in bond)) > _LONGEST_BOND]
+    if len(found - defined) + len(broken) > _MOST_WRONG_BONDS * len(defined):
         return None
     return component.renamed(dict(zip(places, group.atoms, strict=True)))
 

@@ -41,14 +41,16 @@ def _run(text: str) -> list[Any]:
     options, parameters = loadOptions([_NAME]), Parameters()
     # PROPKA reads them from the instance, which has none from Python 3.14 on.
     parameters.__annotations__ = inspect.get_annotations(Parameters)
-    logger = logging.getLogger("propka")
-    level = logger.level
-    logger.setLevel(logging.CRITICAL)
+    # Its remarks would name residues by the numbers given here, and not by the file's.
+    logger, silence = logging.getLogger("propka"), logging.NullHandler()
+    propagates, logger.propagate = logger.propagate, False
+    logger.addHandler(silence)
     try:
         molecule = MolecularContainer(read_parameter_file(options.parameters, parameters), options)
         read_molecule_file(_NAME, molecule, io.StringIO(text)).calculate_pka()
     finally:
-        logger.setLevel(level)
+        logger.propagate = propagates
+        logger.removeHandler(silence)
     return list(molecule.conformations["AVR"].groups)
 
 

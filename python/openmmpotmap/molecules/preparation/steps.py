@@ -1,6 +1,5 @@
 """The steps from what a file says to a complete structure, in their order."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 
 import numpy as np
@@ -8,18 +7,19 @@ import numpy as np
 from openmmpotmap._types import Array
 from openmmpotmap.messages import refusal
 from openmmpotmap.molecules.preparation import account, models, sorting
-from openmmpotmap.molecules.preparation.account import Account, in_e, listed, plural
+from openmmpotmap.molecules.preparation.account import Account, plural
 from openmmpotmap.molecules.preparation.deposit import Deposit
+from openmmpotmap.molecules.preparation.describing import describe
 from openmmpotmap.molecules.preparation.ends import mark_open_ends
 from openmmpotmap.molecules.preparation.group import Group
 from openmmpotmap.molecules.preparation.grouping import find_groups
 from openmmpotmap.molecules.preparation.heavy_atoms import build_heavy_atoms
 from openmmpotmap.molecules.preparation.hydrogens import build_hydrogens
 from openmmpotmap.molecules.preparation.layout import Layout
-from openmmpotmap.molecules.preparation.links import BACKBONE, find_contacts, find_links
+from openmmpotmap.molecules.preparation.links import find_contacts, find_links
 from openmmpotmap.molecules.preparation.naming import recognise
 from openmmpotmap.molecules.preparation.protonation import Protonation, State, has_filled_valences
-from openmmpotmap.molecules.preparation.requests import USUAL_PH, Requests, named_by
+from openmmpotmap.molecules.preparation.requests import Requests, named_by
 from openmmpotmap.molecules.preparation.templates import find_templates
 from openmmpotmap.molecules.preparation.unwrapping import unwrapped
 
@@ -47,7 +47,7 @@ class Preparation:
             from openmmpotmap.molecules.preparation.pkas import find_protonated
 
             self.layout = self._lay_out(find_protonated(self.layout.templates, self.conformation(0), requests.ph))
-        self._describe()
+        describe(self.layout, self._states, requests.ph, self.account)
 
     def conformation(self, index: int) -> Array:
         """The positions of all the atoms, in one of the deposit's models."""
@@ -94,37 +94,3 @@ class Preparation:
         protonation = Protonation(groups, positions, is_protonated)
         self._states: dict[Group, State] = {g: protonation.of(g) for g in groups if g.standard and g.is_amino_acid}
         return Layout(find_templates(groups, self._states, self._given, self.deposit, positions, self._requests.ph))
-
-    def _describe(self) -> None:
-        layout, notes, ph = self.layout, self.account, self._requests.ph
-        is_new, is_heavy = layout.rows < 0, layout.atoms.is_heavy
-        if count := int((is_new & ~is_heavy).sum()):
-            notes.add(account.ADDED, plural(count, "hydrogen"))
-        completed = [layout.groups[i] for i in np.flatnonzero(layout.atoms.count_by_residue(is_new & is_heavy))]
-        notes.add_for(account.ADDED, plural(int((is_new & is_heavy).sum()), "heavy atom") + " to {}", completed)
-
-        links = [
-            (group.label, link.partner.label, link.atom == link.partner_atom == "SG")
-            for group in layout.groups
-            for link in group.links
-            if link.partner and layout.starts[group] < layout.starts[link.partner] and link[::2] not in BACKBONE
-        ]
-        if count := sum(is_disulfide for *_, is_disulfide in links):
-            notes.add(account.BONDS, plural(count, "disulfide"))
-        if others := [f"{first} to {second}" for first, second, is_disulfide in links if not is_disulfide]:
-            notes.add(account.BONDS, listed(others))
-
-        notes.add(account.PROTONATION, f"the usual at pH {USUAL_PH:g}" if ph is None else f"PROPKA's at pH {ph:g}")
-        changed = defaultdict(list)
-        for group, state in self._states.items():
-            for part, charge, reason in state.changes:
-                changed[charge, reason].append(part + group.label)
-        for (charge, reason), labels in changed.items():
-            notes.add(account.PROTONATION, f"{in_e(charge)} on {listed(labels)}, {reason}")
-
-        sources = defaultdict(list)
-        for group, template in layout.templates.items():
-            sources[template.source].append(f"{group.label} ({in_e(template.formal_charge)})")
-        for source, labels in sources.items():
-            which = plural(len(labels), "standard residue") if source.startswith("Amber ") else listed(labels)
-            notes.add(account.CHARGES, f"{source} for {which}")
