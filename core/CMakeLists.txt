@@ -21,6 +21,10 @@ add_library(potmap_core OBJECT
     src/multipoles/Multipole.cpp
     src/multipoles/MultipoleField.cpp
     src/multipoles/MultipolePlan.cpp
+    src/poisson/PoissonPlan.cpp
+    src/poisson/PoissonSettings.cpp
+    src/poisson/Solute.cpp
+    src/poisson/Solver.cpp
     src/probes/ProbeLayout.cpp
     src/probes/ProbePlan.cpp
     src/probes/ProbeSettings.cpp

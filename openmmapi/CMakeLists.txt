@@ -7,6 +7,7 @@ add_library(OpenMMPotMap SHARED
     src/map/MapCollector.cpp
     src/map/MapPlanner.cpp
     src/map/MapRecord.cpp
+    src/map/PoissonChannels.cpp
     src/map/PotentialMap.cpp
     src/map/SampleKernel.cpp
     src/probes/FieldProbes.cpp

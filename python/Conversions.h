@@ -143,6 +143,15 @@ inline PyObject* toPython(const Settings::Group& group) {
     return Py_BuildValue("NNi", toPython(group.name), toPython(group.particles), group.quantities);
 }
 
+inline PyObject* toPython(const std::optional<PoissonSettings>& poisson) {
+    if (!poisson) {
+        return Py_NewRef(Py_None);
+    }
+    return Py_BuildValue("NddddddN", toPython(poisson->radii), poisson->salt, poisson->temperature,
+                         poisson->soluteDielectric, poisson->solventDielectric, poisson->probeRadius,
+                         poisson->ionRadius, PyBool_FromLong(poisson->linear));
+}
+
 inline PyObject* toPython(const SampleTimings& timings) {
     return Py_BuildValue("dddL", timings.total, timings.binning, timings.evaluatedPairs,
                          static_cast<long long>(timings.memory));

@@ -98,7 +98,7 @@ class System;
 %returns(moveToPython, Record)
 %returns(moveToPython, std::vector<double>)
 %typemap(out) const std::vector<int>&, const std::vector<double>& "$result = toPython(*$1);"
-%typemap(out) const Settings::Group& "$result = toPython(*$1);"
+%typemap(out) const Settings::Group&, const std::optional<PoissonSettings>& "$result = toPython(*$1);"
 %typemap(out) std::int64_t "$result = PyLong_FromLongLong($1);"
 
 // Python owns each object as an OpenMM::Force, which is how OpenMM hands it back. This class is only a view of it.
@@ -119,6 +119,7 @@ class System;
 %feature("compactdefaultargs") PotMap::CutoffPotentialMap::setCentering;
 %feature("compactdefaultargs") PotMap::CutoffPotentialMap::addGroup;
 %feature("compactdefaultargs") PotMap::CutoffPotentialMap::setScreening;
+%feature("compactdefaultargs") PotMap::CutoffPotentialMap::setPoissonBoltzmann;
 %include "potmap/CutoffPotentialMap.h"
 
 %newobject create;

@@ -1,13 +1,13 @@
 # The GPU kernels and their host code. OpenMM's Common Compute classes come from the platform library that links this.
 add_library(potmap_common STATIC
-    src/Device.cpp src/DeviceKernel.cpp src/DeviceParticles.cpp src/DeviceProbeKernel.cpp src/DeviceProgram.cpp
-    src/DeviceSources.cpp src/DeviceSum.cpp src/DirectSum.cpp src/MeshSum.cpp src/PlaneSum.cpp src/ProbeBatches.cpp
-    src/ProbeSums.cpp)
+    src/Device.cpp src/DeviceKernel.cpp src/DeviceParticles.cpp src/DevicePoissonKernel.cpp src/DeviceProbeKernel.cpp
+    src/DeviceProgram.cpp src/DeviceSources.cpp src/DeviceSum.cpp src/DirectSum.cpp src/MeshSum.cpp src/PlaneSum.cpp
+    src/ProbeBatches.cpp src/ProbeSums.cpp)
 target_include_directories(potmap_common PUBLIC include)
 target_link_libraries(potmap_common PUBLIC OpenMMPotMap potmap_kernel_source PRIVATE potmap_host Threads::Threads)
 
 # The kernels' text needs no device, so that tests can compile it anywhere.
-add_library(potmap_kernel_source STATIC src/KernelSource.cpp src/ProbeSource.cpp)
+add_library(potmap_kernel_source STATIC src/KernelSource.cpp src/PoissonSource.cpp src/ProbeSource.cpp)
 target_include_directories(potmap_kernel_source PUBLIC include)
 target_link_libraries(potmap_kernel_source PUBLIC OpenMMPotMap)
 set(portable ${PROJECT_SOURCE_DIR}/core/include/potmap/core/portable)
@@ -20,3 +20,6 @@ embed_text(potmap_kernel_source KernelText.h PotMap::KernelText
 embed_text(potmap_kernel_source ProbeText.h PotMap::KernelText
     ${portable}/erfc.h ${portable}/green.h ${portable}/pme.h ${portable}/probe.h
     kernels/probeDialect.cc kernels/probeMesh.cc kernels/probePairs.cc kernels/probes.cc)
+
+embed_text(potmap_kernel_source PoissonText.h PotMap::KernelText
+    ${portable}/lattice.h ${portable}/multigrid.h ${portable}/surface.h kernels/poisson.cc kernels/poissonDialect.cc)

@@ -1,5 +1,5 @@
 add_platform_library(OpenMMPotMapCPU
-    BoxMoments.cpp CpuKernel.cpp CpuMesh.cpp CpuProbeKernel.cpp ImagePolynomial.cpp Loops.cpp PairFunction.cpp
-    PairSum.cpp PlaneFft.cpp ProbeLoops.cpp RemainderSum.cpp SourceBins.cpp Workers.cpp)
+    BoxMoments.cpp CpuKernel.cpp CpuMesh.cpp CpuPoissonKernel.cpp CpuProbeKernel.cpp ImagePolynomial.cpp Loops.cpp
+    PairFunction.cpp PairSum.cpp PlaneFft.cpp PoissonLoops.cpp ProbeLoops.cpp RemainderSum.cpp SourceBins.cpp Workers.cpp)
 target_include_directories(OpenMMPotMapCPU PRIVATE .)
 target_link_libraries(OpenMMPotMapCPU PRIVATE potmap_host hwy::hwy FFTW::float Threads::Threads)

@@ -6,6 +6,7 @@
 
 #include "BoxMoments.h"
 #include "CpuMesh.h"
+#include "CpuPoissonKernel.h"
 #include "CpuProbeKernel.h"
 #include "PairSum.h"
 #include "RemainderSum.h"
@@ -195,4 +196,4 @@ private:
 }  // namespace
 }  // namespace PotMap
 
-POTMAP_PLATFORM_LIBRARY("CPU", PotMap::CpuKernel, PotMap::CpuProbeKernel)
+POTMAP_PLATFORM_LIBRARY("CPU", PotMap::CpuKernel, PotMap::CpuProbeKernel, PotMap::CpuPoissonKernel)

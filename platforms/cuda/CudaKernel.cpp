@@ -1,5 +1,6 @@
 #include "CudaContext.h"
 #include "potmap/common/DeviceKernel.h"
+#include "potmap/common/DevicePoissonKernel.h"
 #include "potmap/common/DeviceProbeKernel.h"
 #include "potmap/cuda/CudaCheck.h"
 #include "potmap/cuda/CudaDevices.h"
@@ -37,9 +38,10 @@ private:
 };
 
 using CudaKernel = OnFirstDevice<DeviceKernel, OpenMM::CudaPlatform, WarpDevice>;
+using CudaPoissonKernel = OnFirstDevice<DevicePoissonKernel, OpenMM::CudaPlatform, WarpDevice>;
 using CudaProbeKernel = OnFirstDevice<DeviceProbeKernel, OpenMM::CudaPlatform, WarpDevice>;
 
 }  // namespace
 }  // namespace PotMap
 
-POTMAP_PLATFORM_LIBRARY("CUDA", PotMap::CudaKernel, PotMap::CudaProbeKernel)
+POTMAP_PLATFORM_LIBRARY("CUDA", PotMap::CudaKernel, PotMap::CudaProbeKernel, PotMap::CudaPoissonKernel)

@@ -4,6 +4,7 @@
 
 #include "HipContext.h"
 #include "potmap/common/DeviceKernel.h"
+#include "potmap/common/DevicePoissonKernel.h"
 #include "potmap/common/DeviceProbeKernel.h"
 #include "potmap/internal/Registration.h"
 
@@ -25,9 +26,10 @@ public:
 };
 
 using HipKernel = OnFirstDevice<DeviceKernel, OpenMM::HipPlatform, HipDevice>;
+using HipPoissonKernel = OnFirstDevice<DevicePoissonKernel, OpenMM::HipPlatform, HipDevice>;
 using HipProbeKernel = OnFirstDevice<DeviceProbeKernel, OpenMM::HipPlatform, HipDevice>;
 
 }  // namespace
 }  // namespace PotMap
 
-POTMAP_PLATFORM_LIBRARY("HIP", PotMap::HipKernel, PotMap::HipProbeKernel)
+POTMAP_PLATFORM_LIBRARY("HIP", PotMap::HipKernel, PotMap::HipProbeKernel, PotMap::HipPoissonKernel)

@@ -1,5 +1,6 @@
 #include "OpenCLContext.h"
 #include "potmap/common/DeviceKernel.h"
+#include "potmap/common/DevicePoissonKernel.h"
 #include "potmap/common/DeviceProbeKernel.h"
 #include "potmap/internal/Registration.h"
 
@@ -20,9 +21,10 @@ private:
 };
 
 using OpenCLKernel = OnFirstDevice<DeviceKernel, OpenMM::OpenCLPlatform, OpenCLDevice>;
+using OpenCLPoissonKernel = OnFirstDevice<DevicePoissonKernel, OpenMM::OpenCLPlatform, OpenCLDevice>;
 using OpenCLProbeKernel = OnFirstDevice<DeviceProbeKernel, OpenMM::OpenCLPlatform, OpenCLDevice>;
 
 }  // namespace
 }  // namespace PotMap
 
-POTMAP_PLATFORM_LIBRARY("OpenCL", PotMap::OpenCLKernel, PotMap::OpenCLProbeKernel)
+POTMAP_PLATFORM_LIBRARY("OpenCL", PotMap::OpenCLKernel, PotMap::OpenCLProbeKernel, PotMap::OpenCLPoissonKernel)

@@ -5,6 +5,7 @@
 
 #include "potmap/host/HostKernel.h"
 #include "potmap/host/HostMesh.h"
+#include "potmap/host/HostPoissonKernel.h"
 #include "potmap/host/HostProbeKernel.h"
 #include "potmap/host/MultipoleSum.h"
 #include "potmap/host/NearPoints.h"
@@ -106,4 +107,4 @@ private:
 }  // namespace
 }  // namespace PotMap
 
-POTMAP_PLATFORM_LIBRARY("Reference", PotMap::ReferenceKernel, PotMap::HostProbeKernel)
+POTMAP_PLATFORM_LIBRARY("Reference", PotMap::ReferenceKernel, PotMap::HostProbeKernel, PotMap::HostPoissonKernel)

@@ -26,8 +26,11 @@ bool namesVacuum(const CutoffPotentialMap& force) {
 
 /** The version that the settings outside the table need. */
 int versionOfLists(const CutoffPotentialMap& force) {
-    if (!force.getStudyState().empty() || force.getAppliedField() || namesVacuum(force))
+    if (!force.getStudyState().empty() || force.getAppliedField() || namesVacuum(force) || force.getPoissonBoltzmann())
         return 3;
+    for (int i = 0; i < force.getNumGroups(); i++)
+        if ((force.getGroupParameters(i).quantities & CutoffPotentialMap::CoulombPotential) != 0)
+            return 3;
     return force.getMetadata().empty() && force.getNumGroups() == 0 && force.getSamplesPerBlock() >= 0 ? 1 : 2;
 }
 
@@ -37,6 +40,24 @@ void writeSize(SerializationNode& node, const Index3& size) {
 
 Index3 readSize(const SerializationNode& node) {
     return {node.getIntProperty("nx"), node.getIntProperty("ny"), node.getIntProperty("nz")};
+}
+
+void writePoisson(const PoissonSettings& poisson, SerializationNode& node) {
+    for (const auto& [name, member] : PoissonSettings::numbers())
+        node.setDoubleProperty(name, poisson.*member);
+    node.setBoolProperty("linear", poisson.linear);
+    for (const double radius : poisson.radii)
+        node.createChildNode("Particle").setDoubleProperty("radius", radius);
+}
+
+void readPoisson(const SerializationNode& node, CutoffPotentialMap& force) {
+    PoissonSettings read;
+    for (const auto& [name, member] : PoissonSettings::numbers())
+        read.*member = node.getDoubleProperty(name);
+    for (const SerializationNode& particle : node.getChildren())
+        read.radii.push_back(particle.getDoubleProperty("radius"));
+    force.setPoissonBoltzmann(read.radii, read.salt, read.temperature, read.soluteDielectric, read.solventDielectric,
+                              read.probeRadius, read.ionRadius, node.getBoolProperty("linear"));
 }
 
 /** A setting that is unset by default is a child node, present only if it has been set. */
@@ -73,6 +94,9 @@ void writeOptionalSettings(const CutoffPotentialMap& force, SerializationNode& n
     if (const auto target = force.getCenteringTarget()) {
         writeVector(node, "CenteringTarget", *target);
     }
+    if (const auto& poisson = force.getPoissonBoltzmann()) {
+        writePoisson(*poisson, node.createChildNode("PoissonBoltzmann"));
+    }
     for (int i = 0; i < force.getNumGroups(); i++) {
         const Settings::Group& group = force.getGroupParameters(i);
         SerializationNode& child = node.createChildNode("Group");
@@ -103,6 +127,8 @@ void readOptionalSetting(const SerializationNode& node, CutoffPotentialMap& forc
         force.setCentering(readParticles(node), node.getStringProperty("axes"));
     } else if (name == "CenteringTarget") {
         force.setCenteringTarget(readVector(node));
+    } else if (name == "PoissonBoltzmann") {
+        readPoisson(node, force);
     } else if (name == "Group") {
         force.addGroup(readText(node, "name"), readParticles(node), node.getIntProperty("quantities"));
     } else {

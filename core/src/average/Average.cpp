@@ -23,6 +23,24 @@ Tally countsOf(Tally tally) {
 
 }  // namespace
 
+Word hashFrame(const std::vector<Vector3>& positions) {
+    const int count = static_cast<int>(positions.size());
+    const int stride = hashMask(count) + 1;
+    Word hash = 0;
+    for (int i = 0; i < count; i += stride)
+        hash += hashParticle(i, positions[i].data());
+    return hash;
+}
+
+void Tally::addSample(const Box& sampleBox, double sampleWeight, bool isDoubtful, Word hash) {
+    numSamples++;
+    numDoubtful += isDoubtful ? 1 : 0;
+    weight += sampleWeight;
+    squaredWeight += sampleWeight * sampleWeight;
+    addScaled(box, sampleBox, sampleWeight);
+    addToSketch(frames.data(), hash);
+}
+
 void Tally::add(const Tally& other, double factor) {
     numSamples += other.numSamples;
     numSkipped += other.numSkipped;

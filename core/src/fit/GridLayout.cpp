@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "potmap/core/Text.h"
+#include "potmap/core/poisson/Solute.h"
 
 namespace PotMap {
 namespace {
@@ -88,6 +89,18 @@ std::vector<int> moleculesHolding(const std::vector<int>& particles, const First
     return atoms;
 }
 
+/** What holds the sources with their radii, once they are joined into one molecule. */
+Region soluteRegion(const Settings& settings, const FirstSample& sample, const FitPlan& fit) {
+    std::vector<int> particles = settings.sources.empty() ? allIndices(sample.positions.size()) : settings.sources;
+    std::sort(particles.begin(), particles.end());
+    const Solute solute(std::move(particles), sample);
+    const std::vector<Vector3> positions = settings.aligns()
+                                               ? solute.place(fit.reference, sample.box, fixedFrame(sample.box, {}),
+                                                              centroid(fit.reference, settings.alignedParticles))
+                                               : solute.join(sample.positions, sample.box);
+    return boundSpheres(positions, solute.select(settings.poisson->radii));
+}
+
 /** The centroid of the centred group, in the image that lies inside the grid if one does. */
 Vector3 firstCentroid(const FitPlan& fit, const FirstSample& sample, const Grid& grid) {
     const Frame frame = fixedFrame(sample.box, {});
@@ -151,10 +164,12 @@ GridLayout chooseLayout(const Settings& settings, const FirstSample& sample, con
     };
     GridLayout layout;
     layout.first.box = sample.box;
-    layout.isCell = !settings.grid && !settings.aligns() && sample.periodic;
+    layout.isCell = !settings.grid && !settings.aligns() && sample.periodic && !settings.poisson;
     Grid& grid = layout.first.grid;
     if (settings.grid)
         grid = *settings.grid;
+    else if (settings.poisson)
+        grid = gridAround(settings, soluteRegion(settings, sample, fit));
     else if (layout.isCell)
         grid = cellGrid(settings, sample);
     else if (settings.aligns())

@@ -23,21 +23,36 @@ std::vector<int> largestFirst(const std::vector<Channel>& channels) {
     return order;
 }
 
+Channel solvedChannel(const Settings& settings, int group, std::vector<int> particles) {
+    std::sort(particles.begin(), particles.end());
+    return {group, Settings::Potential, settings.poisson->thermalUnit(), {}, {}, std::move(particles)};
+}
+
+void addChannels(const Settings& settings, int index, std::vector<Channel>& channels) {
+    const Settings::Group& group = settings.groups[index];
+    std::vector<int> particles = group.particles;
+    std::sort(particles.begin(), particles.end());
+    if ((group.quantities & Settings::Potential) != 0 && settings.poisson)
+        channels.push_back(solvedChannel(settings, index, particles));
+    else if ((group.quantities & (Settings::Potential | Settings::CoulombPotential)) != 0)
+        channels.push_back({index, Settings::Potential, CoulombConstant / settings.dielectric, particles, {}});
+    const double gaussianPeak = std::pow(2 * Pi * settings.smearing * settings.smearing, -1.5);
+    for (const int quantity : {Settings::ChargeDensity, Settings::NumberDensity})
+        if ((group.quantities & quantity) != 0)
+            channels.push_back({index, quantity, gaussianPeak, particles, {}});
+}
+
 }  // namespace
 
 std::vector<Channel> listChannels(const Settings& settings, int numParticles) {
-    const double potentialScale = CoulombConstant / settings.dielectric;
-    std::vector<Channel> channels{{-1, Settings::Potential, potentialScale, {}, {}}};
+    std::vector<Channel> channels{{-1, Settings::Potential, CoulombConstant / settings.dielectric, {}, {}}};
     for (std::size_t group = 0; group < settings.groups.size(); group++)
-        for (const int quantity : {Settings::Potential, Settings::ChargeDensity, Settings::NumberDensity})
-            if ((settings.groups[group].quantities & quantity) != 0) {
-                const double scale = quantity == Settings::Potential
-                                         ? potentialScale
-                                         : std::pow(2 * Pi * settings.smearing * settings.smearing, -1.5);
-                std::vector<int> particles = settings.groups[group].particles;
-                std::sort(particles.begin(), particles.end());
-                channels.push_back({static_cast<int>(group), quantity, scale, std::move(particles), {}});
-            }
+        addChannels(settings, static_cast<int>(group), channels);
+    if (settings.poisson) {
+        channels[0] =
+            solvedChannel(settings, -1, settings.sources.empty() ? allIndices(numParticles) : settings.sources);
+        return channels;
+    }
 
     std::vector<bool> isLeft(numParticles, settings.sources.empty());
     for (const int i : settings.sources)

@@ -28,6 +28,12 @@ const Domain Axes{[](double x) { return x >= Settings::NoPlane && x <= 2; }, "be
 const Domain Dielectrics{[](double x) { return x >= 1e-6 && x <= 1e6; }, "be positive and finite, from 1e-06 to 1e+06"};
 const Domain DebyeLengths{[](double x) { return x == 0 || (x >= 0.01 && x <= 1e6); },
                           "be finite and not negative: 0, or from 0.01 to 1e+06 nm"};
+const Domain SolverSpacings{[](double x) { return x >= 1e-3 && x <= 0.2; }, "be from 0.001 to 0.2 nm"};
+const Domain StepCounts{[](double x) { return x >= 0; }, "not be negative"};
+
+bool solvesPoisson(const Settings& settings) {
+    return settings.poisson.has_value();
+}
 
 bool hasCutoff(const Settings& settings) {
     return !settings.isFullRange();
@@ -61,6 +67,10 @@ std::vector<ScalarSetting> makeTable() {
          [](const S& s) { return s.averagesPlanes(); }, {{0, "x"}, {1, "y"}, {2, "z"}}},
         {"dielectric", "setScreening", "dielectric", 2, &S::dielectric, "dielectric constant", Dielectrics},
         {"debye_length", "setScreening", "debyeLength", 2, &S::debyeLength, "Debye length", DebyeLengths},
+        {"solver_spacing", "setSolverSpacing", "solverSpacing", 3, &S::solverSpacing, "spacing", SolverSpacings,
+         Scope::Map, solvesPoisson},
+        {"solve_interval", "setSolveInterval", "solveInterval", 3, &S::solveInterval, "number of steps", StepCounts,
+         Scope::Run, solvesPoisson},
     };
     // clang-format on
 }
@@ -127,6 +137,17 @@ void listScalars(const Settings& settings, Scope scope, Listing& listing) {
     }
 }
 
+void listPoisson(const Settings& settings, Listing& listing) {
+    const PoissonSettings& poisson = *settings.poisson;
+    const char* setter = "setPoissonBoltzmann";
+    listing.add(setter, "equation", poisson.linear ? "linear" : "nonlinear");
+    for (const auto& [name, member] : PoissonSettings::numbers()) {
+        listing.addText(setter, text(name, " ", exactText(poisson.*member)));
+        listing.typed.set(name, poisson.*member);
+    }
+    listing.add(setter, "radii", text(poisson.radii.size(), " radii, checksum ", checksumText(poisson.radii)));
+}
+
 Listing listMap(const Settings& settings) {
     Listing listing;
     listScalars(settings, Scope::Map, listing);
@@ -135,6 +156,8 @@ Listing listMap(const Settings& settings) {
         listing.addText("setErrorTolerance", exactText(settings.errorTolerance));
         listing.typed.set("error_tolerance", settings.errorTolerance);
     }
+    if (settings.poisson)
+        listPoisson(settings, listing);
     if (!settings.sources.empty())
         listing.add("setSourceParticles", "sources", describeParticles(settings.sources));
     if (settings.aligns())

@@ -11,6 +11,22 @@ namespace {
 /** Beyond this, the screened potential of a Gaussian charge overflows on the way. */
 constexpr double MaxSmearingPerDebyeLength = 10;
 
+bool hasDensity(const Settings::Group& group) {
+    return (group.quantities & (Settings::ChargeDensity | Settings::NumberDensity)) != 0;
+}
+
+void validatePoisson(const Settings& settings, int numParticles) {
+    checkLength("setPoissonBoltzmann", "radii", settings.poisson->radii.size(), numParticles);
+    if (settings.averagesPlanes())
+        throw std::invalid_argument(
+            "setPoissonBoltzmann solves for a molecule in an open solution, which has no periodic planes; leave out "
+            "setPlaneAverage");
+    if (settings.exclusionRadius > 0)
+        throw std::invalid_argument("setPoissonBoltzmann takes no exclusion radius; call setExclusionRadius(0)");
+    if (!settings.hasCoulombSum() && (settings.dielectric != 1 || settings.debyeLength > 0))
+        throw std::invalid_argument("setPoissonBoltzmann has a solvent and salt of its own; leave out setScreening");
+}
+
 }  // namespace
 
 std::string Settings::centeredAxesText() const {
@@ -18,7 +34,12 @@ std::string Settings::centeredAxesText() const {
 }
 
 bool Settings::hasDensities() const {
-    return std::any_of(groups.begin(), groups.end(), [](const Group& group) { return group.quantities != Potential; });
+    return std::any_of(groups.begin(), groups.end(), [](const Group& group) { return hasDensity(group); });
+}
+
+bool Settings::hasCoulombSum() const {
+    return !poisson || std::any_of(groups.begin(), groups.end(),
+                                   [](const Group& group) { return (group.quantities & CoulombPotential) != 0; });
 }
 
 std::vector<int> Settings::usedParticles() const {
@@ -35,10 +56,12 @@ void Settings::validate(int numParticles) const {
     checkIndices("setCentering", centeredParticles, numParticles);
     for (const Group& group : groups) {
         checkIndices("addGroup: in the group \"" + group.name + "\"", group.particles, numParticles);
-        if (group.quantities != Potential && smearing == 0)
+        if (hasDensity(group) && smearing == 0)
             throw std::invalid_argument("addGroup: a density, as asked of the group \"" + group.name +
                                         "\", needs a smearing above 0; call setSmearing");
     }
+    if (poisson)
+        validatePoisson(*this, numParticles);
     if (debyeLength > 0 && !isFullRange())
         throw std::invalid_argument("setScreening: a Debye length needs FullRange; call setRange");
     if (debyeLength > 0 && smearing > MaxSmearingPerDebyeLength * debyeLength)
@@ -50,7 +73,7 @@ void Settings::validate(int numParticles) const {
             "group with setCentering instead");
     if (averagesPlanes() && exclusionRadius > 0)
         throw std::invalid_argument("setPlaneAverage gives exact means, which need no setExclusionRadius; set it to 0");
-    if (isFullRange() && algorithm == Direct)
+    if (range == FullRange && algorithm == Direct)
         throw std::invalid_argument(
             "FullRange cannot be computed with Direct; call setAlgorithm with Mesh or AutomaticAlgorithm");
     if (usesMesh() && exclusionRadius > 0)

@@ -44,9 +44,10 @@ public:
     };
     /** What a group is mapped for. Combine them with `|`. */
     enum Quantity : int {
-        Potential = 1,      ///< what the map would be with setSourceParticles(indices)
-        ChargeDensity = 2,  ///< of Gaussians as wide as the smearing, in e/nm^3
-        NumberDensity = 4   ///< the same with 1 for each charge, in 1/nm^3
+        Potential = 1,        ///< what the map would be with setSourceParticles(indices)
+        ChargeDensity = 2,    ///< of Gaussians as wide as the smearing, in e/nm^3
+        NumberDensity = 4,    ///< the same with 1 for each charge, in 1/nm^3
+        CoulombPotential = 8  ///< in the place of Potential: what that would be without setPoissonBoltzmann
     };
     /** For setSamplesPerBlock. */
     enum BlockLength : int { AutomaticBlocks = -2 };
@@ -149,6 +150,34 @@ public:
     bool hasScreening() const { return settings.hasMedium; }
     double getDielectric() const { return settings.dielectric; }
     double getDebyeLength() const { return settings.debyeLength; }
+
+    /**
+     * Average the solution of the Poisson-Boltzmann equation for the source particles, joined into one molecule, in an
+     * open solution of 1:1 salt. The range and the cutoff do not apply, and the grid's padding counts from the atoms'
+     * surfaces.
+     *
+     * @param radii        one per particle, in nm; 0 is allowed
+     * @param salt         in mol/l
+     * @param temperature  in K
+     * @param probeRadius  of the solvent molecule that traces the surface, in nm
+     * @param ionRadius    ions keep this far from the atoms' surfaces, in nm
+     * @param linear       whether to solve the linearised equation
+     */
+    void setPoissonBoltzmann(const std::vector<double>& radii, double salt = 0.15, double temperature = 300,
+                             double soluteDielectric = 2, double solventDielectric = 78.54, double probeRadius = 0.14,
+                             double ionRadius = 0.2, bool linear = false);
+    const std::optional<PoissonSettings>& getPoissonBoltzmann() const { return settings.poisson; }
+
+    /** The solver divides the grid's spacing until it is no wider than this, in nm. Default 0.1. */
+    void setSolverSpacing(double spacing) { set("solver_spacing", spacing); }
+    double getSolverSpacing() const { return settings.solverSpacing; }
+
+    /**
+     * In a run, let one solve stand for the samples of this many steps, though never for those of two blocks. The
+     * default, 0, solves for every sample.
+     */
+    void setSolveInterval(int steps) { set("solve_interval", steps); }
+    int getSolveInterval() const { return settings.solveInterval; }
 
     /**
      * The length of the blocks that standard errors come from. The default, 0, keeps no error estimate. With

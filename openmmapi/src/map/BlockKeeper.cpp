@@ -32,6 +32,10 @@ void BlockKeeper::endFullBlock() {
     if (roomInBlock() > 0)
         return;
 
+    if (poisson) {
+        poisson->collect(average.sums);
+        poisson->expire();  // Blocks that shared a solution would seem to agree.
+    }
     std::function<void()> receive;
     if (needsCollection) {
         receive = kernel.beginCollection(average.sums);
@@ -69,11 +73,13 @@ void BlockKeeper::count() {
 
 void BlockKeeper::collect() {
     awaitBlock();
-    if (!needsCollection)
-        return;
-    kernel.collect(average.sums);
-    average.fit->offsets = average.sums.fitOffsets;
-    needsCollection = false;
+    if (needsCollection) {
+        kernel.collect(average.sums);
+        average.fit->offsets = average.sums.fitOffsets;
+        needsCollection = false;
+    }
+    if (poisson)
+        poisson->collect(average.sums);
 }
 
 void BlockKeeper::replace(Average other) {

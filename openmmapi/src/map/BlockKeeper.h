@@ -1,19 +1,24 @@
 #pragma once
 
 #include <future>
+#include <optional>
 
+#include "map/PoissonChannels.h"
 #include "potmap/core/average/Average.h"
 #include "potmap/internal/SampleKernel.h"
 
 namespace PotMap {
 
 /**
- * Brings what a kernel holds into an average, and ends the blocks. Where the kernel allows it, a block's values are
- * dealt with on another thread while the simulation goes on. Both must outlive this.
+ * Brings what the kernels hold into an average, and ends the blocks. Where the kernel allows it, a block's values are
+ * dealt with on another thread while the simulation goes on. The arguments must outlive this.
  */
 class BlockKeeper {
 public:
-    BlockKeeper(SampleKernel& kernel, Average& average) : kernel(kernel), average(average) { restart(); }
+    BlockKeeper(SampleKernel& kernel, std::optional<PoissonChannels>& poisson, Average& average)
+        : kernel(kernel), poisson(poisson), average(average) {
+        restart();
+    }
     BlockKeeper(const BlockKeeper&) = delete;
     BlockKeeper& operator=(const BlockKeeper&) = delete;
     ~BlockKeeper();
@@ -41,6 +46,7 @@ private:
     void awaitBlock();
 
     SampleKernel& kernel;
+    std::optional<PoissonChannels>& poisson;
     Average& average;
     bool needsCollection = false;
     /** An upper bound on the samples in the open block, since a device skips samples without telling. */

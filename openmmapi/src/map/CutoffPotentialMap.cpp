@@ -116,8 +116,11 @@ int CutoffPotentialMap::addGroup(const std::string& name, const std::vector<int>
         require(group.name != name || (group.quantities & quantities) == 0, __func__,
                 "there is already a group with the name \"", name, "\" and that quantity");
     checkParticles(text(__func__, ": in the group \"", name, "\"").c_str(), indices);
-    require(quantities > 0 && quantities <= (Potential | ChargeDensity | NumberDensity), __func__,
-            "the quantities must combine Potential, ChargeDensity and NumberDensity, but are ", quantities);
+    require(quantities > 0 && quantities <= (CoulombPotential | ChargeDensity | NumberDensity) &&
+                (quantities & (Potential | CoulombPotential)) != (Potential | CoulombPotential),
+            __func__,
+            "the quantities must combine Potential or CoulombPotential, ChargeDensity and NumberDensity, but are ",
+            quantities);
     settings.groups.push_back({name, indices, quantities});
     return getNumGroups() - 1;
 }
@@ -134,6 +137,15 @@ void CutoffPotentialMap::setScreening(double dielectric, double debyeLength) {
     set("dielectric", dielectric);
     set("debye_length", debyeLength);
     settings.hasMedium = true;
+}
+
+void CutoffPotentialMap::setPoissonBoltzmann(const std::vector<double>& radii, double salt, double temperature,
+                                             double soluteDielectric, double solventDielectric, double probeRadius,
+                                             double ionRadius, bool linear) {
+    PoissonSettings poisson{radii,       salt,      temperature, soluteDielectric, solventDielectric,
+                            probeRadius, ionRadius, linear};
+    reportingErrors([&] { poisson.validate(); });
+    settings.poisson = std::move(poisson);
 }
 
 SamplingForce::CollectorFactory CutoffPotentialMap::getCollectorFactory() const {

@@ -1,6 +1,7 @@
 #include "map/MapCollector.h"
 
 #include <algorithm>
+#include <chrono>
 #include <utility>
 
 #include "openmm/OpenMMException.h"
@@ -13,6 +14,8 @@ namespace PotMap {
 namespace {
 
 using OpenMM::OpenMMException;
+
+constexpr const char* CannotTime = "cannot time samples: a position or the box is not finite (NaN or infinite)";
 
 /** Rounding errors come near the tolerance below these. */
 constexpr double LeastSingleTolerance = 1e-4;
@@ -54,6 +57,9 @@ double netChargeOf(const std::vector<double>& charges, const std::vector<int>& s
 }
 
 void checkSolvedSources(const SolvedSources& sources, const Settings& settings) {
+    if (settings.poisson)
+        throw OpenMMException("setPoissonBoltzmann needs fixed point charges, which the System's " + sources.name +
+                              " does not have; give some with setCharges, or map its own sources with FullRange");
     if (!settings.isFullRange())
         throw OpenMMException("the sources of the System's " + sources.name +
                               " can only be mapped with FullRange; call setRange. With setCharges, ShortRange maps "
@@ -95,13 +101,17 @@ MapCollector::MapCollector(OpenMM::ContextImpl& context, Settings given)
       channels(channelsIn(context.getSystem(), settings)),
       handle(createSamplingKernel(SampleKernel::Name(), context, charges.hasMoments())),
       planner(settings, channels),
+      hasSums(std::any_of(channels.begin(), channels.end(), [](const Channel& c) { return !c.particles.empty(); })),
       average(settings, channels),
-      keeper(kernel(), average) {
+      keeper(kernel(), poisson, average) {
+    settings.range = settings.isFullRange() ? Settings::FullRange : Settings::ShortRange;
     settings.boundary = periodic ? Settings::Periodic : Settings::Open;
     settings.algorithm = settings.usesMesh() ? Settings::Mesh : Settings::Direct;
     if (const SolvedSources* solver = charges.solver())
         checkSolvedSources(*solver, settings);
-    if (settings.isFullRange())
+    if (settings.poisson)
+        poisson.emplace(context, settings, channels);
+    if (settings.isFullRange() && settings.hasCoulombSum())
         requireMedium("a FullRange map");
     if (!appliedField.isUniform() && settings.studyState.find(NeedsUniformField) != std::string::npos)
         throw OpenMMException(
@@ -111,12 +121,12 @@ MapCollector::MapCollector(OpenMM::ContextImpl& context, Settings given)
         throw OpenMMException(
             "setPlaneAverage needs a periodic boundary, since an open plane has no mean; take a profile of the whole "
             "map instead");
-    const double least = kernel().usesDoublePrecision() ? LeastDoubleTolerance : LeastSingleTolerance;
+    const double least = kernel().usesDoublePrecision() && !poisson ? LeastDoubleTolerance : LeastSingleTolerance;
     if (settings.usesTolerance() && settings.errorTolerance < least)
         throw OpenMMException(text(
             "an error tolerance of ", settings.errorTolerance, " cannot be met: ", kernel().getBackend(), " allows ",
             least, " here. Raise it with setErrorTolerance",
-            least > LeastDoubleTolerance ? ", or use double precision or the Reference platform" : "",
+            least > LeastDoubleTolerance && !poisson ? ", or use double precision or the Reference platform" : "",
             settings.isFullRange() || settings.hasDensities() || settings.averagesPlanes() ? "" : ", or use Direct"));
 }
 
@@ -132,7 +142,7 @@ bool MapCollector::chooseFrame(const Box& box) {
     std::vector<Vector3> positions;
     if (!readPositions(context, positions))
         return false;
-    const bool needsBonds = periodic && (settings.aligns() || settings.centers());
+    const bool needsBonds = periodic && (settings.aligns() || settings.centers() || poisson);
     const std::vector<Edge> bonds = needsBonds ? readBonds(context) : std::vector<Edge>();
     const FirstSample sample{positions, context.getMolecules(), bonds, box, periodic};
     FitPlan fit = planFit(settings, sample);
@@ -163,7 +173,7 @@ std::optional<MapCollector::Prepared> MapCollector::prepareSample() {
     Prepared prepared{average.layout->geometryIn(box), std::nullopt};
     if (!charges.solve(context))
         return std::nullopt;
-    if (planner.needsPlan(prepared.geometry, kernel().boxSlack())) {
+    if (hasSums && planner.needsPlan(prepared.geometry, kernel().boxSlack())) {
         std::vector<Vector3> positions;
         if (!readPositions(context, positions))
             return std::nullopt;
@@ -181,8 +191,10 @@ std::optional<MapCollector::Prepared> MapCollector::prepareSample() {
 void MapCollector::updateCharges() {
     if (chargesVersion == charges.getVersion())
         return;
-    kernel().setCharges(charges.values());
-    kernel().setMoments(charges.moments());
+    if (hasSums) {
+        kernel().setCharges(charges.values());
+        kernel().setMoments(charges.moments());
+    }
     chargesVersion = charges.getVersion();
     signature = signatureOf(charges, settings.sources);
     netCharge = netChargeOf(charges.values(), settings.sources);
@@ -201,31 +213,66 @@ std::optional<double> MapCollector::scaleWeight(double weight) {
     return relative < NegligibleWeight ? 0 : relative;
 }
 
-bool MapCollector::addPositions(const Vector3& /*field*/, bool report, double weight) {
-    const std::optional<Prepared> prepared = prepareSample();
-    const std::optional<double> relative = prepared ? scaleWeight(weight) : std::nullopt;
-    if (!relative) {
-        average.sums.tally.numSkipped++;
-        return false;
-    }
-    bool added = true;
-    if (const auto& trial = prepared->trial) {
-        average.sums.tally.add(trial->sample.tally, *relative);
+bool MapCollector::prepareSolution(const SampleGeometry& geometry, bool isManual) {
+    poisson->beginSample(average.sums);
+    if (!isManual && poisson->covers(context.getStepCount(), charges))
+        return true;
+    keeper.count();
+    return poisson->solve(average, geometry, charges);
+}
+
+bool MapCollector::addToSums(const Prepared& prepared, double weight, bool report) {
+    if (!hasSums) {
+        const PoissonChannels::Frame& frame = poisson->getFrame();
+        average.sums.tally.addSample(prepared.geometry.box, weight, frame.isDoubtful, frame.hash);
+    } else if (const auto& trial = prepared.trial) {
+        average.sums.tally.add(trial->sample.tally, weight);
         average.fit->offsets = trial->sample.fitOffsets;
         for (std::size_t c = 0; c < channels.size(); c++)
             for (std::size_t i = 0; i < average.sums.values[c].size(); i++)
-                average.sums.values[c][i] += *relative * trial->sample.values[c][i];
+                average.sums.values[c][i] += weight * trial->sample.values[c][i];
     } else {
-        added = kernel().addSample(prepared->geometry, *relative, report, average.sums);
+        const bool added = kernel().addSample(prepared.geometry, weight, report, average.sums);
         keeper.expectSums();
+        return added;
     }
+    return true;
+}
+
+bool MapCollector::addPositions(const Vector3& /*field*/, bool report, double weight) {
+    const std::optional<Prepared> prepared = prepareSample();
+    const std::optional<double> relative = prepared ? scaleWeight(weight) : std::nullopt;
+    if (!relative || (poisson && !prepareSolution(prepared->geometry, report))) {
+        average.sums.tally.numSkipped++;
+        return false;
+    }
+    const bool added = addToSums(*prepared, *relative, report);
     finishSamples(1, added ? weight : 0);
     return added;
+}
+
+void MapCollector::noteJump() {
+    if (poisson)
+        poisson->expire();
+}
+
+/** The host waits for each solve, so its own clock tells the time. */
+SampleTimings MapCollector::timeSolves(int count) {
+    const auto start = std::chrono::steady_clock::now();
+    for (int i = 0; i < count; i++)
+        if (!addPositions({}, true, 1))
+            throw OpenMMException(CannotTime);
+    SampleTimings timings;
+    timings.total = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / count;
+    timings.memory = static_cast<std::int64_t>(poisson->memory());
+    return timings;
 }
 
 SampleTimings MapCollector::timeSamples(int count) {
     defineGrid();
     charges.setParameters(context.getParameters());
+    if (poisson)
+        return timeSolves(count);
     SampleTimings timings;
     for (int done = 0; done < count;) {
         const std::optional<Prepared> prepared = prepareSample();
@@ -238,7 +285,7 @@ SampleTimings MapCollector::timeSamples(int count) {
             keeper.expectSums();
         }
         if (countSamples() == before)
-            throw OpenMMException("cannot time samples: a position or the box is not finite (NaN or infinite)");
+            throw OpenMMException(CannotTime);
         finishSamples(batch, batch);
         const double share = static_cast<double>(batch) / count;
         timings = {timings.total + share * part.total, timings.binning + share * part.binning, part.evaluatedPairs,
@@ -304,17 +351,19 @@ void MapCollector::restore(Record state) {
 void MapCollector::reset() {
     keeper.replace(Average(settings, channels));
     planner = MapPlanner(settings, channels);
+    if (poisson)
+        poisson.emplace(context, settings, channels);
     findings = {};
 }
 
 std::vector<std::string> MapCollector::findWarnings() const {
     const Tally& tally = average.sums.tally;
     std::vector<std::string> warnings = commonWarnings(tally.numSamples, tally.numSkipped);
-    if (hasImplicitSolvent(context.getSystem()) && !settings.hasMedium)
+    if (hasImplicitSolvent(context.getSystem()) && !settings.hasMedium && !poisson)
         warnings.emplace_back(
             "the System has an implicit solvent, but the map applies no dielectric or salt screening: it is the "
             "potential of the charges in vacuum. setScreening gives a uniform medium");
-    if (settings.isFullRange() && periodic && settings.debyeLength == 0 &&
+    if (settings.isFullRange() && !poisson && periodic && settings.debyeLength == 0 &&
         std::abs(findings.netCharge) > NegligibleCharge)
         warnings.push_back(text("the sources have a net charge of ", findings.netCharge,
                                 " e; the periodic potential includes a uniform background that cancels it"));

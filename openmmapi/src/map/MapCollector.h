@@ -17,13 +17,14 @@ public:
     /** The settings must be valid for the System. */
     MapCollector(OpenMM::ContextImpl& context, Settings given);
 
-    std::string getBackend() override { return kernel().getBackend(); }
+    std::string getBackend() override { return hasSums ? kernel().getBackend() : poisson->getBackend(); }
     Description describe() const override;
     std::int64_t countSamples() override;
     void loadPositions(const double* coordinates) override;
     Record save() override;
     void restore(Record state) override;
     void reset() override;
+    void noteJump() override;
 
     SampleTimings timeSamples(int count);
     /** Choose the grid from the current positions, unless it is chosen already. Throws if one is not finite. */
@@ -57,6 +58,10 @@ private:
     /** Nothing is returned if the sample must be skipped. */
     std::optional<Prepared> prepareSample();
     void updateCharges();
+    /** Have a solution for this sample. False if it must be skipped. */
+    bool prepareSolution(const SampleGeometry& geometry, bool isManual);
+    bool addToSums(const Prepared& prepared, double weight, bool report);
+    SampleTimings timeSolves(int count);
     /** The weight in the average's unit, which this may change. Nothing if the sample turns out to be skipped. */
     std::optional<double> scaleWeight(double weight);
     void finishSamples(int count, double weight);
@@ -66,6 +71,9 @@ private:
     std::vector<Channel> channels;
     OpenMM::Kernel handle;
     MapPlanner planner;
+    /** False if every channel is solved for, so that the SampleKernel has nothing to do. */
+    bool hasSums;
+    std::optional<PoissonChannels> poisson;
     Average average;
     BlockKeeper keeper;
     Findings findings;

@@ -245,7 +245,7 @@ MapPlanner::Trial MapPlanner::tryPlan(SampleKernel& kernel, const SamplePlan& ca
         if (!usesMesh((*channels)[passes[pass][0]].quantity))
             continue;
         // The first pass has the total's parts, even if no particle is left for the total itself.
-        if (pass == 0 && passes[0][0] != 0)
+        if (pass == 0 && passes[0][0] != 0 && !(*channels)[0].parts.empty())
             check(0, 0);
         for (const int channel : passes[pass])
             check(pass, channel);

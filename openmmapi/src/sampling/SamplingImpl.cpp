@@ -168,6 +168,8 @@ void SamplingImpl::beforeChange() {
 void SamplingImpl::afterChange(Change change) {
     hasTime = hasTime || change == Change::Time || change == Change::Checkpoint;
     hasNewPositions = hasNewPositions || change == Change::Positions || change == Change::Checkpoint;
+    if (collector && change != Change::Time)
+        collector->noteJump();
     // This is how scripts begin their production.
     if (change == Change::StepCount && context->getStepCount() == 0)
         rule.forgetFrames();

@@ -14,6 +14,7 @@
 #include "openmm/VariableLangevinIntegrator.h"
 #include "openmm/VariableVerletIntegrator.h"
 #include "openmm/kernels.h"
+#include "potmap/core/settings/Channels.h"
 #include "potmap/internal/WatchedKernel.h"
 #include "system/SystemSurvey.h"
 #if __has_include("openmm/DrudeLangevinIntegrator.h")
@@ -27,9 +28,6 @@ namespace {
 using OpenMM::CompoundIntegrator;
 using OpenMM::CustomIntegrator;
 using OpenMM::Integrator;
-
-/** In kJ/mol/K. */
-constexpr double GasConstant = 0.00831446261815324;
 
 POTMAP_EXPOSE_KERNEL(customKernel, CustomIntegrator, kernel);
 

@@ -1,11 +1,5 @@
 // The source stage: each sample's geometry, with the fit.
 
-DEVICE inline void unpackBox(double4 a, double4 b, double4 c, double* box) {
-    unpack(a, box);
-    unpack(b, box + 3);
-    unpack(c, box + 6);
-}
-
 /** Keep what a sample reads, so that the simulation can move on. */
 KERNEL void copyParticles(PARTICLE_PARAMETERS, GLOBAL real4* RESTRICT positions, GLOBAL real4* RESTRICT corrections,
                           GLOBAL int* RESTRICT order) {

@@ -45,3 +45,9 @@ DEVICE inline void unpack(double4 vector, double* components) {
     components[1] = vector.y;
     components[2] = vector.z;
 }
+
+DEVICE inline void unpackBox(double4 a, double4 b, double4 c, double* box) {
+    unpack(a, box);
+    unpack(b, box + 3);
+    unpack(c, box + 6);
+}

@@ -45,9 +45,7 @@ KERNEL void placeProbeSources(PARTICLE_PARAMETERS, double4 boxA, double4 boxB, d
     const double unitBox[9] = {1, 0, 0, 0, 1, 0, 0, 0, 1};
     double box[9];
     double cellBox[9];
-    unpack(boxA, box);
-    unpack(boxB, box + 3);
-    unpack(boxC, box + 6);
+    unpackBox(boxA, boxB, boxC, box);
     for (int i = 0; i < 9; i++)
         cellBox[i] = alpha > 0 ? box[i] : unitBox[i];
     struct Frame frame;

@@ -10,14 +10,6 @@ struct DeviceTally {
     Word hash;
 };
 
-template <class T>
-DeviceArray uploadList(Device& device, const std::vector<T>& values, const std::string& name) {
-    DeviceArray array = device.allocate(static_cast<double>(values.size()), sizeof(T), name);
-    if (!values.empty())
-        array->upload(values);
-    return array;
-}
-
 }  // namespace
 
 DeviceSources::DeviceSources(Device& device, const SamplePlan& plan)
@@ -29,14 +21,14 @@ DeviceSources::DeviceSources(Device& device, const SamplePlan& plan)
       geometry(device.allocate(GeometryDoubles, sizeof(double), "geometry")),
       tally(device.allocate(1, sizeof(DeviceTally), "tally")),
       fitPositions(device.allocate(static_cast<double>(plan.fit.particles.size()), sizeof(Vector3), "fitPositions")),
-      parents(uploadList(device, plan.fit.parents, "parents")),
-      weights(uploadList(device, plan.fit.weights, "weights")),
-      offsets(uploadList(device, plan.fit.offsets, "offsets")) {
+      parents(uploadItems(device, plan.fit.parents, "parents")),
+      weights(uploadItems(device, plan.fit.weights, "weights")),
+      offsets(uploadItems(device, plan.fit.offsets, "offsets")) {
     const std::vector<int>& fitted = plan.fit.particles;
     std::vector<int> indices(fitted.empty() ? 0 : device.getContext().getNumAtoms(), -1);
     for (std::size_t i = 0; i < fitted.size(); i++)
         indices[fitted[i]] = static_cast<int>(i);
-    fitIndex = uploadList(device, indices, "fitIndex");
+    fitIndex = uploadItems(device, indices, "fitIndex");
 }
 
 void DeviceSources::useCopies(bool copies) {

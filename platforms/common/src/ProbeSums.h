@@ -30,12 +30,4 @@ public:
 std::unique_ptr<ProbeSum> createProbeSum(Device& device, DeviceProgram& program, const ProbeLayout& layout,
                                          const ProbePlan& plan);
 
-template <class T>
-DeviceArray uploadItems(Device& device, const std::vector<T>& items, const std::string& name) {
-    DeviceArray array = device.allocate(static_cast<double>(items.size()), sizeof(T), name);
-    if (!items.empty())
-        array->upload(items);
-    return array;
-}
-
 }  // namespace PotMap

@@ -28,15 +28,6 @@ double estimateMemory(const SumPlan& plan) {
            (plan.hasMoments ? sizeof(Multipole) : 2.0 * sizeof(Source)) * numImages;
 }
 
-Word hashFrame(const std::vector<Vector3>& positions) {
-    const int count = static_cast<int>(positions.size());
-    const int stride = hashMask(count) + 1;
-    Word hash = 0;
-    for (int i = 0; i < count; i += stride)
-        hash += hashParticle(i, positions[i].data());
-    return hash;
-}
-
 }  // namespace
 
 void HostKernel::configure(const SamplePlan& newPlan) {
@@ -92,7 +83,6 @@ bool HostKernel::addSample(const SampleGeometry& geometry, double weight, bool r
 
 void HostKernel::compute(const SampleGeometry& geometry, double weight, Sums& sums) {
     const auto start = Clock::now();
-    Tally& tally = sums.tally;
     HostFrame frame{positions, charges, moments, geometry, fixedFrame(geometry.box, geometry.grid.origin), weight};
     const bool isDoubtful = plan.fit.fit(frame.frame, positions, geometry.target);
     for (const auto& accumulator : accumulators)
@@ -102,14 +92,7 @@ void HostKernel::compute(const SampleGeometry& geometry, double weight, Sums& su
     crowds.spread(frame);
     for (const auto& accumulator : accumulators)
         timings.evaluatedPairs += accumulator->add(frame, sums.values[accumulator->layer.channel].data());
-    tally.numSamples++;
-    tally.numDoubtful += isDoubtful ? 1 : 0;
-    tally.weight += weight;
-    tally.squaredWeight += weight * weight;
-    for (int i = 0; i < 3; i++)
-        for (int k = 0; k < 3; k++)
-            tally.box[i][k] += weight * geometry.box[i][k];
-    addToSketch(tally.frames.data(), hashFrame(positions));
+    sums.tally.addSample(geometry.box, weight, isDoubtful, hashFrame(positions));
     timings.total = secondsSince(start);
 }
 

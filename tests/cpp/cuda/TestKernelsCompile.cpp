@@ -2,6 +2,7 @@
 
 #include "Compile.h"
 #include "potmap/common/KernelSource.h"
+#include "potmap/common/PoissonSource.h"
 
 namespace PotMap {
 namespace {
@@ -38,6 +39,11 @@ TEST(CudaKernels, MeshCompiles) {
     plan.kernel = densityKernel(0.1, 1e-3);
     plan.mesh = MeshPlan{6, {0.5, {0}}, {MeshLevel()}, false};
     expectCompiles(plan, "SINGLE", oldest());
+}
+
+TEST(CudaKernels, PoissonCompiles) {
+    expectSourceCompiles(poissonSource(ThreadLayout::ofWarps(false)), "MIXED", Hopper);
+    expectSourceCompiles(poissonSource(ThreadLayout::ofWarps(true)), "DOUBLE", oldest());
 }
 
 TEST(CudaKernels, PlanesCompile) {

@@ -67,6 +67,9 @@ public:
     bool addSample(const Conditions& conditions, bool report, double weight);
     virtual std::int64_t countSamples() = 0;
 
+    /** The positions have been replaced, so the next sample does not follow from the last. */
+    virtual void noteJump() {}
+
     /** For a Context that never steps, and has had positions: replace them by x, y and z of each particle. */
     virtual void loadPositions(const double* coordinates);
 

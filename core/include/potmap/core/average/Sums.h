@@ -20,6 +20,9 @@ inline int hashMask(int numParticles) {
     return mask;
 }
 
+/** That hash, of positions of which only those particles' need to be set. */
+Word hashFrame(const std::vector<Vector3>& positions);
+
 /** All that samples add up to apart from their values. A device keeps one with the same layout. */
 struct Tally {
     std::int64_t numSamples = 0;
@@ -32,6 +35,7 @@ struct Tally {
     Box box{};
     FrameSketch frames{};
 
+    void addSample(const Box& sampleBox, double sampleWeight, bool isDoubtful, Word hash);
     /** Add another, whose weights are to be multiplied by `factor`. */
     void add(const Tally& other, double factor = 1);
 };

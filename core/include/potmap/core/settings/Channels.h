@@ -8,6 +8,8 @@ namespace PotMap {
 
 /** 1/(4 pi epsilon_0) in kJ nm/mol/e^2: OpenMM's ONE_4PI_EPS0. */
 inline constexpr double CoulombConstant = 138.93545764438198;
+/** In kJ/mol/K. */
+inline constexpr double GasConstant = 0.00831446261815324;
 
 /** One array of a map: the sum of a strength times a kernel over some particles. */
 struct Channel {
@@ -21,6 +23,8 @@ struct Channel {
     std::vector<int> particles;
     /** The channels whose sums complete it. So a particle is summed once, not for its group and for the total. */
     std::vector<int> parts;
+    /** In the place of both: the particles for which the Poisson-Boltzmann equation is solved, in kT/e. */
+    std::vector<int> solute = {};
 };
 
 /** The total, then each group's quantities in the order of their flags. */

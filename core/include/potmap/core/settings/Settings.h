@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "potmap/core/Geometry.h"
+#include "potmap/core/poisson/PoissonSettings.h"
 #include "potmap/core/settings/SamplingSettings.h"
 
 namespace PotMap {
@@ -18,7 +19,7 @@ struct Settings : SamplingSettings {
     /** The values of CutoffPotentialMap's enums. */
     static constexpr int ShortRange = 0, FullRange = 1;
     static constexpr int AutomaticAlgorithm = 0, Direct = 1, Mesh = 2;
-    static constexpr int Potential = 1, ChargeDensity = 2, NumberDensity = 4;
+    static constexpr int Potential = 1, ChargeDensity = 2, NumberDensity = 4, CoulombPotential = 8;
     static constexpr int AutomaticBlocks = -2;
     static constexpr int NoPlane = -1;
 
@@ -42,6 +43,8 @@ struct Settings : SamplingSettings {
     int planeAxis = NoPlane;
     double dielectric = 1;
     double debyeLength = 0;
+    double solverSpacing = 0.1;
+    int solveInterval = 0;
 
     std::optional<Vector3> gridCenter;
     std::optional<Index3> gridSize;
@@ -53,12 +56,15 @@ struct Settings : SamplingSettings {
     std::array<bool, 3> centeredAxes{};
     std::optional<Vector3> centeringTarget;
     std::vector<Group> groups;
+    std::optional<PoissonSettings> poisson;
 
-    bool isFullRange() const { return range == FullRange; }
+    bool isFullRange() const { return range == FullRange || poisson; }
     bool averagesPlanes() const { return planeAxis != NoPlane; }
     /** Whether the potential does. */
     bool usesMesh() const { return isFullRange() || algorithm == Mesh || averagesPlanes(); }
     bool hasDensities() const;
+    /** Whether a channel is the plain sum of the charges' potentials. */
+    bool hasCoulombSum() const;
     /** Whether any channel is approximate. */
     bool usesTolerance() const { return usesMesh() || hasDensities(); }
     bool aligns() const { return !alignedParticles.empty(); }

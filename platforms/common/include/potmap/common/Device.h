@@ -81,6 +81,14 @@ public:
                      *static_cast<typename GpuPlatform::PlatformData*>(context.getPlatformData())->contexts[0])) {}
 };
 
+template <class T>
+DeviceArray uploadItems(Device& device, const std::vector<T>& items, const std::string& name) {
+    DeviceArray array = device.allocate(static_cast<double>(items.size()), sizeof(T), name);
+    if (!items.empty())
+        array->upload(items);
+    return array;
+}
+
 /** The bytes of some arrays. */
 template <class... Arrays>
 double memoryOf(const Arrays&... arrays) {
