@@ -10,6 +10,7 @@ import numpy as np
 
 AUTOMATIC_BLOCKS = -2
 DEFAULT_MAX_BLOCKS = 32
+POISSON_SETTER = "setPoissonBoltzmann"
 # These need not agree in a merge: groups are compared one by one, and the number of blocks changes no meaning.
 FREE_SETTERS = ("addGroup", "setMaxBlocks")
 
@@ -46,11 +47,21 @@ def _numbers(text: str) -> tuple[float, ...]:
     return tuple(map(float, text.replace(",", " ").split()))
 
 
+def _solver_row(name: str, option: str, is_length: bool = False) -> Any:
+    """A number of `setPoissonBoltzmann`, whose text is a list such as "linear, salt 0.15, temperature 300"."""
+
+    def find(text: str) -> float:
+        return float(text.partition(f", {name} ")[2].partition(",")[0])
+
+    return _row(POISSON_SETTER, option, find, is_length, defines_values=True)
+
+
 @dataclass(frozen=True)
 class Settings:
     """A map's settings in nm. None means unused or unknown, as in a map from another program.
 
-    `sources`, `alignment` and `centering` are fingerprints of the particles. `text` holds the same settings in words,
+    `sources`, `alignment` and `centering` are fingerprints of the particles, and `radii` of theirs. `equation` is
+    "linear" or "nonlinear" for a Poisson–Boltzmann potential, and else empty. `text` holds the same settings in words,
     by setter; equal words mean equal settings in every version of every format.
     """
 
@@ -73,6 +84,17 @@ class Settings:
     debye_length: float | None = _row(
         "setScreening", "--debye-length", lambda text: _numbers(text)[1], True, defines_values=True, unset=0.0
     )
+    equation: str | None = _row(
+        POISSON_SETTER, "--poisson-boltzmann", lambda text: text.partition(",")[0], defines_values=True, unset=""
+    )
+    salt: float | None = _solver_row("salt", "--salt")
+    temperature: float | None = _solver_row("temperature", "--temperature")
+    solute_dielectric: float | None = _solver_row("solute_dielectric", "--solute-dielectric")
+    solvent_dielectric: float | None = _solver_row("solvent_dielectric", "--solvent-dielectric")
+    probe_radius: float | None = _solver_row("probe_radius", "--probe-radius", is_length=True)
+    ion_radius: float | None = _solver_row("ion_radius", "--ion-radius", is_length=True)
+    radii: str | None = _row(POISSON_SETTER, "the radii", lambda text: ", ".join(text.split(", ")[-2:]))
+    solver_spacing: float | None = _row("setSolverSpacing", "--solver-spacing", float, is_length=True)
     plane_axis: int | None = _row("setPlaneAverage", "--plane-average", "xyz".index)
     sources: str | None = _row("setSourceParticles", "--select", _unless("all"))
     alignment: str | None = _row("setAlignment", "--align or --reference", _unless("none"))
@@ -111,6 +133,12 @@ class Settings:
     def as_fields(self) -> dict[str, Any]:
         """For the constructor of a map."""
         return {"settings": self.text, "_method": self}
+
+    def without_solver(self) -> Settings:
+        """For what a Poisson–Boltzmann map holds beside that potential."""
+        setters = POISSON_SETTER, "setSolverSpacing"
+        cleared = {name: row.unset for name, row in TABLE.items() if row.setter in setters}
+        return replace(self, **cleared, text={key: words for key, words in self.text.items() if key not in setters})
 
     def shared_with(self, other: Settings) -> Settings:
         """Only the settings in which both agree."""

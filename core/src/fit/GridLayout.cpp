@@ -93,11 +93,12 @@ std::vector<int> moleculesHolding(const std::vector<int>& particles, const First
 Region soluteRegion(const Settings& settings, const FirstSample& sample, const FitPlan& fit) {
     std::vector<int> particles = settings.sources.empty() ? allIndices(sample.positions.size()) : settings.sources;
     std::sort(particles.begin(), particles.end());
-    const Solute solute(std::move(particles), sample);
-    const std::vector<Vector3> positions = settings.aligns()
-                                               ? solute.place(fit.reference, sample.box, fixedFrame(sample.box, {}),
-                                                              centroid(fit.reference, settings.alignedParticles))
-                                               : solute.join(sample.positions, sample.box);
+    const Solute solute(std::move(particles), sample, fit);
+    std::optional<Vector3> home;
+    if (settings.aligns())
+        home = centroid(fit.reference, settings.alignedParticles);
+    const std::vector<Vector3> positions = solute.place(settings.aligns() ? fit.reference : sample.positions,
+                                                        sample.box, fixedFrame(sample.box, {}), {}, home);
     return boundSpheres(positions, solute.select(settings.poisson->radii));
 }
 

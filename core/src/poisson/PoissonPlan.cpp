@@ -176,7 +176,7 @@ PoissonPlan::PoissonPlan(const PoissonSettings& settings, const Grid& grid, cons
 
     const Vector3 sides = molecule.extent();
     const double radius = std::max({sides[0], sides[1], sides[2], 4.0 * core.band}) / 2;
-    const double debyeLength = std::sqrt(settings.solventDielectric / settings.screening());
+    const double debyeLength = settings.debyeLength();
     std::array<Axis, 3> axes;
     for (int k = 0; k < 3; k++) {
         coreOrigin[k] = low[k] * spacing[k];

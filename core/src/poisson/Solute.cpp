@@ -25,11 +25,14 @@ Vector3 sum(const Vector3& a, const Vector3& b) {
 
 }  // namespace
 
-Solute::Solute(std::vector<int> particles, const FirstSample& sample) : particles(std::move(particles)) {
+Solute::Solute(std::vector<int> particles, const FirstSample& sample, const FitPlan& fit)
+    : particles(std::move(particles)) {
     if (!sample.periodic)
         return;
     findPieces(sample);
     orderPieces(sample);
+    if (fit.rotates())
+        anchorPieces(fit);
 }
 
 void Solute::findPieces(const FirstSample& sample) {
@@ -118,34 +121,41 @@ Vector3 Solute::mend(const Piece& piece, const Frame& frame, std::vector<Vector3
     return centroid(own, piece.members);
 }
 
-std::vector<Vector3> Solute::join(const std::vector<Vector3>& positions, const Box& box) const {
+void Solute::anchorPieces(const FitPlan& fit) {
+    std::vector<bool> isFitted(fit.reference.size());
+    for (const int particle : fit.particles)
+        isFitted[particle] = true;
+    const std::vector<Vector3> reference = positionsOf(particles, fit.reference);
+    for (Piece& piece : pieces)
+        if (std::any_of(piece.members.begin(), piece.members.end(), [&](int i) { return isFitted[particles[i]]; }))
+            piece.anchor = centroid(reference, piece.members);
+}
+
+std::vector<Vector3> Solute::place(const std::vector<Vector3>& positions, const Box& box, const Frame& frame,
+                                   const Vector3& origin, const std::optional<Vector3>& home) const {
+    const Frame cell = fixedFrame(box, {});
+    const auto toBox = [&](const Vector3& inMap) {
+        const Vector3 turned = difference(difference(inMap, origin), {frame.shift[0], frame.shift[1], frame.shift[2]});
+        Vector3 inBox;
+        multiplyTransposed(frame.rotation, turned.data(), inBox.data());
+        return inBox;
+    };
     std::vector<Vector3> own = positionsOf(particles, positions);
-    const Frame frame = fixedFrame(box, {});
     std::vector<Vector3> centers;
     for (const Piece& piece : pieces) {
-        const Vector3 stored = mend(piece, frame, own);
-        const Vector3 beside = centers.empty() ? stored : centers[piece.neighbour];
-        centers.push_back(sum(beside, nearestOffset(frame, beside, stored)));
+        const Vector3 stored = mend(piece, cell, own);
+        Vector3 beside = home ? toBox(*home) : stored;
+        if (piece.anchor)
+            beside = toBox(*piece.anchor);
+        else if (!centers.empty())
+            beside = centers[piece.neighbour];
+        centers.push_back(sum(beside, nearestOffset(cell, beside, stored)));
         const Vector3 shift = difference(centers.back(), stored);
         for (const int member : piece.members)
             own[member] = sum(own[member], shift);
     }
-    return own;
-}
-
-std::vector<Vector3> Solute::place(const std::vector<Vector3>& positions, const Box& box, const Frame& frame,
-                                   const Vector3& home) const {
-    std::vector<Vector3> own = join(positions, box);
-    Vector3 shift{};
-    if (!pieces.empty()) {
-        Vector3 homeInBox;
-        const Vector3 unshifted = difference(home, {frame.shift[0], frame.shift[1], frame.shift[2]});
-        multiplyTransposed(frame.rotation, unshifted.data(), homeInBox.data());
-        const Vector3 center = centroid(own, allIndices(own.size()));
-        shift = difference(sum(homeInBox, nearestOffset(fixedFrame(box, {}), homeInBox, center)), center);
-    }
     for (Vector3& position : own)
-        toGridFrame(&frame, sum(position, shift).data(), position.data());
+        toGridFrame(&frame, Vector3(position).data(), position.data());
     return own;
 }
 

@@ -29,6 +29,7 @@ const Domain Dielectrics{[](double x) { return x >= 1e-6 && x <= 1e6; }, "be pos
 const Domain DebyeLengths{[](double x) { return x == 0 || (x >= 0.01 && x <= 1e6); },
                           "be finite and not negative: 0, or from 0.01 to 1e+06 nm"};
 const Domain SolverSpacings{[](double x) { return x >= 1e-3 && x <= 0.2; }, "be from 0.001 to 0.2 nm"};
+const Domain Switches{[](double x) { return x == 0 || x == 1; }, "be true or false"};
 const Domain StepCounts{[](double x) { return x >= 0; }, "not be negative"};
 
 bool solvesPoisson(const Settings& settings) {
@@ -71,6 +72,8 @@ std::vector<ScalarSetting> makeTable() {
          Scope::Map, solvesPoisson},
         {"solve_interval", "setSolveInterval", "solveInterval", 3, &S::solveInterval, "number of steps", StepCounts,
          Scope::Run, solvesPoisson},
+        {"solver_fallback", "setSolverFallback", "solverFallback", 3, &S::solverFallback, "choice", Switches, Scope::Run,
+         [](const S&) { return false; }},
     };
     // clang-format on
 }

@@ -49,6 +49,23 @@ std::vector<int> Settings::usedParticles() const {
     return particles;
 }
 
+Settings Settings::withoutPoisson() const {
+    Settings plain = *this;
+    plain.poisson.reset();
+    plain.range = FullRange;
+    const auto whole = std::find_if(plain.groups.begin(), plain.groups.end(),
+                                    [](const Group& group) { return group.quantities == CoulombPotential; });
+    if (whole != plain.groups.end()) {
+        plain.sources = whole->particles.size() < poisson->radii.size() ? whole->particles : std::vector<int>();
+        plain.groups.erase(whole);
+    } else {
+        plain.dielectric = poisson->solventDielectric;
+        plain.debyeLength = poisson->salt > 0 ? poisson->debyeLength() : 0;
+        plain.hasMedium = true;
+    }
+    return plain;
+}
+
 void Settings::validate(int numParticles) const {
     checkLength("setCharges", "charges", charges.size(), numParticles);
     checkLength("setAlignment", "reference positions", referencePositions.size(), numParticles);

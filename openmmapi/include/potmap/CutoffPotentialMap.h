@@ -180,6 +180,14 @@ public:
     int getSolveInterval() const { return settings.solveInterval; }
 
     /**
+     * The equation needs fixed charges, so AMOEBA and electrodes are refused. With this, they get a FullRange map in
+     * its place: of the first group that has only a CoulombPotential, which then stands for the sources; or else of the
+     * sources, screened by the solvent and its salt.
+     */
+    void setSolverFallback(bool allowed) { set("solver_fallback", allowed ? 1 : 0); }
+    bool getSolverFallback() const { return settings.solverFallback != 0; }
+
+    /**
      * The length of the blocks that standard errors come from. The default, 0, keeps no error estimate. With
      * AutomaticBlocks the blocks grow with the run, and the map keeps their means.
      */

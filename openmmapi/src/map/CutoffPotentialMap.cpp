@@ -151,7 +151,9 @@ void CutoffPotentialMap::setPoissonBoltzmann(const std::vector<double>& radii, d
 SamplingForce::CollectorFactory CutoffPotentialMap::getCollectorFactory() const {
     return [copy = settings](OpenMM::ContextImpl& context) {
         copy.validate(context.getSystem().getNumParticles());
-        return std::make_unique<MapCollector>(context, copy);
+        const bool fallsBack =
+            copy.poisson && copy.solverFallback != 0 && copy.charges.empty() && findSolvedSources(context.getSystem());
+        return std::make_unique<MapCollector>(context, fallsBack ? copy.withoutPoisson() : copy);
     };
 }
 

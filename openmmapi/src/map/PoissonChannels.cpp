@@ -39,7 +39,7 @@ bool PoissonChannels::begin(const FitPlan& fit, const Box& box) {
     needed.erase(std::unique(needed.begin(), needed.end()), needed.end());
     parts[0].kernel().choose(needed, periodic);
     for (Part& part : parts)
-        part.solute.emplace(channels[part.channel].solute, sample);
+        part.solute.emplace(channels[part.channel].solute, sample, fit);
     return true;
 }
 
@@ -54,12 +54,12 @@ bool PoissonChannels::solve(Average& average, const SampleGeometry& geometry, co
     const Grid& grid = geometry.grid;
     PotMap::Frame fitted = fixedFrame(geometry.box, grid.origin);
     frame = {average.fit->fit(fitted, positions, geometry.target), hashFrame(positions)};
-    Vector3 home = difference(geometry.target, grid.origin);
+    Vector3 home = geometry.target;
     for (int k = 0; k < 3; k++)
         if (!settings.aligns() && !settings.centeredAxes[k])
-            home[k] = grid.extent()[k] / 2;
+            home[k] = grid.origin[k] + grid.extent()[k] / 2;
     for (Part& part : parts)
-        solvePart(part, part.solute->place(positions, geometry.box, fitted, home), grid, charges);
+        solvePart(part, part.solute->place(positions, geometry.box, fitted, grid.origin, home), grid, charges);
 
     // A checkpoint holds no solution. If it is made at a multiple of the interval, the run still resumes exactly.
     const std::int64_t step = context.getStepCount();

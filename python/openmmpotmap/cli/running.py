@@ -33,7 +33,7 @@ def add_input_arguments(parser: argparse.ArgumentParser, options: type[JobOption
 def given_for(options: type, arguments: argparse.Namespace) -> dict[str, Any]:
     """The keywords of `options` that the command line has."""
     given = vars(arguments) | {"progress": not arguments.quiet}
-    return {name: given[name] for name, *_ in declarations(options)}
+    return {name: given[name] for name, *_ in declarations(options) if name in given}
 
 
 @dataclasses.dataclass(frozen=True)

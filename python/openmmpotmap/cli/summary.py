@@ -23,6 +23,8 @@ def _describe_range(method: Settings, quantity: Quantity) -> str:
         text += f", dielectric {method.dielectric:g}"
     if method.debye_length:
         text += f", Debye length {angstroms(method.debye_length)}"
+    if method.equation and quantity is Quantity.POTENTIAL:
+        return f"Poisson–Boltzmann, {method.equation}, {method.salt:g} mol/l of salt"
     if method.range == "FullRange":
         return f"full, {text}"
     return (

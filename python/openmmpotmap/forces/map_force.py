@@ -8,10 +8,19 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, SupportsIndex
 import numpy as np
 import numpy.typing as npt
 import openmm
-from openmm.unit import Quantity, nanometer
+from openmm.unit import Quantity, kelvin, molar, nanometer
 
 from openmmpotmap import registry
-from openmmpotmap._arguments import to_axes, to_context, to_indices, to_integer, to_positions, to_real, to_vector
+from openmmpotmap._arguments import (
+    to_axes,
+    to_context,
+    to_indices,
+    to_integer,
+    to_positions,
+    to_real,
+    to_reals,
+    to_vector,
+)
 from openmmpotmap._engine import core
 from openmmpotmap._migration import former_names
 from openmmpotmap._types import Mask
@@ -29,6 +38,19 @@ class GridArguments(NamedTuple):
     nx: int
     ny: int
     nz: int
+
+
+class PoissonBoltzmannArguments(NamedTuple):
+    """In the order of `setPoissonBoltzmann`'s arguments."""
+
+    radii: Quantity
+    salt: Quantity
+    temperature: Quantity
+    soluteDielectric: float
+    solventDielectric: float
+    probeRadius: Quantity
+    ionRadius: Quantity
+    linear: bool
 
 
 class SampleTimings(NamedTuple):
@@ -63,6 +85,7 @@ class CutoffPotentialMap(SamplingForce):
     Potential = core.CutoffPotentialMap.Potential
     ChargeDensity = core.CutoffPotentialMap.ChargeDensity
     NumberDensity = core.CutoffPotentialMap.NumberDensity
+    CoulombPotential = core.CutoffPotentialMap.CoulombPotential
     AutomaticBlocks = core.CutoffPotentialMap.AutomaticBlocks
 
     _cpp: core.CutoffPotentialMap
@@ -78,10 +101,13 @@ class CutoffPotentialMap(SamplingForce):
             positions: Of every particle. They give the surface, and each sample is superposed on them.
             solute: The molecule's particles. By default all but water, lipids, free ions and cosolvent.
             water: The water's particles. By default it is found by name or by its atoms.
-            salt: In mol/l, for the screened potential; 0.15 by default.
-            temperature: The T of kT/e, in K; 300 by default.
-            method: "water" for the potential that the water feels, "screened" for the molecule's own in a uniform
-                solution, or by default "auto" for the first if there is water and the run is long enough.
+            salt: In mol/l; 0.15 by default.
+            temperature: In K; 300 by default.
+            method: By default "auto": the Poisson–Boltzmann potential, and in water also the potential that the water
+                feels and the ions' densities. "poisson-boltzmann" and "water" sample one of the two, and "screened"
+                the molecule's charges in a uniform solution.
+            linear, solute_dielectric: As for `setPoissonBoltzmann`.
+            radii: One per particle. By default those of the elements.
         """
         return registry.set_up("surface", cls(), topology, positions, **options)
 
@@ -264,6 +290,8 @@ class CutoffPotentialMap(SamplingForce):
             name: Any text that is not blank. A second call with the same name gives other quantities other particles.
             indices: The particles. Groups may overlap, and need not be sources.
             quantities: Potential, ChargeDensity and NumberDensity, combined with `|`. A density needs smearing.
+                With `setPoissonBoltzmann`, Potential solves for the group alone, and CoulombPotential in its place
+                gives the full range of the group's charges.
         """
         if not isinstance(name, str):
             raise TypeError(f"the name of a group must be text, not {name!r:.60}")
@@ -336,6 +364,90 @@ class CutoffPotentialMap(SamplingForce):
     def getDebyeLength(self) -> Quantity:
         """Get the Debye length of the medium; 0 for no salt."""
         return self._cpp.getDebyeLength() * nanometer
+
+    def setPoissonBoltzmann(
+        self,
+        radii: Numbers,
+        salt: Number = 0.15,
+        temperature: Number = 300,
+        soluteDielectric: Number = 2,
+        solventDielectric: Number = 78.54,
+        probeRadius: Number = 0.14,
+        ionRadius: Number = 0.2,
+        linear: bool = False,
+    ) -> None:
+        """Average the Poisson–Boltzmann potential of the sources, joined into one molecule, in a solution of 1:1 salt.
+
+        The range and the cutoff do not apply, and the grid's padding counts from the atoms' surfaces.
+
+        Args:
+            radii: One per particle; 0 is allowed.
+            salt: In mol/l.
+            temperature: In K.
+            soluteDielectric, solventDielectric: Inside the solvent-excluded surface, and outside it.
+            probeRadius: Of the solvent molecule that traces that surface.
+            ionRadius: Ions keep this far from the atoms' surfaces.
+            linear: Whether to solve the linearised equation.
+        """
+        radii = to_reals(radii, "the radii", "nanometer")
+        if radii.ndim != 1:
+            raise ValueError(f"the radii must be one number per particle, but have the shape {radii.shape}")
+        self._cpp.setPoissonBoltzmann(
+            radii,
+            to_real(salt, "the salt concentration", "molar"),
+            to_real(temperature, "the temperature", "kelvin"),
+            to_real(soluteDielectric, "the solute's dielectric constant", "dimensionless"),
+            to_real(solventDielectric, "the solvent's dielectric constant", "dimensionless"),
+            to_real(probeRadius, "the probe's radius"),
+            to_real(ionRadius, "the ions' radius"),
+            bool(linear),
+        )
+
+    def getPoissonBoltzmann(self) -> PoissonBoltzmannArguments | None:
+        """Get the arguments given to `setPoissonBoltzmann`, or None."""
+        if (given := self._cpp.getPoissonBoltzmann()) is None:
+            return None
+        radii, salt, temperature, solute, solvent, probe, ion, linear = given
+        return PoissonBoltzmannArguments(
+            radii * nanometer,
+            salt * molar,
+            temperature * kelvin,
+            solute,
+            solvent,
+            probe * nanometer,
+            ion * nanometer,
+            linear,
+        )
+
+    def setSolverSpacing(self, spacing: Number) -> None:
+        """Have the solver divide the grid's spacing until it is no wider than this. The default is 0.1 nm."""
+        self._cpp.setSolverSpacing(to_real(spacing, "the solver's spacing"))
+
+    def getSolverSpacing(self) -> Quantity:
+        """Get the widest spacing that the solver may use."""
+        return self._cpp.getSolverSpacing() * nanometer
+
+    def setSolveInterval(self, steps: SupportsIndex) -> None:
+        """In a run, let one solve stand for the samples of this many steps, though never for those of two blocks.
+
+        The default, 0, solves for every sample.
+        """
+        self._cpp.setSolveInterval(to_integer(steps, "the solve interval"))
+
+    def getSolveInterval(self) -> int:
+        """Get the steps that one solve may stand for."""
+        return self._cpp.getSolveInterval()
+
+    def setSolverFallback(self, allowed: bool) -> None:
+        """Give AMOEBA and electrodes, which the Poisson–Boltzmann solver refuses, a FullRange map in its place.
+
+        It is of the first group that has only a CoulombPotential, or else of the sources in the screening solvent.
+        """
+        self._cpp.setSolverFallback(bool(allowed))
+
+    def getSolverFallback(self) -> bool:
+        """Get whether AMOEBA and electrodes get a FullRange map in the place of a refusal."""
+        return self._cpp.getSolverFallback()
 
     def setSamplesPerBlock(self, samples: SupportsIndex) -> None:
         """Set the length of the blocks that standard errors come from. The default, 0, keeps no error estimate.

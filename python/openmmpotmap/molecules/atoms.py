@@ -118,6 +118,17 @@ class Atoms:
     def is_heavy(self) -> Mask:
         return ~np.isin(self.elements, ("", "H"))
 
+    @property
+    def has_guessed_radii(self) -> bool:
+        """Whether they are those of the elements, and so not the input's own."""
+        return np.array_equal(self.radii, _radii(self.elements))
+
+    def with_radii(self, radii: Array) -> Atoms:
+        """Those that a user gives, in nm."""
+        if radii.shape != (len(self),):
+            raise ValueError(f"there are {len(self)} particles, but the radii have the shape {radii.shape}")
+        return replace(self, radii=radii)
+
     def count_by_residue(self, mask: Mask) -> Indices:
         """How many of the marked atoms each residue holds."""
         return np.bincount(self.residue_indices[mask], minlength=len(self.residues))

@@ -148,7 +148,7 @@ class Transforms(MapWithErrors):
         """The potential that the water feels: G∗(ρφ) / G∗ρ, measured from the bulk, and 0 where no water comes.
 
         ρ is the number density of the group "water", and G a Gaussian with the standard deviation `width`. The map
-        must be FullRange, and its grid must reach the bulk.
+        must be FullRange, and its grid must reach the bulk. In a Poisson–Boltzmann map, φ is that of the group "system".
         """
         from openmmpotmap.analysis.solvent import find_bulk, water_weighted  # SciPy is slow to import.
 
@@ -162,6 +162,11 @@ class Transforms(MapWithErrors):
             )
         if self.method.range != "FullRange":
             raise ValueError("the solvent potential needs a FullRange map")
+        if self.method.equation and ("system" not in self.groups or self.groups["system"].potential is None):
+            raise ValueError(
+                'beside a Poisson–Boltzmann potential, the solvent potential needs a group "system" of all particles: '
+                'use forSurface, or addGroup("system", particles, CoulombPotential)'
+            )
         # A tilted cell does not wrap along the grid's axes, so it is continued by a margin instead.
         is_tilted = self.is_cell and self.box is not None and np.tril(self.box, -1).any()
         margins = np.ceil(4 * width / self.spacing).astype(int) * is_tilted
@@ -177,9 +182,11 @@ class Transforms(MapWithErrors):
 
         def weigh(item: MapData) -> Array:
             water = values_of(item.of_group("water", Quantity.NUMBER_DENSITY))
-            return water_weighted(values_of(item), water, bulk, self.spacing, width, wraps)[inner]
+            potential = item.of_group("system", Quantity.POTENTIAL) if self.method.equation else item
+            return water_weighted(values_of(potential), water, bulk, self.spacing, width, wraps)[inner]
 
-        return self.derived(weigh, f"weighted by water over {width:g} nm, and zeroed in the bulk")
+        result = self.derived(weigh, f"weighted by water over {width:g} nm, and zeroed in the bulk")
+        return result._replace(**self.method.without_solver().as_fields())
 
 
 def _linear(

@@ -13,12 +13,15 @@ from openmmpotmap.forces.map_force import CutoffPotentialMap
 from openmmpotmap.inputs.source import Input
 from openmmpotmap.messages import refusal, warn
 from openmmpotmap.molecules.atoms import to_pairs
+from openmmpotmap.molecules.composition import find_composition
+from openmmpotmap.molecules.radii import check_radii
 from openmmpotmap.readers.frames import Frame
 from openmmpotmap.results.map import PotentialMap
 from openmmpotmap.trajectory.job import Job
 from openmmpotmap.trajectory.options import JobOptions, MapOptions
 from openmmpotmap.trajectory.ranks import ALONE, Share
 from openmmpotmap.trajectory.reference import find_reference
+from openmmpotmap.units import to_nanometers
 
 # OpenMM's boxes have one orientation, so a frame with another is turned. Fitting four uncharged particles that turn
 # with it takes the map back to the file's axes. In nm; small, so that they fit into any box.
@@ -119,6 +122,8 @@ def _apply_selections(force: CutoffPotentialMap, options: MapOptions, source: In
             raise refusal("{select} has no atom of the AtomGroup")
     if sources is not None:
         force.setSourceParticles(sources)
+    if options.poisson_boltzmann:
+        _set_solver(force, options, source)
     quantities = sum(getattr(force, name) for name in options.group_quantities())
     for name, selection in (options.groups or {}).items():
         force._add_atoms(name, source.select_whole(selection), quantities, source.hosts != np.arange(len(source.hosts)))
@@ -130,20 +135,34 @@ def _apply_selections(force: CutoffPotentialMap, options: MapOptions, source: In
         force.setAlignment(*find_reference(source, options.align, options.reference))
 
 
+def _set_solver(force: CutoffPotentialMap, options: MapOptions, source: Input) -> None:
+    atoms = source.atoms if options.radii is None else source.atoms.with_radii(to_nanometers(options.radii, "`radii`"))
+    chosen = atoms.mask(force.getSourceParticles() or np.arange(len(atoms)), "`select`")
+    water = find_composition(atoms, None).water
+    if not force.getSourceParticles() and water.sum() > (~water).sum():
+        raise refusal(
+            "{poisson_boltzmann} has a solvent of its own, but most atoms are water; name the molecule with {select}"
+        )
+    check_radii(atoms.subset(chosen), source.first.positions[chosen])
+    force.setPoissonBoltzmann(atoms.radii, **options.solver_arguments())
+
+
 def _lay_out(force: CutoffPotentialMap, source: Input) -> Layout:
     """For a Force whose selections are set. In a turned cell it may get an alignment that undoes the turn."""
 
     first = source.first
     followed = force.getAlignmentParticles() + force.getCenteringParticles()
+    is_solved = force.getPoissonBoltzmann() is not None
+    joined = followed + (force.getSourceParticles() or list(range(len(first.positions))) if is_solved else [])
     if force.getAlignmentParticles():
-        return Layout(first, _bonds_around(followed, source))
+        return Layout(first, _bonds_around(joined, source))
     solute: list[int] = []
     if first.box is not None and force.getGrid() is None and force.getGridCenter() is None:
         solute = source.joiner.largest.tolist()
         first = first._replace(positions=source.joiner.gather(first.positions, first.box, solute))
     if source.is_turned and not followed and force.getPlaneAverage() is None:  # Planes turn with the cell.
         return _keep_axes(force, first, solute)
-    return Layout(first, _bonds_around(followed + solute, source))
+    return Layout(first, _bonds_around(joined + solute, source))
 
 
 def _bonds_around(atoms: list[int], source: Input) -> Indices:
@@ -164,6 +183,9 @@ def _keep_axes(force: CutoffPotentialMap, first: Frame, solute: list[int]) -> La
         steps = np.diag(np.asarray(first.box)) / force.getGridSpacing().value_in_unit(nanometer)
         force.setGridSize(*np.ceil(steps).astype(int))
     markers, count = center + _MARKERS, len(stored)
+    if (solver := force.getPoissonBoltzmann()) is not None:
+        force.setSourceParticles(force.getSourceParticles() or range(count))
+        force.setPoissonBoltzmann(np.append(solver.radii.value_in_unit(nanometer), [0] * len(markers)), *solver[1:])
     force.setAlignment(range(count, count + len(markers)), np.concatenate([stored, markers]))
     return Layout(first, to_pairs([(count, count + i) for i in range(1, len(markers))]), markers)
 

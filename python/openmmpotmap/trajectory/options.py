@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from openmmpotmap.inputs.options import DEPOSITED, DIELECTRIC_HELP, FIELD_HELP, INPUT, POTENTIAL, InputOptions
-from openmmpotmap.messages import refusal, warn
+from openmmpotmap.messages import Keyword, refusal, warn
 from openmmpotmap.options import declarations, describe_fields, option
 
 if TYPE_CHECKING:
@@ -22,9 +22,18 @@ _RANGES = {"short": "ShortRange", "full": "FullRange"}
 _ALGORITHMS = {"auto": "AutomaticAlgorithm", "direct": "Direct", "mesh": "Mesh"}
 _XYZ = ("X", "Y", "Z")
 _QUANTITIES = {"potential": "Potential", "charge": "ChargeDensity", "number": "NumberDensity"}
-_GRID = "grid"
+_SOLVENT, _GRID = "Poisson–Boltzmann", "grid"
+_SOLVER_ARGUMENTS = {
+    "salt": "salt",
+    "solute_dielectric": "soluteDielectric",
+    "solvent_dielectric": "solventDielectric",
+    "probe_radius": "probeRadius",
+    "ion_radius": "ionRadius",
+    "linear": "linear",
+    "temperature": "temperature",
+}
 _FOLLOWING, _GROUPS, _LONG, _DEVICE = "following the solute", "groups", "long runs", "device"
-SECTIONS = INPUT, DEPOSITED, POTENTIAL, _GRID, _FOLLOWING, _GROUPS, _LONG, _DEVICE
+SECTIONS = INPUT, DEPOSITED, POTENTIAL, _SOLVENT, _GRID, _FOLLOWING, _GROUPS, _LONG, _DEVICE
 """In the order of a command's help."""
 
 
@@ -120,6 +129,22 @@ class MapOptions(JobOptions):
         None, POTENTIAL, "length", "of salt in that medium, for the full range (default: 0, no salt)",
         stands_for="setScreening")
 
+    poisson_boltzmann: bool = option(
+        False, _SOLVENT, "switch", "solve this equation for the sources, as one molecule in salt water",
+        stands_for="setPoissonBoltzmann")
+    salt: Any = option(None, _SOLVENT, "real", "in mol/l (default: 0.15)", metavar="M")
+    linear: bool = option(False, _SOLVENT, "switch", "solve the linearised equation")
+    solute_dielectric: float | None = option(None, _SOLVENT, "real", "(default: 2)", metavar="EPS")
+    solvent_dielectric: float | None = option(None, _SOLVENT, "real", "(default: 78.54)", metavar="EPS")
+    probe_radius: Any = option(
+        None, _SOLVENT, "length", "of the solvent that traces the surface (default: 1.4 Å)", implausible=0.5)
+    ion_radius: Any = option(None, _SOLVENT, "length", "(default: 2 Å)", implausible=0.8)
+    solver_spacing: Any = option(
+        None, _SOLVENT, "positive_length", "the solver divides {spacing} down to this (default: 1 Å)",
+        setter="setSolverSpacing")
+    temperature: Any = option(300, _SOLVENT, None, "of the solution, in K")
+    radii: Any = None  # One per atom, in the place of the file's or the elements'.
+
     spacing: Any = option(
         None, _GRID, "positive_length", "between points (default: 0.5 Å)", setter="setGridSpacing", implausible=0.5)
     padding: Any = option(
@@ -179,6 +204,24 @@ class MapOptions(JobOptions):
         if self.groups is not None and not isinstance(self.groups, Mapping):
             raise refusal("{groups} must be a dict of selections by name, not {!r:.60}", self.groups)
         self.group_quantities()
+        self._check_solver()
+
+    def _check_solver(self) -> None:
+        own = [*_SOLVER_ARGUMENTS.keys() - {"temperature"}, "solver_spacing", "radii"]
+        others = ["cutoff", "exclusion", "dielectric", "debye_length", "plane_average"]
+        for name in sorted(others if self.poisson_boltzmann else own):
+            if (value := getattr(self, name)) is not None and value is not False:
+                words = (
+                    "{} does not apply to {poisson_boltzmann}"
+                    if self.poisson_boltzmann
+                    else "{} needs {poisson_boltzmann}"
+                )
+                raise refusal(words, Keyword(name))
+
+    def solver_arguments(self) -> dict[str, Any]:
+        """The keywords of `setPoissonBoltzmann` that were given."""
+        given = {keyword: getattr(self, name) for name, keyword in _SOLVER_ARGUMENTS.items()}
+        return {keyword: value for keyword, value in given.items() if value is not None}
 
     def group_quantities(self) -> set[str]:
         """The names of the Force's constants."""

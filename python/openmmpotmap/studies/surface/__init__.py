@@ -1,8 +1,9 @@
 """What is the potential on this molecule's surface?
 
-Writes report.html, a picture, a table by residue, the map and scripts for viewers. A long run in water gives the
-potential that its water feels; a structure, a short run or a dry one gives the molecule's own, screened by salt water.
-A PDB or mmCIF file gets the charges of Amber14, and hydrogens for pH 7 if it has none.
+Writes report.html, a picture, a table by residue, the map and scripts for viewers. The answer is the molecule's
+Poisson–Boltzmann potential in salt water, averaged over the frames. A long run in water adds the potential that its own
+water feels, and the ions' densities. A PDB or mmCIF file gets the charges of Amber14, and hydrogens for pH 7 if it has
+none.
 """
 
 from __future__ import annotations
@@ -22,7 +23,9 @@ from openmmpotmap.studies.study import MapStudy, Subject
 from openmmpotmap.studies.surface.analysis import (
     FEWEST_ARRANGEMENTS,
     METHODS,
+    NAMES,
     PADDING,
+    POISSON,
     SMEARING,
     SurfaceState,
     check_method,
@@ -54,11 +57,16 @@ from openmmpotmap.molecules.composition import (
     water_centers,
 )
 from openmmpotmap.molecules.joining import Joiner
-from openmmpotmap.units import to_kelvins
+from openmmpotmap.molecules.radii import check_radii
+from openmmpotmap.units import to_kelvins, to_nanometers
 
 _USUAL_FORCE_FIELD = ("amber14-all.xml", "amber14/tip3p.xml")
 _MOST_POINTS = 2_000_000
-_WIDEST_SPACING = 0.15  # nm; a wider one would not resolve the smearing.
+# In nm. A wider grid would not resolve the smearing, or the solver's potential beside the surface.
+_WIDEST_SPACING, _WIDEST_SOLVED_SPACING = 0.15, 0.12
+# One structure has no blocks to keep, and so can have a finer grid.
+_MOST_POINTS_OF_STRUCTURE, _FINEST_SPACING = 3_000_000, 0.05
+_SOLVE_INTERVAL = 500  # steps: a protein's charges take picoseconds to move.
 _METAL_BOND = 0.3  # nm
 
 
@@ -72,14 +80,23 @@ class SurfaceStudy(MapStudy):
     solute: Any = option(
         None, STUDY, "selection", "the molecule (default: all but water, lipids, free ions and cosolvent)",
         metavar="SEL")
-    salt: Any = option(0.15, STUDY, "real", "in mol/l, for the screened potential (default: 0.15)", metavar="M")
-    method: str = option("auto", STUDY, METHODS, "which potential to show")
-    temperature: Any = option(300, STUDY, "real", "the T of kT/e (default: 300)", metavar="K")
+    salt: Any = option(0.15, STUDY, "real", "in mol/l (default: 0.15)", metavar="M")
+    method: str = option("auto", STUDY, METHODS, "which potential to show (default: Poisson–Boltzmann, and water's too)")
+    temperature: Any = option(300, STUDY, "real", "of the solution, and the T of kT/e (default: 300)", metavar="K")
+    linear: bool = option(False, STUDY, "switch", "solve the linearised Poisson–Boltzmann equation")
+    solute_dielectric: float = option(2, STUDY, "real", "in that equation (default: 2)", metavar="EPS")
+    radii: Any = option(None, STUDY, None, "one per particle, in the place of the file's or the elements'")
     # fmt: on
 
     def __post_init__(self) -> None:
         check_method(self.method)
         self._debye_length()
+        if not self._solves and (self.linear or self.solute_dielectric != 2):
+            raise refusal("{linear} and {solute_dielectric} do not apply to the {} potential", NAMES[self.method])
+
+    @property
+    def _solves(self) -> bool:
+        return self.method in ("auto", POISSON)
 
     def _debye_length(self) -> float:
         return debye_length(to_molar(self.salt), to_kelvins(self.temperature))
@@ -97,6 +114,8 @@ class SurfaceStudy(MapStudy):
 
     def set_up(self, force: CutoffPotentialMap, subject: Subject) -> SurfaceState:
         atoms, reference = subject.atoms, subject.checked_positions().copy()
+        if self.radii is not None:
+            atoms = atoms.with_radii(to_nanometers(self.radii, "`radii`"))
         cell = None if subject.box is None else reduce_vectors(subject.box)
         parts = find_composition(atoms, self.water)
         chosen = (
@@ -119,16 +138,23 @@ class SurfaceStudy(MapStudy):
         force.setRange(force.FullRange)
         force.setSmearing(SMEARING)
         force.setSamplesPerBlock(force.AutomaticBlocks)
-        _surround(force, reference[chosen])
+        is_structure = source is not None and len(source.trajectory) == 1
+        _surround(force, reference[chosen], molecule.radii, self._solves, is_structure and bool(why_screened))
         fitted = _follow(force, atoms, chosen, reference)
         ions = {name: mask & ~chosen for name, mask in parts.ions.items() if (mask & ~chosen).any()}
-        groups = {name: f"ion {name}" if name in ("water", "solute") else name for name in ions}
-        if why_screened:
-            force.setSourceParticles(np.flatnonzero(chosen))
+        groups = {name: f"ion {name}" if name in ("system", "water", "solute") else name for name in ions}
+        if self._solves:
+            check_radii(molecule, reference[chosen])
+            self._set_solver(force, atoms.radii)
+        elif why_screened:
             force.setScreening(WATER_DIELECTRIC, self._debye_length())
-        else:
+        if self._solves or why_screened:
+            force.setSourceParticles(np.flatnonzero(chosen))
+        if self._solves and not why_screened:
+            force.addGroup("system", range(len(atoms)), force.CoulombPotential)
+        if not why_screened:
             force.addGroup("water", np.flatnonzero(oxygens), force.NumberDensity)
-            # From this the report gets the screened potential, should the run turn out too short.
+            # From this the report gets the screened potential.
             force.addGroup("solute", np.flatnonzero(chosen), force.ChargeDensity)
             for name, mask in ions.items():
                 force.addGroup(groups[name], np.flatnonzero(mask & (atoms.elements != "")), force.NumberDensity)
@@ -144,6 +170,12 @@ class SurfaceStudy(MapStudy):
             method=self.method,
             why_screened=why_screened,
         )
+
+    def _set_solver(self, force: CutoffPotentialMap, radii: Array) -> None:
+        salt, temperature = to_molar(self.salt), to_kelvins(self.temperature)
+        force.setPoissonBoltzmann(radii, salt, temperature, self.solute_dielectric, linear=self.linear)
+        force.setSolveInterval(_SOLVE_INTERVAL)
+        force.setSolverFallback(self.method == "auto")
 
 
 study_surface = SurfaceStudy.run
@@ -177,7 +209,7 @@ def _find_solute(atoms: Atoms, parts: Composition, positions: Array, box: Array 
 
 def _why_screened(method: str, num_waters: int, num_heavy_atoms: int, num_frames: int | None) -> str:
     """Empty if the water-weighted potential is to be sampled."""
-    if method == "screened":
+    if method in (POISSON, "screened"):
         return "it was asked for"
     if method == "water" and num_waters == 0:
         raise refusal("found no water: looked for {}; name its atoms with {water}", LOOKED_FOR["water"])
@@ -192,12 +224,17 @@ def _why_screened(method: str, num_waters: int, num_heavy_atoms: int, num_frames
     return ""
 
 
-def _surround(force: CutoffPotentialMap, positions: Array) -> None:
+def _surround(force: CutoffPotentialMap, positions: Array, radii: Array, is_solved: bool, is_structure: bool) -> None:
     """An explicit grid: it holds every molecule of the solute, and is the same in each replica."""
-    sides = np.ptp(positions, axis=0) + 2 * PADDING
-    spacing = float(np.clip(np.ceil(100 * (sides.prod() / _MOST_POINTS) ** (1 / 3)) / 100, SMEARING, _WIDEST_SPACING))
-    origin = np.floor((positions.min(axis=0) - PADDING) / spacing) * spacing
-    force.setGrid(origin, spacing, *(np.ceil(sides / spacing).astype(int) + 2))
+    # The padding covers the radii of atoms, but not those of a sphere that stands for a whole molecule.
+    reach = (PADDING + np.maximum(radii - 0.25, 0))[:, None]
+    low = (positions - reach).min(axis=0)
+    sides = (positions + reach).max(axis=0) - low
+    most, finest, widest = _MOST_POINTS, SMEARING, _WIDEST_SOLVED_SPACING if is_solved else _WIDEST_SPACING
+    if is_solved and is_structure:
+        most, finest, widest = _MOST_POINTS_OF_STRUCTURE, _FINEST_SPACING, SMEARING
+    spacing = float(np.clip(np.ceil(100 * (sides.prod() / most) ** (1 / 3)) / 100, finest, widest))
+    force.setGrid(np.floor(low / spacing) * spacing, spacing, *(np.ceil(sides / spacing).astype(int) + 2))
 
 
 def _follow(force: CutoffPotentialMap, atoms: Atoms, solute: Mask, reference: Array) -> str:

@@ -32,7 +32,9 @@ _SHELL = 0.05  # nm
 _OWN_CHARGES = 0.7  # nm from the reference's atoms; charge beyond belongs to the molecule's periodic images.
 
 
-METHODS = ("auto", "water", "screened")
+POISSON, WATER, SCREENED = "poisson-boltzmann", "water", "screened"
+METHODS = ("auto", POISSON, WATER, SCREENED)
+NAMES = {POISSON: "Poisson–Boltzmann", WATER: "water-weighted", SCREENED: "screened"}
 FEWEST_ARRANGEMENTS = 200
 """Independent arrangements of the water, below which its noise would hide the molecule's pattern."""
 SMEARING = 0.1  # nm
@@ -47,7 +49,8 @@ class SurfaceState(State):
         atoms, positions: Of the molecule, in one piece and in the map's frame.
         fitted: The atoms that each sample is superposed by, in words.
         ions: The names of their groups.
-        why_screened: Why the map holds only the screened potential; empty if it holds the water too.
+        why_screened: Why the map does not hold the water; empty if it does. Where it holds no solution of the
+            Poisson–Boltzmann equation either, its values are the screened potential.
     """
 
     atoms: Atoms
@@ -99,7 +102,8 @@ class SurfaceAnalysis:
 
     Attributes:
         shown: The map that the surface is coloured by.
-        why_screened: Why that is the screened potential; empty if it is the water-weighted one.
+        kind: The method that gives it; never "auto".
+        why_screened: Why that is the screened potential, if it is.
     """
 
     def __init__(
@@ -116,19 +120,31 @@ class SurfaceAnalysis:
         self.screening_length = debye_length(self.salt, self.temperature)
         self._check_frame()
         self.bulk: Bulk | None = None
-        self.why_screened = state.why_screened
-        if self.why_screened:
-            if method == "water" or (self.salt, self.temperature) != (state.salt, state.temperature):
-                raise ValueError(
-                    f"this map holds only the screened potential at {state.salt:g} mol/l and "
-                    f"{state.temperature:g} K, because {self.why_screened}; give other settings to forSurface"
-                )
-            self.shown = result
-        elif not {"water", "solute"} <= set(result.groups):
+        self.why_screened = ""
+        is_solved, has_water = bool(result.method.equation), not state.why_screened
+        if has_water and not {"water", "solute"} <= set(result.groups):
             raise ValueError("the map has lost the groups that forSurface gave it; report the result as it was sampled")
+        why_no_water = self._weigh_water_up(method) if has_water else state.why_screened
+        if (is_solved and method in ("auto", POISSON)) or not has_water:
+            self.kind, self.shown = POISSON if is_solved else SCREENED, result
+        elif why_no_water:
+            self.kind, self.shown = SCREENED, self._screened()
         else:
-            self.why_screened = self._weigh_water_up(method)
-            self.shown = self._screened() if self.why_screened else result.solvent_potential(WIDTH)
+            self.kind, self.shown = WATER, result.solvent_potential(WIDTH)
+        self.why_screened = why_no_water if self.kind == SCREENED else ""
+        self.has_enough_water = not why_no_water
+        self._check_held(method)
+
+    def _check_held(self, method: str) -> None:
+        """Refuse what only other sampling could give."""
+        state = self.state
+        has_other_solution = (self.salt, self.temperature) != (state.salt, state.temperature)
+        if method not in ("auto", self.kind) or (has_other_solution and self.shown is self.result):
+            because = f", because {state.why_screened}" if self.kind == SCREENED and state.why_screened else ""
+            raise ValueError(
+                f"this map holds the {NAMES[self.kind]} potential at {state.salt:g} mol/l and {state.temperature:g} K"
+                f"{because}, and not what is asked for; give other settings to forSurface"
+            )
 
     def _density(self, group: str) -> PotentialMap:
         return self.result.of_group(group, Quantity.NUMBER_DENSITY)
@@ -146,7 +162,7 @@ class SurfaceAnalysis:
             if method == "water":
                 raise
             return str(error)
-        if method == "auto" and self.arrangements < FEWEST_ARRANGEMENTS:
+        if method in ("auto", POISSON) and self.arrangements < FEWEST_ARRANGEMENTS:
             return (
                 f"the run is short: its water is as uneven as a mean of about {self.arrangements} independent frames, "
                 f"and its own potential takes at least {FEWEST_ARRANGEMENTS} to average"
@@ -231,7 +247,7 @@ class SurfaceAnalysis:
             return []
         water = self._density("water")
         doubts = []
-        if not self.why_screened and self.arrangements < FEWEST_ARRANGEMENTS:
+        if self.kind == WATER and self.arrangements < FEWEST_ARRANGEMENTS:
             doubts.append(
                 f"with about {self.arrangements} arrangements of the water the pattern is largely noise, and the ions "
                 f"have hardly moved, which the errors cannot show; it takes at least {FEWEST_ARRANGEMENTS}"
@@ -243,6 +259,6 @@ class SurfaceAnalysis:
             doubts.append(Message("{}: {}; choose a rigid part with {solute}", fact, meaning))
         near = water._replace(values=smooth(water.values, water.spacing, WIDTH, False))
         dry = np.average(near.values_at(self.points.positions) < 0.02 * self.bulk.density, weights=self.points.areas)
-        if dry > 0.1 and not self.why_screened:
+        if dry > 0.1 and self.kind == WATER:
             doubts.append(f"no water comes near {dry:.0%} of the surface, as in a membrane: white there means unknown")
         return doubts

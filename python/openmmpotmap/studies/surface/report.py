@@ -16,16 +16,24 @@ from openmmpotmap.options import option
 from openmmpotmap.pictures.figures import Panel, draw_profiles
 from openmmpotmap.pictures.page import Answer, Page, Picture, Table, with_error
 from openmmpotmap.pictures.plots import check_limit
-from openmmpotmap.pictures.surface import draw_residues, draw_surface, turnable_surface
+from openmmpotmap.pictures.surface import ColoredSurface, draw_residues, draw_surface, turnable_surface
 from openmmpotmap.pictures.viewers import viewer_scripts
 from openmmpotmap.results.map import PotentialMap
 from openmmpotmap.studies import reporting
 from openmmpotmap.studies.reporting import BANDS, SOFTWARE, STUDY, Report, angstroms, count_samples
-from openmmpotmap.studies.surface.analysis import FEWEST_ARRANGEMENTS, WIDTH, SurfaceAnalysis
+from openmmpotmap.studies.surface.analysis import (
+    FEWEST_ARRANGEMENTS,
+    NAMES,
+    POISSON,
+    SCREENED,
+    WATER,
+    WIDTH,
+    SurfaceAnalysis,
+)
 from openmmpotmap.units import ANGSTROMS_PER_NM, Quantity
 
-# In kT/e. The screened potential has a smaller amplitude.
-_TARGET_ERROR, _SCREENED_TARGET_ERROR = 0.5, 0.2
+# In kT/e, to suit each potential's amplitude and noise.
+_TARGET_ERRORS = {POISSON: 0.3, WATER: 0.5, SCREENED: 0.2}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,34 +56,19 @@ class SurfaceReport(Report[PotentialMap]):
 
     def write(self, result: PotentialMap, folder: Path) -> Page:
         study = SurfaceAnalysis(result, self.method, self.salt, self.temperature)
-        surface, values = study.colored(self.limit), study.residues
-        is_judged = values.is_exposed[values.areas > 0]
-        convergence = reporting.convergence_of(
-            study.shown,
-            "the least certain exposed residue",
-            _SCREENED_TARGET_ERROR if study.why_screened else _TARGET_ERROR,
-            of=lambda item: study.exposed_means(item)[is_judged],
-            units="kT/e",
-            temperature=study.temperature,
-        )
-        kind = "screened" if study.why_screened else "water-weighted"
-
-        caption = (
-            f"The {kind} electrostatic potential on the molecular surface, from −{surface.limit:g} kT/e (red) to "
-            f"+{surface.limit:g} kT/e (blue). It is read {angstroms(PROBE_RADIUS)} outside the surface."
-        )
-        bars = "" if convergence is None else f" Lines span {BANDS}."
-        exposed = np.where(values.is_exposed, np.array([values.potentials, values.errors]), np.nan)
-        by_residue = f"The mean potential on the solvent-accessible surface of each exposed residue.{bars}"
-        pictures = [Picture(draw_surface(surface), caption)]
-        pictures.append(Picture(draw_residues(study.labels, exposed[0], exposed[1], "kT/e"), by_residue))
+        surface, convergence = study.colored(self.limit), _judge(study)
+        pictures = _draw(study, surface, convergence)
+        files = _write_data(study, folder)
+        methods = _methods(study, convergence)
+        if study.kind == POISSON and study.has_enough_water:
+            water = SurfaceAnalysis(result, WATER, self.salt, self.temperature)
+            pictures += _draw_water(water)
+            files |= _write_water(water, folder)
+            methods += f" For the water-weighted potential: {_describe_potential(water)}"
         # Ions are slower than water, so a run too short for the one says nothing of the other.
-        has_ions = bool(study.state.ions) and not study.why_screened
-        if has_ions:
-            distances, curves = study.ion_profiles()
-            panel = Panel("Ions around the molecule", "Concentration (mol/l)", curves)
-            png = draw_profiles(distances * ANGSTROMS_PER_NM, "Distance from the nearest atom (Å)", [panel])
-            pictures.append(Picture(png, f"The concentration of ions around the molecule. Bands span {BANDS}."))
+        if study.state.ions and study.has_enough_water:
+            pictures.append(_draw_ions(study))
+            files |= _write_ions(study, folder)
 
         scripts = viewer_scripts("structure.pdb", "potential.dx", surface.limit, "kT/e")
         page = Page(
@@ -88,10 +81,10 @@ class SurfaceReport(Report[PotentialMap]):
             pictures=pictures,
             tables=[_table(study)],
             found=study.state.facts_about(result),
-            methods=_methods(study, convergence),
+            methods=methods,
             files={
                 "surface.png": "the figure above",
-                **_write_data(study, folder, has_ions),
+                **files,
                 ", ".join(scripts): "run one here with PyMOL, VMD or ChimeraX to colour the surface",
                 "surface.npz": "all that was sampled; PotentialMap.load(...).report(folder) makes this report again",
             },
@@ -99,24 +92,85 @@ class SurfaceReport(Report[PotentialMap]):
         return reporting.write_files(folder, page, {"surface.png": pictures[0].png, **scripts}, study.doubts())
 
 
-def _write_data(study: SurfaceAnalysis, folder: Path, has_ions: bool) -> dict[str, str]:
+def _judge(study: SurfaceAnalysis) -> Convergence | None:
+    is_judged = study.residues.is_exposed[study.residues.areas > 0]
+    return reporting.convergence_of(
+        study.shown,
+        "the least certain exposed residue",
+        _TARGET_ERRORS[study.kind],
+        of=lambda item: study.exposed_means(item)[is_judged],
+        units="kT/e",
+        temperature=study.temperature,
+    )
+
+
+def _draw(study: SurfaceAnalysis, surface: ColoredSurface, convergence: Convergence | None) -> list[Picture]:
+    values, name = study.residues, NAMES[study.kind]
+    bars = "" if convergence is None else f" Lines span {BANDS}."
+    exposed = np.where(values.is_exposed, np.array([values.potentials, values.errors]), np.nan)
+    return [
+        Picture(
+            draw_surface(surface),
+            f"The {name} potential on the molecular surface, from −{surface.limit:g} kT/e (red) to "
+            f"+{surface.limit:g} kT/e (blue). It is read {angstroms(PROBE_RADIUS)} outside the surface.",
+        ),
+        Picture(
+            draw_residues(study.labels, exposed[0], exposed[1], "kT/e"),
+            f"The mean {name} potential on the solvent-accessible surface of each exposed residue.{bars}",
+        ),
+    ]
+
+
+def _draw_water(water: SurfaceAnalysis) -> list[Picture]:
+    """The second part of a report, with a verdict of its own."""
+    convergence = _judge(water)
+    surface, residues = _draw(water, water.colored(), convergence)
+    verdict = reporting.verdict_of(convergence, water.result.num_samples)
+    return [
+        Picture(surface.png, " ".join([surface.caption, _define_water(water), *water.doubts()])),
+        Picture(residues.png, f"{residues.caption} {verdict.headline} {verdict.details}"),
+    ]
+
+
+def _draw_ions(study: SurfaceAnalysis) -> Picture:
+    distances, curves = study.ion_profiles()
+    panel = Panel("Ions around the molecule", "Concentration (mol/l)", curves)
+    png = draw_profiles(distances * ANGSTROMS_PER_NM, "Distance from the nearest atom (Å)", [panel])
+    return Picture(png, f"The concentration of ions around the molecule. Bands span {BANDS}.")
+
+
+def _write_residues(study: SurfaceAnalysis, path: Path) -> None:
     values = study.residues
-    study.shown.save(folder / "potential.dx", "kT/e", study.temperature)
-    remark = "THE B FACTOR IS THE RESIDUE'S SURFACE POTENTIAL IN KT/E; 0 IF IT IS BURIED"
-    write_pdb(folder / "structure.pdb", study.atoms, study.positions, values.potentials, remark)
     columns = {
         **reporting.residue_columns(study.atoms.residues),
         "potential (kT/e)": values.potentials,
         "standard error (kT/e)": values.errors,
         "accessible area (A^2)": values.areas * ANGSTROMS_PER_NM**2,
     }
-    write_table(folder / "residues.csv", columns)
-    files = {
+    write_table(path, columns)
+
+
+def _write_data(study: SurfaceAnalysis, folder: Path) -> dict[str, str]:
+    study.shown.save(folder / "potential.dx", "kT/e", study.temperature)
+    remark = "THE B FACTOR IS THE RESIDUE'S SURFACE POTENTIAL IN KT/E; 0 IF IT IS BURIED"
+    write_pdb(folder / "structure.pdb", study.atoms, study.positions, study.residues.potentials, remark)
+    _write_residues(study, folder / "residues.csv")
+    return {
         "potential.dx": f"the potential shown, in kT/e at {study.temperature:g} K",
         "structure.pdb": "the molecule, whole and in the map's frame, with each residue's potential as its B factor",
         "residues.csv": "the table of residues, in the order of the sequence",
     }
-    for name in study.state.ions if has_ions else ():
+
+
+def _write_water(water: SurfaceAnalysis, folder: Path) -> dict[str, str]:
+    water.shown.save(folder / "water-potential.dx", "kT/e", water.temperature)
+    _write_residues(water, folder / "water-residues.csv")
+    return {"water-potential.dx, water-residues.csv": "the water-weighted potential, and its table"}
+
+
+def _write_ions(study: SurfaceAnalysis, folder: Path) -> dict[str, str]:
+    files: dict[str, str] = {}
+    for name in study.state.ions:
         file = f"density-{re.sub(r'[^A-Za-z0-9+-]', '_', name)[:40]}.dx"
         file = file if file not in files else f"{file[:-3]}-{len(files)}.dx"
         study.result.of_group(name, Quantity.NUMBER_DENSITY).save(folder / file, "M")
@@ -125,18 +179,38 @@ def _write_data(study: SurfaceAnalysis, folder: Path, has_ions: bool) -> dict[st
 
 
 def _introduce(study: SurfaceAnalysis) -> str:
-    if study.why_screened:
+    samples = count_samples(study.result)
+    if study.kind == SCREENED:
         return (
             f"This is the screened potential: the molecule's own charges in a uniform solution of {_salt(study)}, "
-            f"from {count_samples(study.result)}. It is shown because {study.why_screened}. Its pattern is close to a "
-            "Poisson–Boltzmann solver's, at about half the amplitude. In a deep pocket it can be ten times too weak."
+            f"without a dielectric boundary, from {samples}. It is shown because {study.why_screened}."
         )
-    is_asked = study.arrangements < FEWEST_ARRANGEMENTS or study.state.method == "water"
-    why = "it was asked for" if is_asked else "the run is long enough"
+    if study.kind == WATER:
+        is_asked = (
+            study.arrangements < FEWEST_ARRANGEMENTS or study.state.method == WATER or study.result.method.equation
+        )
+        why = "it was asked for" if is_asked else "the run is long enough"
+        return (
+            f"This is the water-weighted potential, from {samples}. {_define_water(study)} It is shown because {why}."
+        )
+    text = (
+        f"This is the molecule's potential in water with {_salt(study)}, by the {study.result.method.equation} "
+        f"Poisson–Boltzmann equation, from {samples}."
+    )
+    if study.has_enough_water:
+        return f"{text} The potential that the simulation's own water feels follows it."
+    if study.bulk is not None:
+        return (
+            f"{text} A longer run adds the potential that its own water feels: that takes {FEWEST_ARRANGEMENTS} "
+            f"independent arrangements of the water, and this one has about {study.arrangements}."
+        )
+    return text
+
+
+def _define_water(study: SurfaceAnalysis) -> str:
     return (
-        "This is the water-weighted potential: that of every charge in the simulation, water and ions included, as the "
-        f"water around the molecule feels it, from {count_samples(study.result)}. It is shown because {why}. The "
-        f"samples hold about {study.arrangements:,} independent arrangements of the water."
+        "It is that of every charge in the simulation, water and ions included, as the water around the molecule "
+        f"feels it. The samples hold about {study.arrangements:,} independent arrangements of the water."
     )
 
 
@@ -165,6 +239,31 @@ def _table(study: SurfaceAnalysis) -> Table:
     return Table("Residues", ("Residue", "Potential (kT/e)", "Accessible area (Å²)"), rows, note)
 
 
+def _describe_potential(study: SurfaceAnalysis) -> str:
+    method = study.result.method
+    if study.kind == POISSON:
+        return (
+            f"The {method.equation} Poisson–Boltzmann equation was solved by multigrid for {_salt(study)}, with "
+            f"relative permittivities of {method.solute_dielectric:g} inside the solvent-excluded surface and "
+            f"{method.solvent_dielectric:g} outside. The probe's radius was {angstroms(method.probe_radius or 0)}, "
+            f"and that of the ions {angstroms(method.ion_radius or 0)}. The atoms had "
+            f"{'the radii of Bondi' if study.atoms.has_guessed_radii else 'the radii of the input'}."
+        )
+    text = f"Each atom was spread as a Gaussian with a standard deviation of {angstroms(method.smearing or 0)}. "
+    if study.kind == SCREENED:
+        length = f" (Debye length {angstroms(study.screening_length)})" if study.salt else ""
+        return (
+            f"{text}Only the molecule's atoms were counted, in a uniform medium with a relative permittivity of "
+            f"{WATER_DIELECTRIC:g} and {_salt(study)}{length}."
+        )
+    ewald = " by Ewald summation" if method.boundary == "Periodic" else ""
+    return (
+        f"{text}All atoms were counted{ewald}, without a cutoff. The mean potential was weighted by the mean density "
+        f"of water oxygens within a Gaussian window with a standard deviation of {angstroms(WIDTH)}, and measured "
+        "from its value in bulk water."
+    )
+
+
 def _methods(study: SurfaceAnalysis, convergence: Convergence | None) -> str:
     result = study.result
     samples = count_samples(result)
@@ -172,26 +271,12 @@ def _methods(study: SurfaceAnalysis, convergence: Convergence | None) -> str:
         samples += f", each superposed on the reference structure by {study.state.fitted}"
     text = (
         f"The electrostatic potential was computed with {SOFTWARE} from {samples}, on a grid of "
-        f"{' × '.join(map(str, result.shape))} points {angstroms(result.spacing[0])} apart. Each atom was "
-        f"spread as a Gaussian with a standard deviation of {angstroms(result.method.smearing or 0)}. "
+        f"{' × '.join(map(str, result.shape))} points {angstroms(result.spacing[0])} apart. "
     )
     if "Charges" in study.state.found:
         text += f"The charges were those of {study.state.found['Charges']}. "
-    if study.why_screened:
-        length = f" (Debye length {angstroms(study.screening_length)})" if study.salt else ""
-        text += (
-            "Only the molecule's atoms were counted, in a uniform medium with a relative permittivity of "
-            f"{WATER_DIELECTRIC:g} and {_salt(study)}{length}. "
-        )
-    else:
-        ewald = " by Ewald summation" if result.method.boundary == "Periodic" else ""
-        text += (
-            f"All atoms were counted{ewald}, without a cutoff. The mean potential was weighted by the mean density "
-            f"of water oxygens within a Gaussian window with a standard deviation of {angstroms(WIDTH)}, and measured "
-            "from its value in bulk water. "
-        )
     text += (
-        f"Values are in kT/e at {study.temperature:g} K. A residue's value is the mean over its solvent-accessible "
-        f"surface, for a probe radius of {angstroms(PROBE_RADIUS)}."
+        f"{_describe_potential(study)} Values are in kT/e at {study.temperature:g} K. A residue's value is the mean "
+        f"over its solvent-accessible surface, for a probe radius of {angstroms(PROBE_RADIUS)}."
     )
     return text if result.num_samples == 1 else f"{text} {reporting.describe_errors(convergence)}"

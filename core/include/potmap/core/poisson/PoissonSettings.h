@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <utility>
 #include <vector>
 
@@ -34,6 +35,8 @@ struct PoissonSettings {
     double sourceUnit() const;
     /** The solvent's dielectric constant over the square of the Debye length, in 1/nm^2. */
     double screening() const;
+    /** In nm; infinite without salt. */
+    double debyeLength() const { return std::sqrt(solventDielectric / screening()); }
 
     /** Throw std::invalid_argument, naming the value and its limits, unless each is possible. */
     void validate() const;

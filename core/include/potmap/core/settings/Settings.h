@@ -45,6 +45,7 @@ struct Settings : SamplingSettings {
     double debyeLength = 0;
     double solverSpacing = 0.1;
     int solveInterval = 0;
+    int solverFallback = 0;
 
     std::optional<Vector3> gridCenter;
     std::optional<Index3> gridSize;
@@ -72,6 +73,9 @@ struct Settings : SamplingSettings {
     std::string centeredAxesText() const;
     /** The sources and the groups together; empty if that is every particle. */
     std::vector<int> usedParticles() const;
+
+    /** What CutoffPotentialMap::setSolverFallback describes. */
+    Settings withoutPoisson() const;
 
     /** Throw std::invalid_argument, naming the remedy, unless the settings fit together and fit the System. */
     void validate(int numParticles) const;
