@@ -11,7 +11,7 @@ embed_text(potmap_oracle TestData.h Testing::Data ../data/water.txt)
 
 add_executable(potmap-tests
     Harness.cpp TestAlignment.cpp TestAverage.cpp TestBadInput.cpp TestChannels.cpp TestCheckpoints.cpp TestCpu.cpp
-    TestDirect.cpp TestFollowing.cpp TestMesh.cpp TestPlanner.cpp TestProbes.cpp TestWeights.cpp)
+    TestDirect.cpp TestFollowing.cpp TestMesh.cpp TestPlanner.cpp TestPoisson.cpp TestProbes.cpp TestWeights.cpp)
 target_link_libraries(potmap-tests PRIVATE potmap_oracle OpenMMPotMap GTest::gtest_main)
 target_compile_options(potmap-tests PRIVATE -O1)  # compiles in half the time; the work is in the libraries
 target_compile_definitions(potmap-tests PRIVATE
@@ -42,12 +42,12 @@ add_common_tests(Reference "*/Reference")
 add_common_tests(CPU "*/CPU")
 # The best instruction set has just run every case. These reach every vectorised loop on the others.
 foreach(name AVX2 SSE4 SSE2)
-    add_common_tests(CPU_${name} "CpuLoops.*:DirectSum.Smearing/CPU:*.ChargeOnAGridPoint/CPU:MeshSum.Odd*/CPU:Smoke*/CPU:Channels.GroupsInChang*/CPU:Channels.AScreened*/CPU:Probes.*Box*/CPU:Probes.Open*/CPU")
+    add_common_tests(CPU_${name} "CpuLoops.*:DirectSum.Smearing/CPU:*.ChargeOnAGridPoint/CPU:MeshSum.Odd*/CPU:Smoke*/CPU:Channels.GroupsInChang*/CPU:Channels.AScreened*/CPU:Probes.*Box*/CPU:Probes.Open*/CPU:Poisson.Agrees*/CPU")
     set_tests_properties(CPU_${name} PROPERTIES
         ENVIRONMENT POTMAP_CPU_INSTRUCTIONS=${name} SKIP_REGULAR_EXPRESSION "is ${name}, but this processor runs")
 endforeach()
 add_common_tests(CUDA "*/CUDA_*")
 # PoCL takes seconds to compile each kernel. These few cases reach each kernel of the map; `ctest -C long` runs all.
-add_common_tests(OpenCL "Smoke*/OpenCL_mixed:Channels.GroupsInChanging*/OpenCL_mixed:Channels.Sheets*/OpenCL_mixed:Probes.SeriesSpans*/OpenCL_mixed:Probes.EveryAtom*/OpenCL_mixed")
+add_common_tests(OpenCL "Smoke*/OpenCL_mixed:Channels.GroupsInChanging*/OpenCL_mixed:Channels.Sheets*/OpenCL_mixed:Probes.SeriesSpans*/OpenCL_mixed:Probes.EveryAtom*/OpenCL_mixed:Poisson.Agrees*/OpenCL_mixed")
 add_common_tests(OpenCL_Mesh "Mesh*/OpenCL_mixed:Channels*/OpenCL_mixed" CONFIGURATIONS long)
 add_common_tests(OpenCL_Rest "*/OpenCL_mixed-Mesh*:Channels*" CONFIGURATIONS long)

@@ -13,7 +13,16 @@ import numpy as np
 import openmm
 import pytest
 from openmm import OpenMMException, Vec3, XmlSerializer
-from openmm.unit import angstrom, coulomb, elementary_charge, kelvin, nanometer, picosecond
+from openmm.unit import (
+    angstrom,
+    coulomb,
+    elementary_charge,
+    kelvin,
+    kilojoule_per_mole,
+    molar,
+    nanometer,
+    picosecond,
+)
 from openmmpotmap import CutoffPotentialMap, FieldProbes, PotentialMapWarning, _core
 
 STORED_XML = (Path(__file__).parents[1] / "data" / "force-v1.xml").read_text("utf-8")
@@ -51,6 +60,22 @@ SETTINGS = VERSION_1_SETTINGS | {
     "PlaneAverage": ("y",),
     "Screening": (78.5, 0.8 * nanometer),
 }
+VERSION_3_SETTINGS = {
+    "AppliedField": (Vec3(1, -2, 3) * kilojoule_per_mole / nanometer / elementary_charge,),
+    "PoissonBoltzmann": (
+        [0.1, 0, 0.2, 0.3] * nanometer,
+        0.05 * molar,
+        310 * kelvin,
+        4,
+        80,
+        0.15 * nanometer,
+        0.1 * nanometer,
+        True,
+    ),
+    "SolverSpacing": (0.06 * nanometer,),
+    "SolveInterval": (250,),
+    "SolverFallback": (True,),
+}
 GROUPS = [("Na+ & <Cl−>\n", [3, 1], CutoffPotentialMap.ChargeDensity | CutoffPotentialMap.Potential), ("a", [0], 4)]
 
 
@@ -67,8 +92,8 @@ def groups_of(force):
     return [force.getGroupParameters(index) for index in range(force.getNumGroups())]
 
 
-def settings_of(force):
-    values = {name: getattr(force, f"get{name}")() for name in SETTINGS}
+def settings_of(force, names=SETTINGS):
+    values = {name: getattr(force, f"get{name}")() for name in names}
     return {name: tuple(value) if isinstance(value, tuple) else (value,) for name, value in values.items()}
 
 
@@ -89,7 +114,7 @@ def test_every_cpp_method_is_wrapped_and_documented():
     names = [name for name, _ in inspect.getmembers(_core.CutoffPotentialMap, inspect.isfunction) if name[0] != "_"]
     names = [name for name in names if not name.endswith("StudyState")]  # Only the studies use it.
     assert [name for name in names if not getattr(CutoffPotentialMap, name).__doc__] == []
-    assert {name[3:] for name in names if name.startswith("set")} == {*SETTINGS, "AppliedField"} - {
+    assert {name[3:] for name in names if name.startswith("set")} == {*SETTINGS, *VERSION_3_SETTINGS} - {
         "Name",
         "ForceGroup",
     }
@@ -241,6 +266,14 @@ def test_any_text_survives_the_xml(text):
     force.addGroup(text, [0])
     twin = CutoffPotentialMap.cast(XmlSerializer.deserialize(XmlSerializer.serialize(force)))
     assert (twin.getMetadata(), twin.getGroupParameters(0)[0]) == (text, text)
+
+
+def test_stored_version_3_is_read_and_written():
+    stored = (Path(__file__).parents[1] / "data" / "force-v3.xml").read_text("utf-8")
+    force = CutoffPotentialMap.cast(XmlSerializer.deserialize(stored))
+    assert settings_of(force, VERSION_3_SETTINGS) == VERSION_3_SETTINGS
+    assert groups_of(force) == [("all", [0, 1], CutoffPotentialMap.CoulombPotential)]
+    assert XmlSerializer.serialize(force) == stored
 
 
 def test_stored_version_2_is_read():

@@ -1,5 +1,6 @@
 """The surface study, during a run and from files, and its page in a browser."""
 
+import copy
 import pickle
 import subprocess
 import sys
@@ -7,13 +8,17 @@ import sys
 import browser
 import deposits
 import numpy as np
+import openmm
 import pytest
 from openmm import app
-from openmmpotmap import CutoffPotentialMap, PotentialMap, PotentialMapWarning, study_surface
+from openmmpotmap import CutoffPotentialMap, PotentialMap, PotentialMapWarning, map_trajectory, study_surface
+from openmmpotmap.molecules.atoms import Atoms
 from openmmpotmap.studies.surface import SurfaceStudy
 from scipy.ndimage import laplace
 from scipy.special import erfc
+from solved_support import amoeba_water
 from study_support import WATER, K, build, ion, page_text, peptide, read_table, sample, write_pqr
+from waterbox import relative_l2
 
 FILES = {"report.html", "surface.npz", "potential.dx", "structure.pdb", "residues.csv", "surface.png"}
 FILES |= {"surface.pml", "surface.tcl", "surface.cxc", "summary.json"}
@@ -67,14 +72,83 @@ def drawn_positions(folder):
     return app.PDBFile(str(folder / "structure.pdb")).getPositions(True)._value
 
 
-def test_a_short_run_shows_the_screened_potential_and_says_why(run, tmp_path):
+def solved_alone(positions, charges, like):
+    """The peptide's Poisson–Boltzmann potential on the grid of a map."""
+    radii = Atoms.from_topology(build(peptide()[0])[0]).radii
+    return map_trajectory(positions[None], charges=charges, radii=radii, poisson_boltzmann=True, like=like).values
+
+
+def test_a_short_run_shows_the_poisson_boltzmann_potential_of_the_whole_molecule(run, tmp_path):
     result, charges = run
-    report = result.report(tmp_path, salt=0.6)
+    report = result.report(tmp_path)
     assert {path.name for path in tmp_path.iterdir()} == FILES
-    assert "the run is short" in report.introduction and "600 mM salt" in report.methods
-    positions = drawn_positions(tmp_path)
-    assert np.linalg.norm(np.diff(positions, axis=0), axis=1).max() < 0.4
+    assert "nonlinear Poisson–Boltzmann" in report.introduction and "A longer run adds" in report.introduction
+    assert "150 mM salt" in report.methods and "radii of Bondi" in report.methods
+    shown = PotentialMap.load(tmp_path / "potential.dx")
+    assert relative_l2(shown.values, solved_alone(result.reference[:20], charges, result)) < 3e-3
+    with pytest.raises(ValueError, match=r"holds the Poisson–Boltzmann potential at 0\.15 mol/l"):
+        result.report(tmp_path, salt=0.6)
+
+
+def test_a_long_run_adds_the_water_and_the_ions(run, tmp_path, monkeypatch):
+    monkeypatch.setattr("openmmpotmap.studies.surface.analysis.FEWEST_ARRANGEMENTS", 1)
+    result, _ = run
+    report = result.report(tmp_path)
+    added = {"water-potential.dx", "water-residues.csv", "density-NA.dx", "density-CL.dx"}
+    assert {path.name for path in tmp_path.iterdir()} == FILES | added
+    assert [picture.caption.count("water-weighted") for picture in report.pictures] == [0, 0, 1, 1, 0]
+    for name, expected in ("potential", result), ("water-potential", result.solvent_potential()):
+        loaded = PotentialMap.load(tmp_path / f"{name}.dx")
+        assert relative_l2(loaded.values, expected.values) < 1e-4 and loaded.method.equation == expected.method.equation
+
+
+def test_the_screened_potential_of_a_run(run, tmp_path):
+    result, charges = run
+    report = result.report(tmp_path, method="screened", salt=0.6)
+    assert "it was asked for" in report.introduction and "600 mM salt" in report.methods
     assert_is_screened(tmp_path, charges, 0.394)
+
+
+@pytest.mark.parametrize("method", ["poisson-boltzmann", "water"])
+def test_one_method_alone_gives_what_auto_holds_of_it(run, method):
+    topology, charges, frames = solvated(12)
+    force, context = sample(
+        CutoffPotentialMap.forSurface(topology, frames[0], method=method), topology, charges, frames
+    )
+    result, both = force.getMap(context), run[0]
+    assert set(result.groups) == ({"water", "solute", "NA", "CL"} if method == "water" else set())
+    expected = both.groups["system"].potential if method == "water" else both
+    assert relative_l2(result.values, expected.values) < 2e-3
+
+
+@pytest.mark.parametrize("solute", [range(3), range(24)], ids=["in water", "dry"])
+def test_amoeba_keeps_its_own_sources(solute, tmp_path):
+    system, modeller = amoeba_water()
+    results = []
+    for method in "auto", "water" if len(solute) == 3 else "screened", "poisson-boltzmann":
+        own = copy.deepcopy(system)
+        own.addForce(
+            force := CutoffPotentialMap.forSurface(modeller.topology, modeller.positions, solute=solute, method=method)
+        )
+        context = openmm.Context(own, openmm.VerletIntegrator(0.001), openmm.Platform.getPlatform("CPU"))
+        context.setPositions(modeller.positions)
+        if method == "poisson-boltzmann":
+            with pytest.raises(openmm.OpenMMException, match="fixed point charges"):
+                force.addSample(context)
+        else:
+            force.addSample(context)
+            results.append(force.getMap(context))
+    assert relative_l2(results[0].values, results[1].values) < 2e-3 and not results[0].method.equation
+    assert "screened potential" in results[0].report(tmp_path).introduction
+
+
+def test_beads_need_radii():
+    topology, _ = build([("ALA", [("BB", "B", 0), ("SC1", "S", 1)])] * 8)
+    positions = 0.35 * np.array(list(np.ndindex(4, 2, 2)))
+    with pytest.raises(ValueError, match=r"coarse-grained.*radii"):
+        CutoffPotentialMap.forSurface(topology, positions, solute=range(16))
+    force = CutoffPotentialMap.forSurface(topology, positions, solute=range(16), radii=np.full(16, 0.23))
+    assert force.getPoissonBoltzmann().radii._value == [0.23] * 16
 
 
 def test_the_water_weighted_report(run, tmp_path):
@@ -98,7 +172,7 @@ def test_the_solvent_potential_is_the_weighted_mean_of_its_definition(run):
     grid = np.stack(np.meshgrid(*result.coordinates(), indexing="ij"), axis=-1)
     places = [(9, 10, 9), (24, 12, 10), (15, 16, 12)]
     weights = [water * np.exp(-((grid - grid[place]) ** 2).sum(axis=-1) / 0.08) for place in places]
-    expected = [np.average(result.values, weights=window) for window in weights]
+    expected = [np.average(result.groups["system"].potential.values, weights=window) for window in weights]
     assert np.diff([weighted.values[place] for place in places]) == pytest.approx(np.diff(expected), abs=0.1)
     assert weighted.standard_error[places[0]] > 0
     with pytest.raises(ValueError, match='group "water"'):
@@ -108,8 +182,8 @@ def test_the_solvent_potential_is_the_weighted_mean_of_its_definition(run):
 def test_a_split_molecule_in_water_gives_the_surface_of_the_whole_dry_one(potmap, tmp_path):
     topology, charges, frames = solvated(1)
     write_pqr(tmp_path / "wet.pqr", topology, charges, [(frames[0] - frames[0][9]) % 3.2], (3.2,) * 3)
-    outcome = potmap("surface", "wet.pqr", "-o", "out")
-    assert outcome.code == 0 and "there is one frame" in outcome.out and "300 HOH" in outcome.out
+    outcome = potmap("surface", "wet.pqr", "-o", "out", "--method", "screened")
+    assert outcome.code == 0 and "300 HOH" in outcome.out
     positions = drawn_positions(tmp_path / "out")
     assert np.linalg.norm(positions[-1] - positions[0]) == pytest.approx(
         np.linalg.norm(np.diff(peptide()[1][[0, -1]], axis=0)), abs=1e-3
@@ -129,14 +203,14 @@ def test_a_deposited_structure_is_completed(potmap, tmp_path):
     chain = deposits.villin(1, 5)
     others = deposits.compound("SO4", shift=chain[0].position + 5) + deposits.ion("HOH", "O", (0, 0, 0), 102)
     deposits.write(chain + others, "CRYST1   30.000   40.000   50.000  90.00  90.00  90.00 P 21 21 21    4\n")
-    outcome = potmap("surface", "a.pdb", "-o", "out", "--salt", 0)
+    outcome = potmap("surface", "a.pdb", "-o", "out", "--salt", 0, "--method", "screened")
     assert outcome.code == 0 and not outcome.err and "5 amino acids, 1 SO4 (77 atoms)" in outcome.out
     assert "water (1 HOH)" in page_text(tmp_path / "out") and "SO4 101 (−2 e)" in page_text(tmp_path / "out")
     # The flux of the field out of the grid is that of the net charge.
     result = PotentialMap.load(tmp_path / "out" / "surface.npz")
     laplacian = laplace(result.values)[1:-1, 1:-1, 1:-1]
     assert -laplacian.sum() * result.spacing[0] * 78.5 / (4 * np.pi * K) == pytest.approx(-5, abs=0.05)
-    np.testing.assert_allclose(study_surface("a.pdb", salt=0).values, result.values, atol=1e-3)
+    np.testing.assert_allclose(study_surface("a.pdb", salt=0, method="screened").values, result.values, atol=1e-3)
 
 
 def test_refusals_name_the_option(potmap, tmp_path):

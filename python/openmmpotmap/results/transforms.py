@@ -148,7 +148,8 @@ class Transforms(MapWithErrors):
         """The potential that the water feels: G∗(ρφ) / G∗ρ, measured from the bulk, and 0 where no water comes.
 
         ρ is the number density of the group "water", and G a Gaussian with the standard deviation `width`. The map
-        must be FullRange, and its grid must reach the bulk. In a Poisson–Boltzmann map, φ is that of the group "system".
+        must be FullRange, and its grid must reach the bulk.
+        In a Poisson–Boltzmann map, φ is that of the group "system".
         """
         from openmmpotmap.analysis.solvent import find_bulk, water_weighted  # SciPy is slow to import.
 

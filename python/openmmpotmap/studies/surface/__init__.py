@@ -67,7 +67,7 @@ _WIDEST_SPACING, _WIDEST_SOLVED_SPACING = 0.15, 0.12
 # One structure has no blocks to keep, and so can have a finer grid.
 _MOST_POINTS_OF_STRUCTURE, _FINEST_SPACING = 3_000_000, 0.05
 _SOLVE_INTERVAL = 500  # steps: a protein's charges take picoseconds to move.
-_METAL_BOND = 0.3  # nm
+_METAL_BOND, _LARGEST_ATOM = 0.3, 0.4  # nm
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,7 +81,7 @@ class SurfaceStudy(MapStudy):
         None, STUDY, "selection", "the molecule (default: all but water, lipids, free ions and cosolvent)",
         metavar="SEL")
     salt: Any = option(0.15, STUDY, "real", "in mol/l (default: 0.15)", metavar="M")
-    method: str = option("auto", STUDY, METHODS, "which potential to show (default: Poisson–Boltzmann, and water's too)")
+    method: str = option("auto", STUDY, METHODS, "auto: Poisson–Boltzmann, and in water also water's own")
     temperature: Any = option(300, STUDY, "real", "of the solution, and the T of kT/e (default: 300)", metavar="K")
     linear: bool = option(False, STUDY, "switch", "solve the linearised Poisson–Boltzmann equation")
     solute_dielectric: float = option(2, STUDY, "real", "in that equation (default: 2)", metavar="EPS")
@@ -194,7 +194,10 @@ def _describe_parts(
 
 def _find_solute(atoms: Atoms, parts: Composition, positions: Array, box: Array | None) -> Mask:
     """The rest, with a few lipids, which are ligands, and the metals that it binds."""
-    solute = parts.rest.copy()
+    # A model may have one sphere for a whole molecule, with its charges inside.
+    solute = parts.rest | (atoms.radii > _LARGEST_ATOM)
+    for sphere in np.flatnonzero(atoms.radii > _LARGEST_ATOM):
+        solute |= np.linalg.norm(positions - positions[sphere], axis=1) < atoms.radii[sphere]
     if np.count_nonzero(atoms.count_by_residue(parts.lipids)) <= MOST_BOUND_LIPIDS:
         solute |= parts.lipids
     donors = positions[solute & np.isin(atoms.elements, ("N", "O", "S"))]

@@ -128,7 +128,7 @@ def _draw_water(water: SurfaceAnalysis) -> list[Picture]:
     verdict = reporting.verdict_of(convergence, water.result.num_samples)
     return [
         Picture(surface.png, " ".join([surface.caption, _define_water(water), *water.doubts()])),
-        Picture(residues.png, f"{residues.caption} {verdict.headline} {verdict.details}"),
+        Picture(residues.png, f"{residues.caption} {verdict}"),
     ]
 
 
