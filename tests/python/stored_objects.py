@@ -23,7 +23,7 @@ def studies():
     """For each study its Force, and the topology, charges and frames to `sample`."""
     random = np.random.default_rng(0)
     topology, charges = build([ion("NA", "Na", 1)])
-    surface = CutoffPotentialMap.forSurface(topology, [(0, 0, 0)], solute=[0], salt=0)
+    surface = CutoffPotentialMap.forSurface(topology, [(0, 0, 0)], solute=[0], salt=0, method="screened")
     surface.setGrid((-0.6, -0.6, -0.6), 0.15, 9, 9, 9)
     made = {"surface": (surface, topology, charges, np.zeros((1, 1, 3)))}
 

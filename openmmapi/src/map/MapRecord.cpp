@@ -28,7 +28,7 @@ void recordChannels(PotentialMap& map, const Settings& settings, Record& record)
     std::vector<std::string> prefixes;
     std::vector<int> groupOfChannel{-1};
     for (std::size_t group = 0; group < settings.groups.size(); group++)
-        groupOfChannel.insert(groupOfChannel.end(), std::bitset<3>(settings.groups[group].quantities).count(),
+        groupOfChannel.insert(groupOfChannel.end(), std::bitset<8>(settings.groups[group].quantities).count(),
                               static_cast<int>(group));
     for (GroupMap& channel : map.groups) {
         const std::string prefix = channelPrefix(prefixes.size());

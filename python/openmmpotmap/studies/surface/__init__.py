@@ -75,6 +75,7 @@ class SurfaceStudy(MapStudy):
     name = "surface"
     report_type = SurfaceReport
     files = "surface.png surface.pml surface.tcl surface.cxc structure.pdb residues.csv potential.dx density-*.dx"
+    files += " water-potential*.dx water-residues*.csv"
 
     # fmt: off
     solute: Any = option(
