@@ -97,7 +97,7 @@ def study_deposited(folder: Path) -> None:
     command = [sys.executable, "-I", "-c", OFFLINE, "surface", "entry.cif", "--ph", "7", "-o", "entry", "--quiet"]
     subprocess.run(command, cwd=folder, check=True)
     summary = json.loads((folder / "entry" / "summary.json").read_text("utf-8"))
-    assert summary["found"]["Net charge"] == "−2 e" and summary["answers"][0]["value"] < 0, summary
+    assert summary["net_charge"] == -2 and summary["mean"] < 0, summary
     assert "SO4 2 (−2 e)" in (folder / "entry" / "report.html").read_text("utf-8")
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import importlib
 import json
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 if TYPE_CHECKING:
@@ -68,6 +69,15 @@ def applied_field_of(result: Average) -> Array | None:
     name = json.loads(result.study)["study"] if result.study else None
     study: type[Reporting] | None = find(name) if name in STUDIES else None
     return result.run.applied_field if study is None else study.applied_field_of(result)
+
+
+def with_charges(state: str, find_charges: Callable[[], Array]) -> str:
+    """A run's study is set up before its charges are known. Its state lists the particles whose charges it awaits."""
+    if '"awaits_charges":[' not in state:
+        return state
+    record = json.loads(state)
+    record["charges"] = find_charges()[record.pop("awaits_charges")].tolist()
+    return json.dumps(record, separators=(",", ":"))
 
 
 def picture_of(result: Average) -> bytes | None:

@@ -1,6 +1,7 @@
 """The surface study, during a run and from files, and its page in a browser."""
 
 import copy
+import json
 import pickle
 import subprocess
 import sys
@@ -11,17 +12,17 @@ import numpy as np
 import openmm
 import pytest
 from openmm import app
-from openmmpotmap import CutoffPotentialMap, PotentialMap, PotentialMapWarning, map_trajectory, study_surface
+from openmmpotmap import CutoffPotentialMap, PotentialMap, PotentialMapWarning, map_trajectory, read_pqr, study_surface
 from openmmpotmap.molecules.atoms import Atoms
 from openmmpotmap.studies.surface import SurfaceStudy
 from scipy.ndimage import laplace
 from scipy.special import erfc
 from solved_support import amoeba_water
-from study_support import WATER, K, build, ion, page_text, peptide, read_table, sample, write_pqr
+from study_support import KT, WATER, K, build, ion, page_text, peptide, read_table, sample, write_pqr
 from waterbox import relative_l2
 
 FILES = {"report.html", "surface.npz", "potential.dx", "structure.pdb", "residues.csv", "surface.png"}
-FILES |= {"surface.pml", "surface.tcl", "surface.cxc", "summary.json"}
+FILES |= {"surface.pml", "surface.tcl", "surface.cxc", "summary.json", "structure.pqr"}
 ODD_NAMES = ("<b>$^$", "=1+1", "</script>", "<img/src=x>")
 
 
@@ -88,6 +89,25 @@ def test_a_short_run_shows_the_poisson_boltzmann_potential_of_the_whole_molecule
     assert relative_l2(shown.values, solved_alone(result.reference[:20], charges, result)) < 3e-3
     with pytest.raises(ValueError, match=r"holds the Poisson–Boltzmann potential at 0\.15 mol/l"):
         result.report(tmp_path, salt=0.6)
+
+
+def test_a_runs_report_has_the_charges_of_its_system(run, tmp_path):
+    result, charges = run
+    result.save(tmp_path / "stored.npz")
+    PotentialMap.load(tmp_path / "stored.npz").report(tmp_path / "out")
+    np.testing.assert_allclose(read_pqr(tmp_path / "out" / "structure.pqr").charges, charges, atol=1e-5)
+    assert read_table(tmp_path / "out" / "residues.csv")["charge (e)"].tolist() == [1, 0, 0, -1]
+
+
+def test_the_summary_of_a_sphere(potmap, tmp_path):
+    """Without salt, +3 e gives 3.3 kT/e all over its accessible surface, and +1 e a third of that."""
+    for charge, share in (3, 1), (1, 0):
+        (tmp_path / "ball.pqr").write_text(f"ATOM 1 C BAL 1 0.0 0.0 0.0 {charge}.0 5.0\n")
+        assert potmap("surface", "ball.pqr", "-o", charge, "--salt", 0, "--method", "screened").code == 0
+        summary = json.loads((tmp_path / str(charge) / "summary.json").read_text("utf-8"))
+        assert (summary["net_charge"], summary["negative_area"]) == (charge, 0)
+        assert summary["positive_area"] == pytest.approx(share * 4 * np.pi * 6.4**2)
+        assert summary["mean"] == pytest.approx(charge * K / 78.5 / 0.64 / KT, rel=0.01)
 
 
 def test_a_long_run_adds_the_water_and_the_ions(run, tmp_path, monkeypatch):
@@ -211,6 +231,26 @@ def test_a_deposited_structure_is_completed(potmap, tmp_path):
     laplacian = laplace(result.values)[1:-1, 1:-1, 1:-1]
     assert -laplacian.sum() * result.spacing[0] * 78.5 / (4 * np.pi * K) == pytest.approx(-5, abs=0.05)
     np.testing.assert_allclose(study_surface("a.pdb", salt=0, method="screened").values, result.values, atol=1e-3)
+
+
+def test_structure_pqr_gives_the_same_surface_again(potmap, tmp_path):
+    """Its sixteen sulfates are too many for a simulation's ligands, and its sodium would be salt there."""
+    chain = deposits.changed(deposits.villin(31), chain="HH", code="A")
+    atoms = chain + deposits.ion("NA", "Na", deposits.beyond(chain, 31, "CD", ("CG",), 2.5))
+    for index, place in enumerate(np.ndindex(4, 4, 1)):
+        atoms += deposits.compound("SO4", 200 + index, shift=chain[0].position + 5 * np.add(place, (-2, -2, 2)))
+    deposits.write(deposits.cif(deposits.moved(atoms, -1500)), name="a.cif")
+    options = "--method", "screened", "--ligand", "NA=1"
+    assert "Net charge: −31 e" in potmap("surface", "a.cif", "-o", "out", *options).out
+    again = potmap("surface", "out/structure.pqr", "-o", "again", *options[:2], "--solute", "all")
+    assert again.code == 0 and not again.err
+    first, second = (read_table(tmp_path / name / "residues.csv") for name in ("out", "again"))
+    assert list(first)[-1] == "charge (e)" and first["number"] == second["number"]
+    for column in "charge (e)", "potential (kT/e)":
+        np.testing.assert_allclose(first[column], second[column], atol=0.02)
+
+    part = potmap("surface", "a.cif", "-o", "part", *options, "--solute", "chainID HH")
+    assert "Net charge: 0 e" in part.out and "−31 e of the whole structure" in page_text(tmp_path / "part")
 
 
 def test_refusals_name_the_option(potmap, tmp_path):

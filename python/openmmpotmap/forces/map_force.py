@@ -473,7 +473,11 @@ class CutoffPotentialMap(SamplingForce):
 
         This raises if there is no sample, and gives a PotentialMapWarning for each of the map's `warnings`.
         """
-        result = from_record(PotentialMap, self._cpp.getMap(to_context(context)))
+        record = self._cpp.getMap(to_context(context))
+        record["study"] = registry.with_charges(
+            record["study"], lambda: np.array(self._cpp.getCharges() or core.findCharges(context.getSystem()))
+        )
+        result = from_record(PotentialMap, record)
         for message in result.warnings:
             warn(message)
         return result

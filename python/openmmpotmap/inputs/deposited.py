@@ -157,4 +157,5 @@ def _to_structure(path: str, preparation: Preparation) -> Structure:
 
     structure = Structure(path, len(atoms), preparation.layout.charges, lambda: atoms, lambda: frames, create_universe)
     structure.account = {NET_CHARGE: in_e(round(structure.charges.sum())), **preparation.account.by_heading()}
+    structure.is_one_molecule = preparation.deposit.box is None  # A snapshot may also have a membrane.
     return structure

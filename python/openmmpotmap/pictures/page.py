@@ -54,9 +54,11 @@ class Answer:
     error: float
     unit: str
     decimals: int = 2
+    is_signed: bool = True
 
     def __str__(self) -> str:
-        return with_error(self.value, self.error, self.unit, self.decimals)
+        text = with_error(self.value, self.error, self.unit, self.decimals)
+        return text if self.is_signed else text.removeprefix("+")
 
 
 @dataclass(frozen=True)

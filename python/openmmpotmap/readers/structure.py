@@ -79,6 +79,8 @@ class Structure:
     """The atom that each particle is a part of, where a System tells."""
     account: dict[str, str] = field(default_factory=dict)
     """By heading, what was done to the file without the user's asking, such as where its charges are from."""
+    is_one_molecule: bool = False
+    """Whether all that it holds belongs to the molecule, as in a deposited structure that has been completed."""
 
     @functools.cached_property
     def atoms(self) -> Atoms:

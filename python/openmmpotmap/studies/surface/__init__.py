@@ -2,8 +2,7 @@
 
 Writes report.html, a picture, a table by residue, the map and scripts for viewers. The answer is the molecule's
 Poisson–Boltzmann potential in salt water, averaged over the frames. A long run in water adds the potential that its own
-water feels, and the ions' densities. A PDB or mmCIF file gets the charges of Amber14, and hydrogens for pH 7 if it has
-none.
+water feels, and the ions' densities. A PDB or mmCIF file on its own is completed, and keeps its ligands.
 """
 
 from __future__ import annotations
@@ -57,6 +56,7 @@ from openmmpotmap.molecules.composition import (
     water_centers,
 )
 from openmmpotmap.molecules.joining import Joiner
+from openmmpotmap.molecules.preparation.account import NET_CHARGE
 from openmmpotmap.molecules.radii import check_radii
 from openmmpotmap.units import to_kelvins, to_nanometers
 
@@ -74,8 +74,8 @@ _METAL_BOND, _LARGEST_ATOM = 0.3, 0.4  # nm
 class SurfaceStudy(MapStudy):
     name = "surface"
     report_type = SurfaceReport
-    files = "surface.png surface.pml surface.tcl surface.cxc structure.pdb residues.csv potential.dx density-*.dx"
-    files += " water-potential*.dx water-residues*.csv"
+    files = "surface.png surface.pml surface.tcl surface.cxc structure.pdb structure.pqr residues.csv potential.dx"
+    files += " density-*.dx water-potential*.dx water-residues*.csv"
 
     # fmt: off
     solute: Any = option(
@@ -119,9 +119,12 @@ class SurfaceStudy(MapStudy):
             atoms = atoms.with_radii(to_nanometers(self.radii, "`radii`"))
         cell = None if subject.box is None else reduce_vectors(subject.box)
         parts = find_composition(atoms, self.water)
-        chosen = (
-            _find_solute(atoms, parts, reference, cell) if self.solute is None else atoms.mask(self.solute, "`solute`")
-        )
+        if self.solute is not None:
+            chosen = atoms.mask(self.solute, "`solute`")
+        elif subject.source is not None and subject.source.structure.is_one_molecule:
+            chosen = np.ones(len(atoms), dtype=bool)
+        else:
+            chosen = _find_solute(atoms, parts, reference, cell)
         if not atoms.radii[chosen].any():
             looked_for = LOOKED_FOR["solute"]
             raise refusal("found no molecule to draw: looked for {}; name its atoms with {solute}", looked_for)
@@ -170,6 +173,8 @@ class SurfaceStudy(MapStudy):
             temperature=to_kelvins(self.temperature),
             method=self.method,
             why_screened=why_screened,
+            charges=None if source is None else source.structure.charges[chosen].round(8).tolist(),
+            awaits_charges=np.flatnonzero(chosen).tolist() if source is None else None,
         )
 
     def _set_solver(self, force: CutoffPotentialMap, radii: Array) -> None:
@@ -187,6 +192,8 @@ def _describe_parts(
 ) -> dict[str, str]:
     """`is_alone` says that only the solute's charges count."""
     found = {"Molecule": describe(subject.atoms, solute)}
+    if subject.source is not None and (whole := subject.source.structure.account.get(NET_CHARGE)) and not solute.all():
+        found[NET_CHARGE] = f"{whole} of the whole structure, of which the molecule is a part"
     others = {"Water": water, "Ions": np.any([*ions.values(), np.zeros_like(solute)], axis=0)}
     others["Other"] = ~solute & ~others["Water"] & ~others["Ions"]
     left_out = "; left out of the potential" if is_alone else ""

@@ -1,6 +1,7 @@
 """From a sampled map to the potential on the molecule's surface, by residue and with errors."""
 
 import functools
+import math
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -39,6 +40,7 @@ FEWEST_ARRANGEMENTS = 200
 """Independent arrangements of the water, below which its noise would hide the molecule's pattern."""
 SMEARING = 0.1  # nm
 PADDING = 1.0  # nm
+PATCH_LEVEL = 2  # kT/e
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -51,6 +53,8 @@ class SurfaceState(State):
         ions: The names of their groups.
         why_screened: Why the map does not hold the water; empty if it does. Where it holds no solution of the
             Poisson–Boltzmann equation either, its values are the screened potential.
+        charges: Of the atoms, in the first frame. A run's result gets them as it is read, for `awaits_charges`; one of
+            the first release has none.
     """
 
     atoms: Atoms
@@ -61,6 +65,8 @@ class SurfaceState(State):
     temperature: float
     method: str
     why_screened: str
+    charges: list[float] | None = None
+    awaits_charges: list[int] | None = None
 
     def to_record(self) -> dict[str, Any]:
         return super().to_record() | {"atoms": self.atoms.to_record(), "positions": self.positions.round(4).tolist()}
@@ -214,6 +220,25 @@ class SurfaceAnalysis:
         table = np.full((2, len(areas) + 1), np.nan)
         table[:, np.append(areas > 0, True)] = mean_and_error(self.shown, with_mean)
         return ResidueValues(areas, table[0, :-1], table[1, :-1], *table[:, -1].tolist())
+
+    @property
+    def net_charge(self) -> float:
+        """In e, without the rounding of a force field's tables; NaN if it is unknown."""
+        return math.nan if self.state.charges is None else round(math.fsum(self.state.charges), 3) + 0.0
+
+    @property
+    def residue_charges(self) -> Array:
+        charges = np.full(len(self.atoms), np.nan) if self.state.charges is None else self.state.charges
+        return np.asarray(np.bincount(self.atoms.residue_indices, charges, len(self.labels)).round(4) + 0.0, np.float64)
+
+    def charged_areas(self) -> tuple[Array, Array]:
+        """The accessible area in nm² above `PATCH_LEVEL`, and that below its negative; then their errors."""
+
+        def areas(item: PotentialMap) -> Array:
+            values = item.values_at(self.points.positions) / self.unit_size
+            return np.array([self.points.areas[sign * values > PATCH_LEVEL].sum() for sign in (1, -1)])
+
+        return mean_and_error(self.shown, areas)
 
     def colored(self, limit: float | None = None) -> ColoredSurface:
         """The molecular surface, with the potential one probe radius further out."""

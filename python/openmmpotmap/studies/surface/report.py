@@ -12,6 +12,8 @@ from openmmpotmap.analysis.solvent import WATER_DIELECTRIC
 from openmmpotmap.analysis.surfaces import PROBE_RADIUS
 from openmmpotmap.formats.csv import write_table
 from openmmpotmap.formats.pdb import write_pdb
+from openmmpotmap.formats.pqr import write_pqr
+from openmmpotmap.molecules.preparation.account import CHARGES, PROTONATION
 from openmmpotmap.options import option
 from openmmpotmap.pictures.figures import Panel, draw_profiles
 from openmmpotmap.pictures.page import Answer, Page, Picture, Table, with_error
@@ -24,6 +26,7 @@ from openmmpotmap.studies.reporting import BANDS, SOFTWARE, STUDY, Report, angst
 from openmmpotmap.studies.surface.analysis import (
     FEWEST_ARRANGEMENTS,
     NAMES,
+    PATCH_LEVEL,
     POISSON,
     SCREENED,
     WATER,
@@ -70,11 +73,13 @@ class SurfaceReport(Report[PotentialMap]):
             pictures.append(_draw_ions(study))
             files |= _write_ions(study, folder)
 
+        numbers = _answers(study)
         scripts = viewer_scripts("structure.pdb", "potential.dx", surface.limit, "kT/e")
         page = Page(
             title="Surface potential",
             introduction=_introduce(study),
-            numbers=_answers(study),
+            numbers=[answer for answer in numbers.values() if not np.isnan(answer.value)],
+            key_numbers={key: numbers[key].value for key in ("net_charge", "mean", "positive_area", "negative_area")},
             verdict=reporting.verdict_of(convergence, result.num_samples),
             warnings=result.warnings,
             turnable=turnable_surface(surface),
@@ -146,6 +151,7 @@ def _write_residues(study: SurfaceAnalysis, path: Path) -> None:
         "potential (kT/e)": values.potentials,
         "standard error (kT/e)": values.errors,
         "accessible area (A^2)": values.areas * ANGSTROMS_PER_NM**2,
+        "charge (e)": study.residue_charges,
     }
     write_table(path, columns)
 
@@ -155,11 +161,15 @@ def _write_data(study: SurfaceAnalysis, folder: Path) -> dict[str, str]:
     remark = "THE B FACTOR IS THE RESIDUE'S SURFACE POTENTIAL IN KT/E; 0 IF IT IS BURIED"
     write_pdb(folder / "structure.pdb", study.atoms, study.positions, study.residues.potentials, remark)
     _write_residues(study, folder / "residues.csv")
-    return {
+    files = {
         "potential.dx": f"the potential shown, in kT/e at {study.temperature:g} K",
         "structure.pdb": "the molecule, whole and in the map's frame, with each residue's potential as its B factor",
         "residues.csv": "the table of residues, in the order of the sequence",
     }
+    if study.state.charges is not None:
+        write_pqr(folder / "structure.pqr", study.atoms, study.positions, np.array(study.state.charges))
+        files["structure.pqr"] = "the same molecule with the charges and radii that were used"
+    return files
 
 
 def _write_water(water: SurfaceAnalysis, folder: Path) -> dict[str, str]:
@@ -218,13 +228,18 @@ def _salt(study: SurfaceAnalysis) -> str:
     return f"{study.salt * 1000:g} mM salt" if study.salt else "no salt"
 
 
-def _answers(study: SurfaceAnalysis) -> list[Answer]:
-    values = study.residues
+def _answers(study: SurfaceAnalysis) -> dict[str, Answer]:
+    values, charge = study.residues, study.net_charge
     candidates = np.where(values.is_exposed, values.potentials, np.nan)
-    answers = [Answer("Mean over the surface", values.mean, values.mean_error, "kT/e")]
+    answers = {"mean": Answer("Mean over the surface", values.mean, values.mean_error, "kT/e")}
     for words, index in ("Lowest", np.nanargmin(candidates)), ("Highest", np.nanargmax(candidates)):
         title = f"{words}: {study.labels[index]}"
-        answers.append(Answer(title, values.potentials[index], values.errors[index], "kT/e"))
+        answers[words] = Answer(title, values.potentials[index], values.errors[index], "kT/e")
+    answers["net_charge"] = Answer("Net charge", charge, np.nan, "e", 0 if round(charge, 2).is_integer() else 2)
+    areas, errors = np.array(study.charged_areas()) * ANGSTROMS_PER_NM**2
+    for side, (key, words) in enumerate([("positive_area", "above +"), ("negative_area", "below −")]):
+        title = f"Area {words}{PATCH_LEVEL} kT/e"
+        answers[key] = Answer(title, areas[side], errors[side], "Å²", decimals=0, is_signed=False)
     return answers
 
 
@@ -247,7 +262,7 @@ def _describe_potential(study: SurfaceAnalysis) -> str:
             f"relative permittivities of {method.solute_dielectric:g} inside the solvent-excluded surface and "
             f"{method.solvent_dielectric:g} outside. The probe's radius was {angstroms(method.probe_radius or 0)}, "
             f"and that of the ions {angstroms(method.ion_radius or 0)}. The atoms had "
-            f"{'the radii of Bondi' if study.atoms.has_guessed_radii else 'the radii of the input'}."
+            f"{_name_radii(study)}."
         )
     text = f"Each atom was spread as a Gaussian with a standard deviation of {angstroms(method.smearing or 0)}. "
     if study.kind == SCREENED:
@@ -264,6 +279,13 @@ def _describe_potential(study: SurfaceAnalysis) -> str:
     )
 
 
+def _name_radii(study: SurfaceAnalysis) -> str:
+    if study.atoms.has_guessed_radii:
+        return "the radii of Bondi"
+    is_completed = PROTONATION in study.state.found and "radii" not in study.state.options
+    return "Amber's radii, as in PDB2PQR" if is_completed else "the radii of the input"
+
+
 def _methods(study: SurfaceAnalysis, convergence: Convergence | None) -> str:
     result = study.result
     samples = count_samples(result)
@@ -273,8 +295,10 @@ def _methods(study: SurfaceAnalysis, convergence: Convergence | None) -> str:
         f"The electrostatic potential was computed with {SOFTWARE} from {samples}, on a grid of "
         f"{' × '.join(map(str, result.shape))} points {angstroms(result.spacing[0])} apart. "
     )
-    if "Charges" in study.state.found:
-        text += f"The charges were those of {study.state.found['Charges']}. "
+    if PROTONATION in (found := study.state.found):
+        text += f"Missing atoms were added, and the protonation was {found[PROTONATION]}. "
+    if CHARGES in found:
+        text += f"The charges were from {found[CHARGES]}. "
     text += (
         f"{_describe_potential(study)} Values are in kT/e at {study.temperature:g} K. A residue's value is the mean "
         f"over its solvent-accessible surface, for a probe radius of {angstroms(PROBE_RADIUS)}."
