@@ -4,6 +4,7 @@ add_library(OpenMMPotMap SHARED
     src/Memory.cpp
     src/map/BlockKeeper.cpp
     src/map/CutoffPotentialMap.cpp
+    src/map/GroupPlanes.cpp
     src/map/MapCollector.cpp
     src/map/MapPlanner.cpp
     src/map/MapRecord.cpp

@@ -28,4 +28,17 @@ Box Record::getBox(const std::string& name) {
     return {rows[0], rows[1], rows[2]};
 }
 
+void Record::nest(const std::string& prefix, Record other) {
+    for (auto& [name, value] : other.fields)
+        set(prefix + name, std::move(value));
+}
+
+Record Record::takeNested(const std::string& prefix) {
+    Record nested;
+    auto field = fields.lower_bound(prefix);
+    for (; field != fields.end() && field->first.rfind(prefix, 0) == 0; field = fields.erase(field))
+        nested.set(field->first.substr(prefix.size()), std::move(field->second));
+    return nested;
+}
+
 }  // namespace PotMap

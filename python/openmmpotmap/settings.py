@@ -96,6 +96,7 @@ class Settings:
     radii: str | None = _row(POISSON_SETTER, "the radii", lambda text: ", ".join(text.split(", ")[-2:]))
     solver_spacing: float | None = _row("setSolverSpacing", "--solver-spacing", float, is_length=True)
     plane_axis: int | None = _row("setPlaneAverage", "--plane-average", "xyz".index)
+    group_plane_axis: int | None = _row("setGroupPlaneAverage", "the groups' plane average", "xyz".index)
     sources: str | None = _row("setSourceParticles", "--select", _unless("all"))
     alignment: str | None = _row("setAlignment", "--align or --reference", _unless("none"))
     centering: str | None = _row("setCentering", "--center", _unless("none", lambda text: text.partition(", ")[2]))

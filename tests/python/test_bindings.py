@@ -114,10 +114,8 @@ def test_every_cpp_method_is_wrapped_and_documented():
     names = [name for name, _ in inspect.getmembers(_core.CutoffPotentialMap, inspect.isfunction) if name[0] != "_"]
     names = [name for name in names if not name.endswith("StudyState")]  # Only the studies use it.
     assert [name for name in names if not getattr(CutoffPotentialMap, name).__doc__] == []
-    assert {name[3:] for name in names if name.startswith("set")} == {*SETTINGS, *VERSION_3_SETTINGS} - {
-        "Name",
-        "ForceGroup",
-    }
+    setters = {*SETTINGS, *VERSION_3_SETTINGS, "GroupPlaneAverage"} - {"Name", "ForceGroup"}
+    assert {name[3:] for name in names if name.startswith("set")} == setters
 
 
 @pytest.mark.parametrize("kind", [CutoffPotentialMap, FieldProbes])

@@ -37,6 +37,13 @@ void BlockMeans::add(Block block) {
     blocks.resize(blocks.size() / 2);
 }
 
+void BlockMeans::addArrays(const BlockMeans& other, std::ptrdiff_t first) {
+    for (std::size_t b = 0; b < blocks.size(); b++) {
+        const auto& more = other.blocks.at(b).means;
+        blocks[b].means.insert(blocks[b].means.end(), more.begin() + first, more.end());
+    }
+}
+
 void BlockMeans::moveTo(Record& record, const std::vector<std::string>& prefixes) {
     std::vector<std::int64_t> samples;
     std::vector<double> weights;

@@ -66,6 +66,8 @@ std::vector<ScalarSetting> makeTable() {
          [](const S& s) { return s.samplesPerBlock == S::AutomaticBlocks; }},
         {"plane_axis", "setPlaneAverage", "planeAxis", 2, &S::planeAxis, "axis", Axes, Scope::Map,
          [](const S& s) { return s.averagesPlanes(); }, {{0, "x"}, {1, "y"}, {2, "z"}}},
+        {"group_plane_axis", "setGroupPlaneAverage", "groupPlaneAxis", 3, &S::groupPlaneAxis, "axis", Axes, Scope::Map,
+         [](const S& s) { return s.hasGroupPlanes(); }, {{0, "x"}, {1, "y"}, {2, "z"}}},
         {"dielectric", "setScreening", "dielectric", 2, &S::dielectric, "dielectric constant", Dielectrics},
         {"debye_length", "setScreening", "debyeLength", 2, &S::debyeLength, "Debye length", DebyeLengths},
         {"solver_spacing", "setSolverSpacing", "solverSpacing", 3, &S::solverSpacing, "spacing", SolverSpacings,
@@ -210,6 +212,7 @@ Description describeMap(const Settings& settings) {
 
 Description describeRun(const Settings& settings) {
     Listing listing = listMap(settings);
+    listing.text.erase("setGroupPlaneAverage");  // Planes can go on from a checkpoint of whole groups.
     listScalars(settings, Scope::Run, listing);
     listing.addText("setSampleInterval", text(settings.sampleInterval));
     if (const auto& grid = settings.grid) {

@@ -17,10 +17,10 @@ bool hasDensity(const Settings::Group& group) {
 
 void validatePoisson(const Settings& settings, int numParticles) {
     checkLength("setPoissonBoltzmann", "radii", settings.poisson->radii.size(), numParticles);
-    if (settings.averagesPlanes())
+    if (settings.averagesPlanes() || settings.hasGroupPlanes())
         throw std::invalid_argument(
             "setPoissonBoltzmann solves for a molecule in an open solution, which has no periodic planes; leave out "
-            "setPlaneAverage");
+            "setPlaneAverage and setGroupPlaneAverage");
     if (settings.exclusionRadius > 0)
         throw std::invalid_argument("setPoissonBoltzmann takes no exclusion radius; call setExclusionRadius(0)");
     if (!settings.hasCoulombSum() && (settings.dielectric != 1 || settings.debyeLength > 0))

@@ -139,6 +139,9 @@ public:
      */
     void setPlaneAverage(int axis) { set("plane_axis", axis); }
     int getPlaneAverage() const { return settings.planeAxis; }
+    /** The same for the groups alone, which then take almost no memory. The total keeps the whole grid. */
+    void setGroupPlaneAverage(int axis) { set("group_plane_axis", axis); }
+    int getGroupPlaneAverage() const { return settings.groupPlaneAxis; }
 
     /**
      * Put the charges in a uniform medium, where a point charge gives k exp(-r/lambda) / (epsilon r). In a System

@@ -14,7 +14,7 @@
 
 namespace PotMap {
 
-/** One quantity of one group, on the grid of the map that holds it. */
+/** One quantity of one group, on the `groupGrid` of the map that holds it. */
 struct GroupMap {
     std::string name;
     /** CutoffPotentialMap's Potential, ChargeDensity or NumberDensity. */
@@ -47,6 +47,8 @@ struct PotentialMap {
     std::vector<std::string> warnings;
     /** In the order of addGroup, and within a group in that of the quantities' flags. */
     std::vector<GroupMap> groups;
+    /** It is `grid`, unless only the groups are plane averages. */
+    Grid groupGrid;
     /** With automatic blocks. Array 0 of a block is the total's, and array i + 1 that of `groups[i]`. */
     BlockMeans blockMeans = BlockMeans();
     Weight weight;

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <utility>
 
+#include "map/GroupPlanes.h"
 #include "openmm/OpenMMException.h"
 #include "potmap/core/Text.h"
 #include "potmap/core/settings/SettingTable.h"
@@ -72,7 +73,9 @@ void checkSolvedSources(const SolvedSources& sources, const Settings& settings) 
 }
 
 /** A number density counts an atom once, and not its Drude particle and virtual sites too. */
-std::vector<Channel> channelsIn(const OpenMM::System& system, const Settings& settings) {
+std::vector<Channel> channelsIn(const OpenMM::System& system, Settings settings) {
+    if (settings.hasGroupPlanes())
+        settings.groups.clear();
     std::vector<Channel> channels = listChannels(settings, system.getNumParticles());
     const std::vector<int> hosts = settings.hasDensities() ? findHosts(system) : std::vector<int>();
     for (Channel& channel : channels) {
@@ -128,6 +131,8 @@ MapCollector::MapCollector(OpenMM::ContextImpl& context, Settings given)
             least, " here. Raise it with setErrorTolerance",
             least > LeastDoubleTolerance && !poisson ? ", or use double precision or the Reference platform" : "",
             settings.isFullRange() || settings.hasDensities() || settings.averagesPlanes() ? "" : ", or use Direct"));
+    if (settings.hasGroupPlanes())
+        planes = std::make_unique<MapCollector>(context, settingsOfPlanes(settings));
 }
 
 Description MapCollector::describe() const {
@@ -162,6 +167,8 @@ bool MapCollector::chooseFrame(const Box& box) {
 Grid MapCollector::defineGrid() {
     if (!chooseFrame(currentBox()))
         throw OpenMMException("cannot choose the grid: a position or the box is not finite (NaN or infinite)");
+    if (planes)
+        planes->defineGrid();
     return average.layout->first.grid;
 }
 
@@ -198,6 +205,12 @@ void MapCollector::updateCharges() {
     chargesVersion = charges.getVersion();
     signature = signatureOf(charges, settings.sources);
     netCharge = netChargeOf(charges.values(), settings.sources);
+}
+
+MapCollector& MapCollector::updatedPlanes() {
+    if (planes->charges.getVersion() != charges.getVersion())
+        planes->charges = charges;
+    return *planes;
 }
 
 std::optional<double> MapCollector::scaleWeight(double weight) {
@@ -239,8 +252,10 @@ bool MapCollector::addToSums(const Prepared& prepared, double weight, bool repor
     return true;
 }
 
-bool MapCollector::addPositions(const Vector3& /*field*/, bool report, double weight) {
+bool MapCollector::addPositions(const Vector3& field, bool report, double weight) {
     const std::optional<Prepared> prepared = prepareSample();
+    if (planes)
+        updatedPlanes().addPositions(field, false, weight);
     const std::optional<double> relative = prepared ? scaleWeight(weight) : std::nullopt;
     if (!relative || (poisson && !prepareSolution(prepared->geometry, report))) {
         average.sums.tally.numSkipped++;
@@ -292,6 +307,8 @@ SampleTimings MapCollector::timeSamples(int count) {
                    part.memory};
         done += batch;
     }
+    if (planes)
+        timings.total += updatedPlanes().timeSamples(count).total;
     return timings;
 }
 
@@ -322,12 +339,20 @@ Record MapCollector::save() {
     state.set("findings/weight", findings.weight);
     state.set("findings/net_charge", findings.netCharge);
     state.setVector("findings/mesh_error", findings.meshError);
+    if (planes)
+        state.nest("planes/", planes->save());
     return state;
 }
 
 void MapCollector::restore(Record state) {
+    const int numParticles = context.getSystem().getNumParticles();
+    std::unique_ptr<MapCollector> restoredPlanes;
+    if (planes) {
+        restoredPlanes = std::make_unique<MapCollector>(context, planes->settings);
+        restoredPlanes->restore(takeStateOfPlanes(state, settings, numParticles));
+    }
     Average restored(settings, channels);
-    restored.restore(state, context.getSystem().getNumParticles());
+    restored.restore(state, numParticles);
     Findings found;
     if (state.has("findings/charges")) {
         std::copy_n(state.take<double>("findings/charges", 4).begin(), 4, found.signature.begin());
@@ -346,6 +371,7 @@ void MapCollector::restore(Record state) {
     reset();
     keeper.replace(std::move(restored));
     findings = found;
+    planes = std::move(restoredPlanes);
 }
 
 void MapCollector::reset() {
@@ -354,6 +380,8 @@ void MapCollector::reset() {
     if (poisson)
         poisson.emplace(context, settings, channels);
     findings = {};
+    if (planes)
+        planes->reset();
 }
 
 std::vector<std::string> MapCollector::findWarnings() const {
@@ -405,7 +433,7 @@ PotentialMap MapCollector::getMap() {
         throw OpenMMException(text("the map has no mean: all ", tally.numSamples, " samples have a weight of 0"));
     const SampleGeometry geometry = average.layout->geometryIn(average.meanBox());
     PotentialMap map;
-    map.grid = geometry.grid;
+    map.grid = map.groupGrid = geometry.grid;
     for (std::size_t c = 0; c < channels.size(); c++) {
         if (c > 0)
             map.groups.push_back({settings.groups[channels[c].group].name, channels[c].quantity, {}, {}});
@@ -431,6 +459,8 @@ PotentialMap MapCollector::getMap() {
     map.log = readLog();
     map.settings = describeMap(settings);
     map.warnings = findWarnings();
+    if (planes)
+        adoptGroups(map, updatedPlanes().getMap());
     return map;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -58,6 +59,8 @@ private:
     /** Nothing is returned if the sample must be skipped. */
     std::optional<Prepared> prepareSample();
     void updateCharges();
+    /** `planes`, with the current charges. */
+    MapCollector& updatedPlanes();
     /** Have a solution for this sample. False if it must be skipped. */
     bool prepareSolution(const SampleGeometry& geometry, bool isManual);
     bool addToSums(const Prepared& prepared, double weight, bool report);
@@ -77,6 +80,8 @@ private:
     Average average;
     BlockKeeper keeper;
     Findings findings;
+    /** The map of the groups, if only they are plane averages. This one then has the total alone. */
+    std::unique_ptr<MapCollector> planes;
 
     /** The version of the charges that the kernel has, and that the next two are of. */
     std::int64_t chargesVersion = 0;

@@ -51,6 +51,11 @@ void recordChannels(PotentialMap& map, const Settings& settings, Record& record)
 Record toRecord(PotentialMap map, const Settings& settings) {
     Record record;
     recordGrid(map.grid, record);
+    if (settings.hasGroupPlanes()) {
+        Record planes;
+        recordGrid(map.groupGrid, planes);
+        record.nest("group_grid/", std::move(planes));
+    }
     recordSettings(settings, record);
     record.setInteger("num_samples", map.numSamples);
     record.setInteger("num_skipped", map.numSkipped);

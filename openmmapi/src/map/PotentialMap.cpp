@@ -15,7 +15,8 @@ std::vector<double> errorOf(const PotentialMap& map, const BlockStatistics& fixe
     for (const BlockMeans::Block& block : map.blockMeans.getBlocks()) {
         total = total + block.weight;
         const std::vector<float>& means = block.means[array];
-        statistics.addBlock(map.grid, {means.begin(), means.end()}, 1, block.weight.shareOf(total));
+        statistics.addBlock(array == 0 ? map.grid : map.groupGrid, {means.begin(), means.end()}, 1,
+                            block.weight.shareOf(total));
     }
     return statistics.standardError(statistics.points);
 }

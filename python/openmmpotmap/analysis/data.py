@@ -169,7 +169,8 @@ class MapData(Average):
 
     def _in_shared_channels(self, other: Self, combine: Callable[[Self, Self], Self]) -> Self:
         def group(one: Group[Self], two: Group[Self]) -> Group[Self]:
-            theirs = two.maps()
+            planes = {item.grid.plane_axis for item in one.maps().values()}
+            theirs = {quantity: item for quantity, item in two.maps().items() if item.grid.plane_axis in planes}
             both = one.changed(lambda item: combine(item, theirs[item.quantity]) if item.quantity in theirs else None)
             return both if one.fingerprint == two.fingerprint else replace(both, fingerprint="")
 

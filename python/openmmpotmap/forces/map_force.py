@@ -328,14 +328,20 @@ class CutoffPotentialMap(SamplingForce):
         Args:
             axis: "x", "y" or "z", or 0, 1 or 2. None, the default, maps the whole grid.
         """
-        letter = None if axis is None else to_axes(axis).lower()
-        if letter not in (None, "x", "y", "z"):
-            raise ValueError(f'a plane average needs one axis, such as "z", not {axis!r}')
-        self._cpp.setPlaneAverage(-1 if letter is None else "xyz".index(letter))
+        self._cpp.setPlaneAverage(_plane_index(axis))
 
     def getPlaneAverage(self) -> str | None:
         """Get the letter of the axis that the planes lie across, or None."""
         axis = self._cpp.getPlaneAverage()
+        return None if axis < 0 else "xyz"[axis]
+
+    def setGroupPlaneAverage(self, axis: str | int | None) -> None:
+        """Like `setPlaneAverage` for the groups alone, which then take almost no memory. The total stays whole."""
+        self._cpp.setGroupPlaneAverage(_plane_index(axis))
+
+    def getGroupPlaneAverage(self) -> str | None:
+        """Get the letter of the axis that the groups' planes lie across, or None."""
+        axis = self._cpp.getGroupPlaneAverage()
         return None if axis < 0 else "xyz"[axis]
 
     def setScreening(self, dielectric: Number, debyeLength: Number = 0) -> None:
@@ -496,6 +502,13 @@ class CutoffPotentialMap(SamplingForce):
     def timeSamples(self, context: openmm.Context, count: SupportsIndex) -> SampleTimings:
         """Add `count` samples of the current positions, each computed from scratch, and time them."""
         return SampleTimings(*self._cpp.timeSamples(to_context(context), to_integer(count, "the count")))
+
+
+def _plane_index(axis: str | int | None) -> int:
+    letter = None if axis is None else to_axes(axis).lower()
+    if letter not in (None, "x", "y", "z"):
+        raise ValueError(f'a plane average needs one axis, such as "z", not {axis!r}')
+    return -1 if letter is None else "xyz".index(letter)
 
 
 def _vec3(components: Iterable[float]) -> Quantity:

@@ -33,7 +33,6 @@ _PER_CHANNEL = ("quantity", "history", "applied_field")
 def from_record(kind: type[Map], record: Record) -> Map:
     """The map of a record, with its groups. The arrays are not copied."""
     record = with_study(record)
-    shape = tuple(int(count) for count in record["size"])
     text, typed = below(record, "text/"), below(record, "settings/")
     settings = Settings.from_values(typed, text) if typed else Settings.from_text(text)
     shared = {name: record[key] for name, key in _SHARED.items() if key in record}
@@ -45,10 +44,12 @@ def from_record(kind: type[Map], record: Record) -> Map:
 
     def channel(index: int, **fields: Any) -> Map:
         prefix = f"channels/{index}/"
+        own_grid = below(record, "group_grid/") if index else {}
+        shape = tuple(int(count) for count in own_grid.pop("size", record["size"]))
         values = np.reshape(record[f"{prefix}values"], shape)
         blocks = _read_means(record, prefix, timelines, values) if timelines else _read_moments(record, prefix, shape)
         fields |= {name: record[prefix + name] for name in _PER_CHANNEL if prefix + name in record}
-        return kind(values=values, blocks=blocks, **shared, **fields)
+        return kind(values=values, blocks=blocks, **shared | own_grid, **fields)
 
     names, fingerprints = record.get("group_names", ()), record.get("group_fingerprints", ())
     maps: list[dict[str, Any]] = [{} for _ in names]
@@ -72,6 +73,9 @@ def to_record(source: MapData) -> dict[str, Any]:
     record["group_sizes"] = [group.size for group in source.groups.values()]
     record["group_fingerprints"] = [group.fingerprint for group in source.groups.values()]
     members = [(names.index(name), item) for name, group in source.groups.items() for item in group.maps().values()]
+    if members and (first := members[0][1]).shape != source.shape:
+        own_grid = {"size": list(first.shape), "origin": first.origin, "spacing": first.spacing}
+        record |= {f"group_grid/{name}": value for name, value in own_grid.items()}
     for index, (number, item) in enumerate([(-1, source), *members]):
         prefix = f"channels/{index}/"
         record |= {prefix + name: getattr(item, name) for name in ("values", *_PER_CHANNEL)}
@@ -90,6 +94,9 @@ def below(record: Record, prefix: str) -> dict[str, Any]:
 def _of_group(settings: Settings, fingerprint: str) -> Settings:
     """A group's settings are those of a map whose sources are the group."""
     text = {setter: words for setter, words in settings.text.items() if setter != "addGroup"}
+    if settings.group_plane_axis is not None:
+        text["setPlaneAverage"] = text.pop("setGroupPlaneAverage")
+        settings = replace(settings, plane_axis=settings.group_plane_axis, group_plane_axis=None)
     return replace(settings, sources=fingerprint, text=text | {"setSourceParticles": fingerprint})
 
 

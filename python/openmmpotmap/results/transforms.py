@@ -52,7 +52,10 @@ class Transforms(MapWithErrors):
             step = f"minus {offset:.6g} {item.quantity.own_unit.name}, the mean over {region.description}"
             return _linear(item, step, shift, bound)
 
-        return self._in_every_channel(change)
+        def change_planes(item: Self) -> Self:
+            return item.zeroed(mask, x=x, y=y, z=z) if item.quantity is Quantity.POTENTIAL else item
+
+        return _with_groups(self, change, change_planes)
 
     def symmetrized(self, axis: str | int, center: Any = None) -> Self:
         """The mean of the map and its mirror image. An open map is cut to the part that has an image.
@@ -97,7 +100,7 @@ class Transforms(MapWithErrors):
             step = f"symmetrized about {'xyz'[index]} = {middle:g} nm"
             return _linear(item, step, mirror, bound, origin=origin, applied_field=field, run=run)
 
-        return self._in_every_channel(change)
+        return _with_groups(self, change, lambda item: item.symmetrized(axis, center))
 
     def with_applied_field(self, field: Any = None) -> Self:
         """This map plus the ramp -E·r of the uniform field E that acted in the run, 0 at the middle of the grid.
@@ -141,7 +144,11 @@ class Transforms(MapWithErrors):
             return interpolation.resample(grid, values, target)
 
         place = {"origin": like.origin, "spacing": like.spacing, "is_cell": like.is_cell, "box": like.box}
-        result = self._in_every_channel(lambda item: _linear(item, "resampled", resample, lambda blocks: None, **place))
+        result = _with_groups(
+            self,
+            lambda item: _linear(item, "resampled", resample, lambda blocks: None, **place),
+            lambda item: item.resampled([*like.channels()][-1], insist=insist),
+        )
         return result._with_warnings(doubts)
 
     def solvent_potential(self, width: Any = 0.25) -> Self:
@@ -188,6 +195,17 @@ class Transforms(MapWithErrors):
 
         result = self.derived(weigh, f"weighted by water over {width:g} nm, and zeroed in the bulk")
         return result._replace(**self.method.without_solver().as_fields())
+
+
+def _with_groups(source: Map, change: Callable[[Map], Map], change_planes: Callable[[Map], Map]) -> Map:
+    """Groups that alone are plane averages need a change of their own. They are dropped if planes cannot tell it."""
+    if all(item.shape == source.shape for item in source.channels()):
+        return source._in_every_channel(change)
+    try:
+        groups = {name: group.changed(change_planes) for name, group in source.groups.items()}
+    except ValueError:
+        groups = {}
+    return change(source)._replace(groups=groups)
 
 
 def _linear(

@@ -42,6 +42,11 @@ public:
     }
     void setVector(const std::string& name, const Vector3& vector) { setRows(name, std::array<Vector3, 1>{vector}); }
 
+    /** Add the fields of another record, with a prefix before each name. */
+    void nest(const std::string& prefix, Record other);
+    /** The reverse; empty if no name has the prefix. */
+    Record takeNested(const std::string& prefix);
+
     template <class T>
     T& get(const std::string& name) {
         const auto field = fields.find(name);

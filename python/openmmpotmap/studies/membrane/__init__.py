@@ -177,6 +177,7 @@ def _sample_points(force: CutoffPotentialMap, channel: Mask, normal: int, sides:
     force.setCentering(np.flatnonzero(channel), "xyz")
     force.setSmearing(_PORE_SMEARING)
     force.setGridSpacing(_PORE_SPACING)
+    force.setGroupPlaneAverage(normal)
     if sides is not None:
         steps = np.where(np.arange(3) == normal, _PORE_SPACING, _PORE_SPACING_ACROSS)
         force.setGridSize(*(2 * np.ceil(sides / steps / 2).astype(int)))

@@ -41,6 +41,8 @@ public:
 
     /** If this throws, nothing has changed. */
     void add(Block block);
+    /** Add the arrays of the same blocks in `other`, from its array `first` on. */
+    void addArrays(const BlockMeans& other, std::ptrdiff_t first);
 
     /**
      * Write "block_samples", "block_weights", "block_effective_samples" and, for each array and block,

@@ -41,6 +41,7 @@ struct Settings : SamplingSettings {
     int samplesPerBlock = 0;
     int maxBlocks = 32;
     int planeAxis = NoPlane;
+    int groupPlaneAxis = NoPlane;
     double dielectric = 1;
     double debyeLength = 0;
     double solverSpacing = 0.1;
@@ -61,6 +62,8 @@ struct Settings : SamplingSettings {
 
     bool isFullRange() const { return range == FullRange || poisson; }
     bool averagesPlanes() const { return planeAxis != NoPlane; }
+    /** Whether the groups are plane averages, and the total is not. */
+    bool hasGroupPlanes() const { return groupPlaneAxis != NoPlane && !averagesPlanes() && !groups.empty(); }
     /** Whether the potential does. */
     bool usesMesh() const { return isFullRange() || algorithm == Mesh || averagesPlanes(); }
     bool hasDensities() const;
