@@ -183,7 +183,7 @@ def cif(atoms, more=""):
 
 def write(atoms, head="", name="a.pdb"):
     """In the current folder. `atoms` may be the text."""
-    Path(name).write_text(head + (atoms if isinstance(atoms, str) else records(atoms) + "END\n"))
+    Path(name).write_text(head + (atoms if isinstance(atoms, str) else records(atoms) + "END\n"), "utf-8")
     return name
 
 

@@ -307,6 +307,7 @@ def test_a_system_file_is_treated_as_a_live_one(potmap):
 
     solvated = system_with(openmm.GBSAOBCForce())
     assert field_of(path, **solvated, dielectric=80) == pytest.approx(plain / 80)
+    assert map_trajectory(path, **solvated, poisson_boltzmann=True, spacing=0.2).method.equation == "nonlinear"
     for command in ["map", "-o", "a.dx"], ["field", "--bond", "index 0", "index 1", "-o", "out"]:
         message = potmap.refusal(command[0], path, "--system", "system.xml", *command[1:])
         assert "implicit solvent" in message and "--dielectric" in message

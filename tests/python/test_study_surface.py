@@ -15,6 +15,7 @@ from openmm import app
 from openmmpotmap import CutoffPotentialMap, PotentialMap, PotentialMapWarning, map_trajectory, read_pqr, study_surface
 from openmmpotmap.molecules.atoms import Atoms
 from openmmpotmap.studies.surface import SurfaceStudy
+from openmmpotmap.studies.surface.analysis import SurfaceAnalysis
 from scipy.ndimage import laplace
 from scipy.special import erfc
 from solved_support import amoeba_water
@@ -127,6 +128,34 @@ def test_the_screened_potential_of_a_run(run, tmp_path):
     report = result.report(tmp_path, method="screened", salt=0.6)
     assert "it was asked for" in report.introduction and "600 mM salt" in report.methods
     assert_is_screened(tmp_path, charges, 0.394)
+
+
+def swinging(shift):
+    """Its first atom, which is charged, moves away from the rest."""
+    topology, charges, frames = solvated(1)
+    first = (frames[0] - frames[0][9] + 1.6) % 3.2
+    moved, outward = first.copy(), first[0] - first[:20].mean(axis=0)
+    moved[0] += shift * outward / np.linalg.norm(outward)
+    return topology, charges + np.eye(1, len(charges))[0], [first, moved]
+
+
+def test_the_screened_potential_does_not_change_with_a_checkpoint(tmp_path):
+    topology, charges, frames = swinging(0.9)
+    write_pqr(path := tmp_path / "wet.pqr", topology, charges, frames, (3.2,) * 3)
+    plain, kept = (study_surface(path, method="screened", checkpoint=name) for name in (None, tmp_path / "a.chk"))
+    np.testing.assert_array_equal(plain.values, kept.values)
+
+
+def test_a_runs_screened_potential_counts_a_charge_that_has_moved_or_is_refused():
+    def screened(shift):
+        topology, charges, frames = swinging(shift)
+        force = CutoffPotentialMap.forSurface(topology, frames[0], method="water")
+        force, context = sample(force, topology, charges, frames)
+        return SurfaceAnalysis(force.getMap(context), "screened", salt=0).shown.values.mean()
+
+    assert screened(0.7) == pytest.approx(screened(0), rel=0.12)
+    with pytest.raises(ValueError, match=r"of the molecule's \+1.00 e.*sample with that `method`"):
+        screened(1.5)
 
 
 @pytest.mark.parametrize("method", ["poisson-boltzmann", "water"])

@@ -91,6 +91,9 @@ class MapJob(Job[CutoffPotentialMap, PotentialMap]):
         return job
 
     def needs_medium(self, force: CutoffPotentialMap) -> bool:
+        if force.getPoissonBoltzmann() is not None:  # It has a solvent of its own.
+            asked = (force.getGroupParameters(index)[2] for index in range(force.getNumGroups()))
+            return any(flags & force.CoulombPotential for flags in asked) and not force.hasScreening()
         if self.source.structure.conditions.has_implicit_solvent and force.getRange() == force.ShortRange:
             if not force.hasScreening():
                 warn("the short-range map leaves out the implicit solvent's screening")

@@ -30,7 +30,8 @@ WIDTH = 0.25  # nm
 _LIMITS = (0.5, 1, 1.5, 2, 3, 4, 5, 10, 20, 50)  # kT/e
 _EXPOSED = 0.15  # nm²
 _SHELL = 0.05  # nm
-_OWN_CHARGES = 0.7  # nm from the reference's atoms; charge beyond belongs to the molecule's periodic images.
+_OWN_CHARGES = 0.7  # nm from the reference's atoms; charge beyond may belong to the molecule's periodic images.
+_LOST_CHARGE = 0.1  # e
 
 
 POISSON, WATER, SCREENED = "poisson-boltzmann", "water", "screened"
@@ -182,11 +183,25 @@ class SurfaceAnalysis:
 
     def _screened(self) -> PotentialMap:
         screen = Screening(self.result.shape, self.result.spacing, self.screening_length)
-        is_own = self._distances < _OWN_CHARGES
+        is_own = self._find_own_points()
+        density = self.result.of_group("solute", Quantity.CHARGE_DENSITY).values
+        held = float(density[is_own].sum() * self.result.spacing.prod())
+        if any(self.state.charges or ()) and abs(held - self.net_charge) > _LOST_CHARGE:
+            fact = f"the map holds {held:+.2f} e of the molecule's {self.net_charge:+.2f} e, as a part of it has moved"
+            raise refusal("{} far; for the screened potential, sample with that {method}", fact)
         return self.result.derived(
             lambda item: screen(item.of_group("solute", Quantity.CHARGE_DENSITY).values * is_own),
             f"the solute's charges alone, screened by water and {self.salt:g} mol/l of salt",
         )
+
+    def _find_own_points(self) -> Mask:
+        """Those near the reference's atoms, and all that the molecule's periodic images cannot reach."""
+        center = self.positions.mean(axis=0)
+        period = np.inf if self.result.box is None else np.diag(self.result.box).min()
+        reach = min(period / 2, period - np.linalg.norm(self.positions - center, axis=1).max() - _OWN_CHARGES)
+        is_inside = np.linalg.norm(self.result.grid.points() - center, axis=-1) < reach
+        is_own: Mask = is_inside | (self._distances < _OWN_CHARGES)
+        return is_own
 
     @functools.cached_property
     def _distances(self) -> Array:
