@@ -12,6 +12,7 @@
 
 #include "potmap/io/FormatValues.h"
 #include "potmap/io/PqrReader.h"
+#include "potmap/io/Xtc.h"
 
 namespace PotMap::IoBindings {
 
@@ -33,26 +34,54 @@ inline std::string fromBytes(PyObject* bytes) {
     }
     return PyBytes_AsString(bytes);
 }
+
+/** The contiguous doubles of an array, for as long as this lives. */
+class Doubles {
+public:
+    Doubles(PyObject* array, int flags) {
+        if (PyObject_GetBuffer(array, &view, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT | flags) != 0) {
+            PyErr_Clear();
+            throw std::invalid_argument("the values must be a contiguous array");
+        }
+        if (strcmp(view.format, "d") != 0) {
+            PyBuffer_Release(&view);
+            throw std::invalid_argument("the values must be float64");
+        }
+    }
+    Doubles(const Doubles&) = delete;
+    Doubles& operator=(const Doubles&) = delete;
+    ~Doubles() { PyBuffer_Release(&view); }
+
+    double* data() const { return static_cast<double*>(view.buf); }
+    size_t size() const { return view.len / sizeof(double); }
+
+private:
+    Py_buffer view{};
+};
 #endif
 
 inline PyObject* formatValues(PyObject* values, double scale, size_t per_line, size_t row_length) {
-    Py_buffer view;
-    if (PyObject_GetBuffer(values, &view, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT) != 0) {
-        return nullptr;
-    }
-    const std::unique_ptr<Py_buffer, void (*)(Py_buffer*)> holder(&view, PyBuffer_Release);
-    if (strcmp(view.format, "d") != 0) {
-        throw std::invalid_argument("the values must be float64");
-    }
-    const size_t count = view.len / sizeof(double);
+    const Doubles doubles(values, 0);
+    const size_t count = doubles.size();
     const std::unique_ptr<char[]> text(new char[count * MaxFormattedWidth]);  // Left uninitialised for speed.
     size_t size = 0;
     {
         const auto released = releaseGil();
-        size =
-            PotMap::formatValues(static_cast<const double*>(view.buf), count, scale, per_line, row_length, text.get());
+        size = PotMap::formatValues(doubles.data(), count, scale, per_line, row_length, text.get());
     }
     return PyBytes_FromStringAndSize(text.get(), static_cast<Py_ssize_t>(size));
+}
+
+/** Fills the two arrays. */
+inline void decodeXtcFrame(PyObject* frame, PyObject* box, PyObject* positions) {
+    const Doubles vectors(box, PyBUF_WRITABLE);
+    const Doubles coordinates(positions, PyBUF_WRITABLE);
+    if (!PyBytes_Check(frame) || vectors.size() != 9) {
+        throw std::invalid_argument("a frame must be bytes, and a box has nine numbers");
+    }
+    const std::string_view bytes(PyBytes_AsString(frame), PyBytes_Size(frame));
+    const auto released = releaseGil();
+    PotMap::decodeXtcFrame(bytes, coordinates.size() / 3, vectors.data(), coordinates.data());
 }
 
 /** PotMap::PqrReader, with each array as the bytes of its doubles. */

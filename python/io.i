@@ -1,4 +1,4 @@
-// Text input and output. Arrays cross as buffers; openmmpotmap.pqr gives them their shapes and units.
+// Input and output. Arrays cross as buffers; openmmpotmap.pqr gives them their shapes and units.
 %module(package="openmmpotmap") _io
 
 %{

@@ -135,7 +135,14 @@ class Trajectory:
     def read_ahead(
         self, indices: Sequence[int] | Indices, finish: Callable[[Frame], _Item], threads: int
     ) -> Generator[_Item, None, None]:
-        """Like `read`, but other threads read and `finish` the next frames while the caller works on this one."""
+        """Like `read`, but other threads read and `finish` the next frames while the caller works on this one.
+
+        If there is to be one thread, it is the caller's, which then finds each frame still in the cache.
+        """
+        if threads == 1:
+            with contextlib.closing(self.read(indices)) as frames:
+                yield from map(finish, frames)
+            return
         for file, inside in self.pieces(indices):
             if file.reads_in_parallel:
                 size = max(1, _ATOMS_IN_A_TASK // file.num_atoms)

@@ -1,16 +1,16 @@
 """The files of GROMACS. A trajectory is open only while in use, since a run can have thousands."""
 
-import ctypes
 import functools
 import itertools
 import os
 import re
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import IO, Any
 
 import numpy as np
 
+from openmmpotmap import _io
 from openmmpotmap._libraries import mdanalysis
 from openmmpotmap._types import Array
 from openmmpotmap.readers.format import Format
@@ -24,7 +24,10 @@ from openmmpotmap.units import from_angstroms
 
 
 class GromacsFrames(FrameFile):
-    """XTC and TRR, through MDAnalysis's file classes. Its readers fail on a cut second frame, and leave index files."""
+    """XTC and TRR, through MDAnalysis's file classes. Its readers fail on a cut second frame, and leave index files.
+
+    XTC frames have a decoder of their own: the library's would take longer than a profile does, and holds the GIL.
+    """
 
     def __init__(self, path: str, is_xtc: bool) -> None:
         self.path, self._plain = path, PlainFile(path)
@@ -35,6 +38,7 @@ class GromacsFrames(FrameFile):
             self.num_atoms = file.n_atoms
             self._offsets = read_coordinates(path, lambda: file.offsets.copy(), "count the frames")
             self.num_frames = len(self._offsets)
+            self._sizes = np.diff(self._offsets, append=os.path.getsize(self._plain.name))
             self._check_sizes()
             try:
                 self._read_frame(file, self.num_frames - 1)
@@ -49,7 +53,7 @@ class GromacsFrames(FrameFile):
 
     def read(self, indices: range) -> Iterator[Frame]:
         if self.reads_in_parallel:
-            frames = _decode_xtc(self._plain.name, self.num_atoms, self._offsets[indices].tolist())
+            frames = self._decode_xtc(indices)
             for index in indices:
                 yield read_coordinates(self.path, frames.__next__, f"read frame {index}")
             return
@@ -82,6 +86,19 @@ class GromacsFrames(FrameFile):
                 if len(field) == 4 and (count := int.from_bytes(field, "big")) != self.num_atoms:
                     raise ValueError(f"{self.path}: frame {index} has {count} atoms, but frame 0 has {self.num_atoms}")
 
+    def _decode_xtc(self, indices: range) -> Iterator[Frame]:
+        try:
+            file = os.open(self._plain.name, os.O_RDONLY)
+        except OSError:
+            raise ValueError("the file can no longer be opened") from None
+        try:
+            for index in indices:
+                box, positions = np.empty((3, 3)), np.empty((self.num_atoms, 3))
+                _io.decode_xtc_frame(os.pread(file, self._sizes[index], self._offsets[index]), box, positions)
+                yield Frame.in_cell(positions, box)
+        finally:
+            os.close(file)
+
     @staticmethod
     def _read_frame(file: Any, index: int) -> Any:
         file.seek(index)
@@ -91,38 +108,6 @@ class GromacsFrames(FrameFile):
         stored = self._read_frame(file, index)
         positions = stored.x if getattr(stored, "hasx", True) else np.full((self.num_atoms, 3), np.nan)
         return Frame.in_cell(positions.astype(np.float64), stored.box)
-
-
-@functools.cache
-def _xtc_library() -> Any:
-    """MDAnalysis's Python class holds the GIL while it decodes. Its extension module also exports the C functions of
-    GROMACS's xdrfile library, and ctypes releases the GIL for those, so that several threads can decode at once.
-    """
-    library = ctypes.CDLL(mdanalysis().lib.formats.libmdaxdr.__file__)
-    library.xdrfile_open.restype = pointer = ctypes.c_void_p
-    library.xdrfile_close.argtypes = [pointer]
-    library.xdr_seek.argtypes = [pointer, ctypes.c_int64, ctypes.c_int]
-    library.read_xtc.argtypes = [pointer, ctypes.c_int, *[pointer] * 5]
-    return library
-
-
-def _decode_xtc(path: str, num_atoms: int, offsets: Iterable[int]) -> Iterator[Frame]:
-    """The frames that start at these bytes. Each call has a file of its own."""
-    library = _xtc_library()
-    file = library.xdrfile_open(os.fsencode(path), b"r")
-    if not file:
-        raise ValueError("the file can no longer be opened")
-    unused = np.empty(1, np.float32)  # For the step, the time and the precision.
-    box = np.empty((3, 3), np.float32)
-    try:
-        for offset in offsets:
-            positions = np.full((num_atoms, 3), np.nan, np.float32)  # A frame with fewer atoms does not fill it.
-            outputs = (array.ctypes.data for array in (unused, unused, box, positions, unused))
-            if library.xdr_seek(file, offset, os.SEEK_SET) or library.read_xtc(file, num_atoms, *outputs):
-                raise ValueError("the data is damaged")
-            yield Frame.in_cell(positions.astype(np.float64), box)
-    finally:
-        library.xdrfile_close(file)
 
 
 class GroFrames(TextFrames):
