@@ -39,12 +39,12 @@ void HostKernel::configure(const SamplePlan& newPlan) {
     accumulators.clear();
     plan = newPlan;
     crowds = Crowds(plan);
-    for (const SumPlan& sum : plan.sums)
+    for (const SumPlan& sum : plan.sums) {
+        const auto solver = sum.line ? std::make_shared<LineSolver>(*sum.line) : nullptr;
         for (const SumPlan::Layer& layer : sum.layers)
-            if (sum.line)
-                accumulators.push_back(std::make_unique<PlaneSum>(sum, layer, crowds));
-            else
-                accumulators.push_back(createSum(sum, layer));
+            accumulators.push_back(solver ? std::make_unique<PlaneSum>(sum, layer, crowds, solver)
+                                          : createSum(sum, layer));
+    }
 }
 
 void HostKernel::setCharges(const std::vector<double>& newCharges) {

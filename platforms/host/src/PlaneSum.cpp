@@ -4,18 +4,24 @@
 #include <cstdint>
 #include <iterator>
 #include <map>
+#include <utility>
 
 namespace PotMap {
 namespace {
 
-/** The weights of a cubic spline's four nodes are polynomials in t, so they follow from the moments. */
-void addSpline(const double* m, std::size_t node, std::vector<double>& nodes) {
+/** Locating this many particles first keeps that long chain of operations out of the loop that adds them. */
+constexpr std::size_t LocatedAtOnce = 128;
+
+/**
+ * The weights of a cubic spline's four nodes are polynomials in t, so a node's value follows from the moments of its
+ * own step and of the three before.
+ */
+double fromMoments(const std::array<double, 4>& own, const std::array<double, 4>& one, const std::array<double, 4>& two,
+                   const std::array<double, 4>& three) {
     static_assert(LINE_ORDER == 4);
-    const std::size_t mask = nodes.size() - 1;
-    nodes[node] += (m[0] - 3 * m[1] + 3 * m[2] - m[3]) * (1.0 / 6);
-    nodes[(node + 1) & mask] += (4 * m[0] - 6 * m[2] + 3 * m[3]) * (1.0 / 6);
-    nodes[(node + 2) & mask] += (m[0] + 3 * m[1] + 3 * m[2] - 3 * m[3]) * (1.0 / 6);
-    nodes[(node + 3) & mask] += m[3] * (1.0 / 6);
+    const double sum = (own[0] - 3 * own[1] + 3 * own[2] - own[3]) + (4 * one[0] - 6 * one[2] + 3 * one[3]) +
+                       (two[0] + 3 * two[1] + 3 * two[2] - 3 * two[3]) + three[3];
+    return sum * (1.0 / 6);
 }
 
 }  // namespace
@@ -49,32 +55,47 @@ Crowds::Crowds(const SamplePlan& plan) {
     moments.resize(crowds.empty() ? 0 : numNodes);
 }
 
-void Crowds::spread(const HostFrame& frame) {
+void Crowds::sumMoments(const std::vector<int>& particles, const HostFrame& frame) {
     const double shift = frame.frame.shift[axis];
     const double nodesPerLength = static_cast<double>(moments.size()) / frame.geometry.box[axis][axis];
     const std::size_t mask = moments.size() - 1;  // The number of nodes is a power of two.
-    for (Crowd& crowd : crowds) {
-        for (const int i : crowd.particles) {
+    std::array<Moments*, LocatedAtOnce> targets;
+    std::array<double, LocatedAtOnce> shares;
+    for (std::size_t first = 0; first < particles.size(); first += LocatedAtOnce) {
+        const std::size_t count = std::min(LocatedAtOnce, particles.size() - first);
+        for (std::size_t i = 0; i < count; i++) {
+            double place = (frame.positions[particles[first + i]][axis] + shift) * nodesPerLength;
             // Further out, the integer would overflow, and no digit is left for the place in the box anyway.
-            const double place = std::clamp((frame.positions[i][axis] + shift) * nodesPerLength, -1e18, 1e18);
+            if (!(std::abs(place) < 1e18))
+                place = 0;
             auto node = static_cast<std::int64_t>(place);
             node -= static_cast<std::int64_t>(place < static_cast<double>(node));
-            const double t = place - static_cast<double>(node);
-            const double charge = frame.charges[i];
+            targets[i] = &moments[static_cast<std::size_t>(node) & mask];
+            shares[i] = place - static_cast<double>(node);
+        }
+        for (std::size_t i = 0; i < count; i++) {
+            const double t = shares[i];
+            const double charge = frame.charges[particles[first + i]];
             const std::array<double, 4> powers{1, t, t * t, t * t * t};
-            std::array<double, 8>& sums = moments[static_cast<std::size_t>(node) & mask];
+            Moments& sums = *targets[i];
             for (std::size_t k = 0; k < 4; k++) {
-                sums[k] += charge * powers[k];
-                sums[4 + k] += powers[k];
+                sums.charges[k] += charge * powers[k];
+                sums.counts[k] += powers[k];
             }
         }
-        std::fill(crowd.charges.begin(), crowd.charges.end(), 0);
-        std::fill(crowd.counts.begin(), crowd.counts.end(), 0);
+    }
+}
+
+void Crowds::spread(const HostFrame& frame) {
+    const std::size_t mask = moments.size() - 1;
+    for (Crowd& crowd : crowds) {
+        sumMoments(crowd.particles, frame);
         for (std::size_t node = 0; node < moments.size(); node++) {
-            addSpline(moments[node].data(), node, crowd.charges);
-            addSpline(&moments[node][4], node, crowd.counts);
-            moments[node] = {};
+            const auto back = [&](std::size_t steps) -> const Moments& { return moments[(node - steps) & mask]; };
+            crowd.charges[node] = fromMoments(back(0).charges, back(1).charges, back(2).charges, back(3).charges);
+            crowd.counts[node] = fromMoments(back(0).counts, back(1).counts, back(2).counts, back(3).counts);
         }
+        std::fill(moments.begin(), moments.end(), Moments());
     }
 }
 
@@ -93,9 +114,10 @@ std::size_t Crowds::memory() const {
     return bytes;
 }
 
-PlaneSum::PlaneSum(const SumPlan& plan, const SumPlan::Layer& layer, const Crowds& all)
+PlaneSum::PlaneSum(const SumPlan& plan, const SumPlan::Layer& layer, const Crowds& all,
+                   std::shared_ptr<LineSolver> solver)
     : HostSum(plan, layer),
-      solver(*plan.line),
+      solver(std::move(solver)),
       row(plan.line->numNodes + plan.geometry.grid.numPoints()),
       crowds(all.in(layer)) {
     std::copy_if(layer.particles.begin(), layer.particles.end(), std::back_inserter(others), [&](int i) {
@@ -138,7 +160,7 @@ void PlaneSum::addMoments(const HostFrame& frame, const Line& line) {
 }
 
 void PlaneSum::convolve(const SampleGeometry& geometry, double* values) {
-    solver.solve(geometry, row.data(), values);
+    solver->solve(geometry, row.data(), values);
     std::fill(row.begin(), row.end(), 0);
 }
 
