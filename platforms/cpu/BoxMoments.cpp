@@ -35,50 +35,46 @@ std::vector<float> applyStretched(const CpuMesh& mesh, CpuMesh::Rows reciprocal,
 
 }  // namespace
 
-BoxMoments::BoxMoments(const SumPlan& plan, const Loops& loops, Workers& workers)
-    : plan(plan), loops(loops), workers(workers), level(plan.mesh.value().levels[0]) {
-    level.sharpenFor(plan.sharing.value().momentOrder);
-}
-
 void BoxMoments::setStretch(const Vector3& stretch) {
-    const BoxSharing& sharing = plan.sharing.value();
     const Vector3 factors{stretch[0], stretch[2] - stretch[0], stretch[1] - stretch[0]};
     for (std::size_t i = 0; i < moments.size(); i++) {
-        const bool counts = std::abs(factors[i]) > NegligibleStretch * sharing.tolerance;
-        if (counts && !moments[i].mesh)
-            moments[i].mesh.emplace(level, sharing.momentOrder, loops, workers);
+        const bool counts = std::abs(factors[i]) > NegligibleStretch * tolerance;
+        if (counts && moments[i].values.empty())
+            moments[i].values = mesh.makeTarget();
         moments[i].factor = counts ? factors[i] : 0;
     }
 }
 
-void BoxMoments::spread(const CpuMesh& mesh) {
+void BoxMoments::spread() {
+    std::vector<SpreadTarget> targets;
     for (Moment& moment : moments)
-        if (moment.mesh && moment.factor != 0) {
-            moment.mesh->spread(mesh, moment.factor);
+        if (moment.factor != 0) {
+            targets.push_back({moment.values.data(), static_cast<float>(moment.factor)});
             moment.hasCharge = true;
         }
+    mesh.spread(std::move(targets));
 }
 
-void BoxMoments::convolve(CpuMesh& mesh, const HostSample& reference, double* potential) {
+void BoxMoments::convolve(const HostSample& reference, double* potential) {
     if (slack == 0)
-        return measure(mesh, reference, potential);
+        return measure(reference, potential);
     mesh.convolve(reference, potential);
     const CpuMesh::Rows reciprocal = reciprocalRows(level, reference.frame);
     const auto scale = static_cast<float>(1 / slack);
     for (std::size_t i = 0; i < moments.size(); i++) {
-        std::optional<CpuMesh>& own = moments[i].mesh;
-        if (!own || !std::exchange(moments[i].hasCharge, false))
+        if (!std::exchange(moments[i].hasCharge, false))
             continue;
-        own->convolve(reference, potential, [&](int y, int z, float* modes) {
-            const auto larger = applyStretched(*own, reciprocal, Directions[i], slack / 2, y, z, modes);
-            const auto smaller = applyStretched(*own, reciprocal, Directions[i], -slack / 2, y, z, modes);
-            for (std::size_t x = 0; x < own->floatsPerModeRow(); x++)
+        mesh.takeCharge(moments[i].values);
+        mesh.convolve(reference, potential, [&](int y, int z, float* modes) {
+            const auto larger = applyStretched(mesh, reciprocal, Directions[i], slack / 2, y, z, modes);
+            const auto smaller = applyStretched(mesh, reciprocal, Directions[i], -slack / 2, y, z, modes);
+            for (std::size_t x = 0; x < mesh.floatsPerModeRow(); x++)
                 modes[x] = scale * (larger[x] - smaller[x]);
         });
     }
 }
 
-void BoxMoments::measure(CpuMesh& mesh, const HostSample& reference, double* potential) {
+void BoxMoments::measure(const HostSample& reference, double* potential) {
     const CpuMesh::Rows reciprocal = reciprocalRows(level, reference.frame);
     // One thread has all rows of one y.
     std::vector<double> signal(level.size[1]);
@@ -101,7 +97,7 @@ void BoxMoments::measure(CpuMesh& mesh, const HostSample& reference, double* pot
     double error = 0;
     for (const std::vector<double>& powers : curvatures)
         error = std::max(error, norm(powers));
-    const double allowed = ErrorShare * plan.sharing.value().tolerance * norm(signal);
+    const double allowed = ErrorShare * tolerance * norm(signal);
     if (error > 0)
         slack = std::min(MaxSlack, MeasuredStretch * std::sqrt(allowed / error));
 }
@@ -109,7 +105,7 @@ void BoxMoments::measure(CpuMesh& mesh, const HostSample& reference, double* pot
 std::size_t BoxMoments::memory() const {
     std::size_t bytes = 0;
     for (const Moment& moment : moments)
-        bytes += moment.mesh ? moment.mesh->memory() : 0;
+        bytes += moment.values.memory();
     return bytes;
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <optional>
 
 #include "CpuMesh.h"
 
@@ -14,35 +13,36 @@ namespace PotMap {
  */
 class BoxMoments {
 public:
-    /** The plan must allow it. All arguments must outlive this. */
-    BoxMoments(const SumPlan& plan, const Loops& loops, Workers& workers);
+    /** The plan must allow it, and `mesh` is its level. Both must outlive this. */
+    BoxMoments(const SumPlan& plan, CpuMesh& mesh)
+        : level(plan.mesh.value().levels[0]), tolerance(plan.sharingTolerance.value()), mesh(mesh) {}
 
     /** The largest stretch that keeps within the tolerance. It is 0 until a convolution has measured it. */
     double getSlack() const { return slack; }
 
     /** Set the stretch of the sources that come next. This may fail; spread() does not. */
     void setStretch(const Vector3& stretch);
-    /** Add the moments of the sources that `mesh` has binned. */
-    void spread(const CpuMesh& mesh);
-    /** Convolve `mesh` and the moments, in the box that the stretches refer to. */
-    void convolve(CpuMesh& mesh, const HostSample& reference, double* potential);
+    /** Spread the sources that the mesh has binned, and their moments. */
+    void spread();
+    /** Convolve the mesh and the moments, in the box that the stretches refer to. */
+    void convolve(const HostSample& reference, double* potential);
 
     std::size_t memory() const;
 
 private:
     struct Moment {
-        std::optional<CpuMesh> mesh;
+        /** A small correction, so single precision is enough. Empty until it is needed. */
+        AlignedArray<float> values;
         double factor = 0;
         bool hasCharge = false;
     };
 
     /** Convolve, and find the slack from how the kernel curves where these charges have their power. */
-    void measure(CpuMesh& mesh, const HostSample& reference, double* potential);
+    void measure(const HostSample& reference, double* potential);
 
-    const SumPlan& plan;
-    const Loops& loops;
-    Workers& workers;
-    MeshLevel level;
+    const MeshLevel& level;
+    double tolerance;
+    CpuMesh& mesh;
     std::array<Moment, 3> moments;
     double slack = 0;
 };

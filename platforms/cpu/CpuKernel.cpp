@@ -10,6 +10,7 @@
 #include "CpuProbeKernel.h"
 #include "PairSum.h"
 #include "RemainderSum.h"
+#include "SourceLister.h"
 #include "potmap/host/HostKernel.h"
 #include "potmap/host/MultipoleSum.h"
 #include "potmap/internal/Registration.h"
@@ -21,7 +22,9 @@ namespace {
  * One sample touches so little of a grid or mesh that fetching them from memory would take most of its time. Mesh is
  * linear in the charges, so samples wait in a batch until there is a source for this many values.
  */
-constexpr std::size_t ValuesPerSource = 48;
+constexpr std::size_t ValuesPerSource = 24;
+/** A batch is summed in single precision, so it ends with this many samples. */
+constexpr int MostInBatch = 64;
 
 /** The whole of a cutoff potential, pair by pair. */
 class CpuPairSum : public SpaceSum {
@@ -45,10 +48,10 @@ private:
 };
 
 /** Meshes, a remainder, or both. */
-class CpuMeshSum : public SpaceSum {
+class CpuMeshSum : public HostSum {
 public:
     CpuMeshSum(const SumPlan& plan, const SumPlan::Layer& layer, const Loops& loops, Workers& workers)
-        : SpaceSum(plan, layer), loops(loops), workers(workers), latestBox(plan.geometry.box) {
+        : HostSum(plan, layer), loops(loops), workers(workers), latestBox(plan.geometry.box) {
         const MeshPlan& mesh = *plan.mesh;
         if (mesh.remainder.radius > 0)
             remainder.emplace(plan.kernel, mesh.remainder, loops, workers);
@@ -72,7 +75,7 @@ public:
     double boxSlack() const override { return moments ? moments->getSlack() : 0; }
 
     std::size_t memory() const override {
-        std::size_t bytes = SpaceSum::memory() + memoryOf(batch.images) + memoryOf(batch.inCell) +
+        std::size_t bytes = memoryOf(batch.images) + memoryOf(batch.inCell) + memoryOf(batch.strays) +
                             (moments ? moments->memory() : 0) + (remainder ? remainder->memory() : 0);
         for (const CpuMesh& mesh : meshes)
             bytes += mesh.memory();
@@ -81,45 +84,52 @@ public:
 
 private:
     void enterBox(const Box& box, const Vector3& stretch, double* values) override {
-        if (plan.sharing && box != latestBox) {
+        if (plan.sharingTolerance && box != latestBox) {
             catchUp(values);  // A batch has one box.
             latestBox = box;
             if (!moments)
-                moments.emplace(plan, loops, workers);
+                moments.emplace(plan, meshes[0]);
         }
         if (moments)
             moments->setStretch(stretch);
     }
 
-    void bin() override {
+    void place(const HostFrame& frame) override {
         dropUnadded();
-        batch.grid = sample.grid;
-        batch.images.insert(batch.images.end(), sample.images.begin(), sample.images.end());
-        batch.inCell.insert(batch.inCell.end(), sample.inCell.begin(), sample.inCell.end());
-        if (numWaiting() >= batchSources)
+        batch.grid = frame.geometry.grid;
+        batch.frame = frame.frame;
+        batch.strays.clear();
+        SourceLister lister(plan, loops, batch);
+        for (const int i : layer.particles)
+            lister.add(frame.positions[i], strengthOf(frame, i));
+        lister.flush();
+        if (completesBatch())
             binBatch();
     }
 
     double accumulate(const HostFrame& /*frame*/, double* values) override {
         added = {batch.images.size(), batch.inCell.size()};
-        if (numWaiting() >= batchSources)
+        if (completesBatch())
             addBatch(values);
-        if (!sample.strays.empty())
-            workers.forEach(sample.grid.size[0], [&](std::size_t x, int /*thread*/) {
-                addStrays(sample, plan.kernel, static_cast<int>(x), values);
+        else
+            numInBatch++;
+        if (!batch.strays.empty())
+            workers.forEach(batch.grid.size[0], [&](std::size_t x, int /*thread*/) {
+                addStrays(batch, plan.kernel, static_cast<int>(x), values);
             });
         return 0;
     }
 
     void convolve(const SampleGeometry& geometry, double* values) override {
         if (moments)
-            return moments->convolve(
-                meshes[0], {geometry.grid, fixedFrame(geometry.box, geometry.grid.origin), {}, {}, {}}, values);
+            return moments->convolve({geometry.grid, fixedFrame(geometry.box, geometry.grid.origin), {}, {}, {}},
+                                     values);
         for (CpuMesh& mesh : meshes)
-            mesh.convolve(sample, values);
+            mesh.convolve(batch, values);
     }
 
     std::size_t numWaiting() const { return std::max(batch.images.size(), batch.inCell.size()); }
+    bool completesBatch() const { return numWaiting() >= batchSources || numInBatch + 1 >= MostInBatch; }
 
     /** Forget a sample that was prepared, and then failed here or in another accumulator. */
     void dropUnadded() {
@@ -137,11 +147,13 @@ private:
     void addBatch(double* values) {
         if (remainder)
             remainder->add(batch.grid, values);
-        for (CpuMesh& mesh : meshes)
-            mesh.spread(mesh, 1);
         if (moments)
-            moments->spread(meshes[0]);
+            moments->spread();
+        else
+            for (CpuMesh& mesh : meshes)
+                mesh.spread({});
         added = {};
+        numInBatch = 0;
         dropUnadded();
     }
 
@@ -152,8 +164,10 @@ private:
     /** Made when the box first changes. */
     std::optional<BoxMoments> moments;
     Box latestBox;
-    /** The sources of the samples that wait, and how many make a full batch. */
+    /** The sources of the samples that wait, with the grid, frame and strays of the latest. */
     HostSample batch;
+    int numInBatch = 0;
+    /** How many sources make a full batch. */
     std::size_t batchSources = 0;
     /** The lengths of the batch's two lists after the last sample that was added. */
     std::pair<std::size_t, std::size_t> added;

@@ -1,15 +1,19 @@
 #include "CpuMesh.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "Polynomial.h"
-#include "SourceBins.h"
 #include "potmap/internal/Memory.h"
 
 namespace PotMap {
 namespace {
 
-constexpr int RowsPerBand = 4;
+/** Sums of this many terms in single precision err by 2e-6 at worst. */
+constexpr int MostRecent = 64;
+
+/** This share of a spectrum's peak is far below the rounding of the transforms. */
+constexpr double Faded = 1e-9;
 
 MeshLayout makeLayout(const Index3& size, int order) {
     MeshLayout layout;
@@ -23,9 +27,20 @@ MeshLayout makeLayout(const Index3& size, int order) {
             return weights[node];
         });
         for (int power = 0; power < order; power++)
-            layout.spline[power][node] = coefficients[power];
+            layout.spline[power][node] = static_cast<float>(coefficients[power]);
     }
     return layout;
+}
+
+/** The steps between a spectrum's entries, up to where it has faded. A smooth one spares most modes the look-up. */
+std::size_t countSteps(const std::vector<double>& values) {
+    double largest = 0;
+    for (const double value : values)
+        largest = std::max(largest, std::abs(value));
+    std::size_t count = values.size() - 3;
+    while (count > 1 && std::abs(values[count - 1]) < Faded * largest)
+        count--;
+    return count;
 }
 
 /** The cubics between a spectrum's entries. A Coulombic one is to be divided by k^2 in steps of the table. */
@@ -33,7 +48,8 @@ std::vector<float> makeTable(const RadialSpectrum& spectrum) {
     const std::vector<double>& values = spectrum.table;
     const double scale = spectrum.isCoulombic ? 1 / (spectrum.step * spectrum.step) : 1;
     std::vector<float> table;
-    for (std::size_t i = 0; i + 3 < values.size(); i++) {
+    const std::size_t numSteps = countSteps(values);
+    for (std::size_t i = 0; i < numSteps; i++) {
         const auto cubic = [&](double t) {
             return scale * interpolateCubic(t, values[i], values[i + 1], values[i + 2], values[i + 3]);
         };
@@ -51,60 +67,45 @@ CpuMesh::CpuMesh(const MeshLevel& level, int order, const Loops& loops, Workers&
       loops(loops),
       workers(workers),
       layout(makeLayout(level.size, order)),
-      density(largeArray<double>(layout.planeLength() * level.size[2])),
+      spreader(level, layout, loops, workers),
       fft(layout, workers.size()),
+      settled(largeArray<double>(layout.length())),
       table(makeTable(level.spectrum)),
       sharpeningX(level.size[0] / 2 + 1 + MaxLanes),
-      scratch(workers.size() * PointRow::MaxCount * layout.rowLength),
-      numBands((level.size[1] + RowsPerBand - 1) / RowsPerBand) {
+      scratch(workers.size() * PointRow::MaxCount * layout.rowLength) {
     std::copy_n(level.sharpening[0].begin(), level.size[0] / 2 + 1, sharpeningX.begin());
 }
 
 std::size_t CpuMesh::memory() const {
-    return memoryOf(density) + fft.memory() + memoryOf(table) + memoryOf(sharpeningX) + memoryOf(scratch) +
-           memoryOf(sources) + memoryOf(starts) + memoryOf(unsorted) + memoryOf(keys);
+    return spreader.memory() + memoryOf(settled) + fft.memory() + memoryOf(table) + memoryOf(sharpeningX) +
+           memoryOf(scratch);
 }
 
-void CpuMesh::bin(const HostSample& sample) {
-    const auto& window = level.window;
-    const std::vector<Source>& all = window ? sample.images : sample.inCell;
-    const Index3 size = level.size;
-    Vector3 nodesPerUnit;
-    for (int k = 0; k < 3; k++)
-        nodesPerUnit[k] = size[k] / (window ? window->period[k] : 1);
-    const std::uint32_t numKeys = size[2] * numBands;
-    unsorted.resize(all.size());
-    sources.resize(all.size());
-    keys.resize(all.size());
-    for (std::size_t i = 0; i < all.size(); i++) {
-        keys[i] = numKeys;
-        if (window && !window->region.contains(all[i].position))
-            continue;
-        MeshSource& source = unsorted[i];
-        for (int k = 0; k < 3; k++) {
-            // A window's region is within one period of the origin.
-            const double coordinate = all[i].position[k] * nodesPerUnit[k] + size[k];
-            const int node = static_cast<int>(coordinate);
-            source.node[k] = node - (node >= size[k] ? size[k] : 0) - (node >= 2 * size[k] ? size[k] : 0);
-            source.fraction[k] = static_cast<float>(coordinate - node);
-        }
-        source.charge = all[i].charge;
-        keys[i] = source.node[2] * numBands + source.node[1] / RowsPerBand;
-    }
-    sortByKey(keys, numKeys, starts, [&](std::uint32_t i, std::uint32_t rank) { sources[rank] = unsorted[i]; });
+void CpuMesh::spread(std::vector<SpreadTarget> others) {
+    if (numRecent == MostRecent)
+        settle();
+    others.push_back({fft.values(), 1});
+    spreader.spread(others);
+    numRecent++;
 }
 
-void CpuMesh::spread(const CpuMesh& binned, double factor) {
-    // A thread owns a slab of planes. Wherever the slabs are cut, each plane gets its sources in the same order.
-    const int numPlanes = level.size[2];
-    workers.forEachSlab(numPlanes, [&](int first, int end) {
-        for (int plane = first - layout.order + 1; plane < end; plane++) {
-            const std::size_t key = static_cast<std::size_t>(plane < 0 ? plane + numPlanes : plane) * numBands;
-            if (const std::size_t count = binned.starts[key + numBands] - binned.starts[key]; count > 0)
-                loops.spread(layout, &binned.sources[binned.starts[key]], count, factor, plane, first, end,
-                             density.data());
-        }
+void CpuMesh::settle() {
+    float* const recent = fft.values();
+    workers.forEachSlab(level.size[2], [&](int first, int end) {
+        for (std::size_t i = first * layout.planeLength(); i < end * layout.planeLength(); i++)
+            settled[i] += std::exchange(recent[i], 0.0F);
     });
+    numRecent = 0;
+    hasSettled = true;
+}
+
+void CpuMesh::takeCharge(AlignedArray<float>& target) {
+    std::swap_ranges(target.data(), target.data() + layout.length(), fft.values());
+}
+
+MeshView CpuMesh::view() {
+    hasSettled = true;
+    return {settled.data(), {2, 1, 0}, layout.planeLength(), layout.rowLength};
 }
 
 void CpuMesh::convolve(const HostSample& sample, double* potential) {
@@ -115,11 +116,16 @@ void CpuMesh::convolve(const HostSample& sample, double* potential) {
 void CpuMesh::convolve(const HostSample& sample, double* potential, const Filter& filter) {
     solve(filter);
     interpolate(reciprocalRows(level, sample.frame), sample.grid, potential);
+    workers.forEach(level.size[2], [&](std::size_t z, int /*thread*/) {
+        std::fill_n(fft.values() + z * layout.planeLength(), layout.planeLength(), 0.0F);
+    });
+    numRecent = 0;
+    hasSettled = false;
 }
 
 void CpuMesh::applyKernel(const Rows& reciprocal, int y, int z, float* modes) const {
     const Index3& size = level.size;
-    const double stepsPerCycle = 2 * std::acos(-1.0) / level.spectrum.step;
+    const double stepsPerCycle = 2 * Pi / level.spectrum.step;
     const double scale = determinant(reciprocal.data()) * level.sharpening[1][y] * level.sharpening[2][z];
     ModeRow row{size[0] / 2 + 1,
                 {},
@@ -145,11 +151,13 @@ void CpuMesh::solve(const Filter& filter) {
     const Index3& size = level.size;
     PlaneFft::Steps steps;
     steps.load = [&](int z, float* plane) {
-        double* charge = &density[z * layout.planeLength()];
-        for (double* row = charge; row != charge + layout.planeLength(); row += layout.rowLength)
+        double* const older = &settled[z * layout.planeLength()];
+        if (hasSettled)
+            for (std::size_t i = 0; i < layout.planeLength(); i++)
+                plane[i] = static_cast<float>(plane[i] + std::exchange(older[i], 0.0));
+        for (float* row = plane; row != plane + layout.planeLength(); row += layout.rowLength)
             for (int x = 0; x < layout.order - 1; x++)
                 row[x] += row[size[0] + x];
-        loops.drain(charge, plane, layout.planeLength());
     };
     steps.scale = filter;
     steps.finish = [&](float* plane) {

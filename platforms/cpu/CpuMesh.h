@@ -1,18 +1,18 @@
 #pragma once
 
-#include <cstdint>
 #include <vector>
 
 #include "Loops.h"
 #include "PlaneFft.h"
+#include "Spreader.h"
 #include "Workers.h"
 #include "potmap/host/HostSum.h"
 
 namespace PotMap {
 
 /**
- * One level of the mesh. Charge adds up in double precision, so any number of samples can share a convolution, which
- * is in single precision. The level, loops and workers must outlive this.
+ * One level of the mesh. It works in single precision, but moves its charge into double precision now and then, so any
+ * number of samples can share a convolution. The level, loops and workers must outlive this.
  */
 class CpuMesh {
 public:
@@ -22,11 +22,16 @@ public:
 
     CpuMesh(const MeshLevel& level, int order, const Loops& loops, Workers& workers);
 
-    void bin(const HostSample& sample);
-    /** Spread the sources that a mesh of the same size has binned, with their strengths times `factor`. */
-    void spread(const CpuMesh& binned, double factor);
+    void bin(const HostSample& sample) { spreader.bin(sample); }
+    /** Spread the binned sources, here and on the other targets. */
+    void spread(std::vector<SpreadTarget> others);
+    /** An array that can be such a target. */
+    AlignedArray<float> makeTarget() const { return AlignedArray<float>(layout.length()); }
+    /** Right after a convolution, take a target's charge for this mesh's own. */
+    void takeCharge(AlignedArray<float>& target);
     /** For spreading by other means. */
-    MeshView view() { return {density.data(), {2, 1, 0}, layout.planeLength(), layout.rowLength}; }
+    MeshView view();
+
     /** Add the potential of the charge spread so far, and start again with none. */
     void convolve(const HostSample& sample, double* potential);
     /** The same with another filter than applyKernel(). */
@@ -39,6 +44,7 @@ public:
     std::size_t memory() const;
 
 private:
+    void settle();
     void solve(const Filter& filter);
     void interpolate(const Rows& reciprocal, const Grid& grid, double* potential);
 
@@ -46,20 +52,18 @@ private:
     const Loops& loops;
     Workers& workers;
     MeshLayout layout;
-    std::vector<double> density;
+    Spreader spreader;
+    /** Between convolutions, its values are the charge of the latest `numRecent` calls of spread(). */
     PlaneFft fft;
+    int numRecent = 0;
+    /** The rest of the charge. */
+    std::vector<double> settled;
+    bool hasSettled = false;
     /** As a ModeRow needs them. */
     std::vector<float> table;
     std::vector<float> sharpeningX;
     /** Each thread's scratch for interpolation. */
     std::vector<float> scratch;
-
-    /** Sorted by their first plane, and within that by bands of rows. */
-    std::vector<MeshSource> sources;
-    int numBands;
-    std::vector<std::uint32_t> starts;
-    std::vector<MeshSource> unsorted;
-    std::vector<std::uint32_t> keys;
 };
 
 }  // namespace PotMap

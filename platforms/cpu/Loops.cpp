@@ -39,12 +39,15 @@ void withOrder(int order, const Function& function) {
 
 #include "PairTerms-inl.h"
 
+#include "ListLoops-inl.h"
 #include "MeshLoops-inl.h"
 #include "PairLoops-inl.h"
 #include "RemainderLoops-inl.h"
+#include "SpreadLoops-inl.h"
 
 void listLoops(Loops& loops) {
-    loops = {addPairs, storePatch, addRemainders, spread, drain, scaleModes, interpolateRow, interpolateSheet};
+    loops = {addPairs,   storePatch, moveToGrid,   wrapIntoCell, selectSources,  addRemainders,
+             binSources, spread,     addToTargets, scaleModes,   interpolateRow, interpolateSheet};
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 #include "PairFunction.h"
 #include "potmap/core/Geometry.h"
@@ -56,6 +57,17 @@ struct Patch {
     }
 };
 
+/** Sources on their way into a sample's lists. */
+struct SourceBlock {
+    static constexpr std::size_t Capacity = 256;
+    using Column = std::array<double, Capacity>;
+    alignas(64) std::array<Column, 3> position;
+    alignas(64) Column charge;
+    std::size_t size;
+
+    Vector3 positionOf(std::size_t i) const { return {position[0][i], position[1][i], position[2][i]}; }
+};
+
 /** The most sources in one call of addRemainders. */
 inline constexpr std::size_t MaxRemainderSources = 64;
 
@@ -79,16 +91,30 @@ struct MeshLayout {
     /** A multiple of MaxLanes. */
     std::size_t rowLength = 0;
     /** Entry [p][i] is the coefficient of fraction^p in the spline weight of node i. */
-    std::array<std::array<double, MAX_SPLINE_ORDER>, MAX_SPLINE_ORDER> spline{};
+    std::array<std::array<float, MAX_SPLINE_ORDER>, MAX_SPLINE_ORDER> spline{};
 
     std::size_t planeLength() const { return rowLength * size[1]; }
+    std::size_t length() const { return planeLength() * size[2]; }
 };
+
+/** Spreading takes the rows of a mesh in strips of this many. It is a power of two. */
+inline constexpr int RowsPerStrip = 32;
 
 /** A source among the nodes of a mesh. */
 struct MeshSource {
-    Index3 node;
     std::array<float, 3> fraction;
-    double charge;
+    float charge;
+    /** Of its first node, within one plane of its strip. */
+    std::int32_t offset;
+};
+
+/** The successive planes of a strip that a source reaches. */
+using RingPlanes = std::array<float*, MAX_SPLINE_ORDER>;
+
+/** An array in a mesh's layout, which takes the spread charge times a factor. */
+struct SpreadTarget {
+    float* values;
+    float factor;
 };
 
 /** The factors that turn one row of the density's modes into those of the potential. */
@@ -121,14 +147,30 @@ struct Loops {
     /** Add the patch's sums to its target. */
     void (*storePatch)(const Patch& patch);
 
+    /** Take the block's positions into the grid's frame. */
+    void (*moveToGrid)(const Frame& frame, SourceBlock& block);
+    /** Then move them into the cell, and list them by their cell coordinates. The list has room for a full block. */
+    void (*wrapIntoCell)(const Frame& frame, SourceBlock& block, Source* inCell);
+    /** List the sources that a shift takes into the region, with that shift, and return their number. */
+    std::size_t (*selectSources)(const SourceBlock& block, const Vector3& shift, const Region& region, Source* found);
+
     /** Add the function, whose range is `radius` nm, around each source. */
     void (*addRemainders)(const PairFunction& function, double radius, const Source* sources, std::size_t count,
                           const Slab& slab);
-    /** Spread sources whose first plane, not wrapped, is `plane`. Only planes from `first` up to `end` are written. */
-    void (*spread)(const MeshLayout& layout, const MeshSource* sources, std::size_t count, double factor, int plane,
-                   int first, int end, double* density);
-    /** Move `count` values, a multiple of MaxLanes, and leave zeros. */
-    void (*drain)(double* from, float* to, std::size_t count);
+
+    /** Append each source in the window's region to its bin. The bins count planes, and then strips. */
+    void (*binSources)(const MeshLayout& layout, const MeshLevel::Window& window, const std::vector<Source>& sources,
+                       std::vector<MeshSource>* bins);
+    /** Spread the sources of one bin. Only the ring's planes from `first` up to `end` are written. */
+    void (*spread)(const MeshLayout& layout, const MeshSource* sources, std::size_t count, const RingPlanes& ring,
+                   int first, int end);
+    /**
+     * Add `count` values to the targets from `offset` on, and leave zeros. Both are multiples of MaxLanes. The next
+     * call will be `ahead` further on.
+     */
+    void (*addToTargets)(float* values, std::size_t count, const std::vector<SpreadTarget>& targets, std::size_t offset,
+                         std::size_t ahead);
+
     /** `modes` holds real and imaginary parts in turn, and is padded. */
     void (*scaleModes)(const ModeRow& row, float* modes);
     /** Add the mesh's potential at a row of points. */

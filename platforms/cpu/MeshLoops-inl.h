@@ -1,9 +1,6 @@
-// Spreading, the influence function and interpolation. Loops.cpp includes this once for each instruction set.
+// Splines, the influence function and interpolation. Loops.cpp includes this once for each instruction set.
 
 using Integers = hn::RebindToSigned<Floats>;
-
-/** How many sources ahead spreading asks for their nodes. */
-constexpr int PrefetchDistance = 6;
 
 /** The nodes along x that a loop covers: the order, rounded up to whole vectors. The extra ones weigh nothing. */
 constexpr int widthOf(int order) {
@@ -11,19 +8,19 @@ constexpr int widthOf(int order) {
 }
 
 /** The spline weights of all nodes for one point. */
-template <class Real, int Order>
+template <int Order>
 class Spline {
 public:
     static constexpr int Width = widthOf(Order);
-    using Tag = hn::CappedTag<Real, Width>;
-    struct alignas(64) Weights : std::array<Real, Width> {};
+    using Tag = hn::CappedTag<float, Width>;
+    struct alignas(Width * sizeof(float)) Weights : std::array<float, Width> {};
 
     explicit Spline(const MeshLayout& layout) {
         for (int power = 0; power < Order; power++)
             std::copy_n(layout.spline[power].begin(), Width, coefficients[power].begin());
     }
 
-    [[gnu::always_inline]] void weigh(Real fraction, Weights& weights) const {
+    [[gnu::always_inline]] void weigh(float fraction, Weights& weights) const {
         const Tag d;
         for (std::size_t i = 0; i < Width; i += hn::Lanes(d)) {
             auto sum = hn::Load(d, &coefficients[Order - 1][i]);
@@ -37,7 +34,7 @@ public:
     [[gnu::always_inline]] int locate(int size, double periods, Weights& weights) const {
         const double coordinate = (periods - std::floor(periods)) * size;
         const int node = static_cast<int>(coordinate);
-        weigh(static_cast<Real>(coordinate - node), weights);
+        weigh(static_cast<float>(coordinate - node), weights);
         return node < size ? node : 0;
     }
 
@@ -60,51 +57,6 @@ template <int Order>
     for (int i = 0; i < Order; i++)
         offsets[i] = stride * (first + i < size ? first + i : first + i - size);
     return offsets;
-}
-
-inline void spread(const MeshLayout& layout, const MeshSource* sources, std::size_t count, double factor, int plane,
-                   int first, int end, double* density) {
-    withOrder(layout.order, [&](auto order) {
-        constexpr int Order = decltype(order)::value;
-        using Weigher = Spline<double, Order>;
-        const Weigher spline(layout);
-        const typename Weigher::Tag d;
-        const int firstZ = std::max(0, first - plane);
-        const int endZ = std::min(Order, end - plane);
-        const std::size_t planeLength = layout.planeLength();
-        for (const MeshSource* source = sources; source != sources + count; source++) {
-            // Earlier sources have brought the other planes into the cache.
-            if (sources + count - source > PrefetchDistance) {
-                const Index3& node = source[PrefetchDistance].node;
-                const double* nodes = density + (plane + endZ - 1) * planeLength + node[0];
-                for (const std::size_t row : wrappedOffsets<Order>(node[1], layout.size[1], layout.rowLength)) {
-                    hwy::Prefetch(nodes + row);
-                    hwy::Prefetch(nodes + row + Weigher::Width - 1);
-                }
-            }
-            std::array<typename Weigher::Weights, 3> weights;
-            for (int axis = 0; axis < 3; axis++)
-                spline.weigh(source->fraction[axis], weights[axis]);
-            const auto rows = wrappedOffsets<Order>(source->node[1], layout.size[1], layout.rowLength);
-            for (std::size_t x = 0; x < Order; x += hn::Lanes(d)) {
-                const auto alongX = hn::Mul(hn::Load(d, &weights[0][x]), hn::Set(d, factor * source->charge));
-                for (int z = firstZ; z < endZ; z++) {
-                    const auto inPlane = hn::Mul(alongX, hn::Set(d, weights[2][z]));
-                    double* nodes = density + (plane + z) * planeLength + source->node[0] + x;
-                    for (int y = 0; y < Order; y++)
-                        hn::StoreU(hn::MulAdd(inPlane, hn::Set(d, weights[1][y]), hn::LoadU(d, nodes + rows[y])), d,
-                                   nodes + rows[y]);
-                }
-            }
-        }
-    });
-}
-
-inline void drain(double* from, float* to, std::size_t count) {
-    for (std::size_t i = 0; i < count; i++) {
-        to[i] = static_cast<float>(from[i]);
-        from[i] = 0;
-    }
 }
 
 inline void scaleModes(const ModeRow& row, float* modes) {
@@ -172,44 +124,50 @@ inline void locateRow(int size, double first, double step, int count, std::int32
 inline void interpolateRow(const MeshLayout& layout, const float* mesh, const PointRow& row) {
     withOrder(layout.order, [&](auto order) {
         constexpr int Order = decltype(order)::value;
-        using Weigher = Spline<float, Order>;
+        using Weigher = Spline<Order>;
         const Weigher spline(layout);
         const typename Weigher::Tag d;
         const Floats points;
-        // Locating all points first keeps that long chain of operations out of the loop that sums.
+        const int count = row.count;
+        // What comes before and after the sums over z and y is done for a vector of points at a time.
         alignas(64) std::array<std::array<std::int32_t, PointRow::MaxCount>, 3> nodes;
-        alignas(64) std::array<std::array<float, PointRow::MaxCount>, 3> fractions{};
-        alignas(64) std::array<std::array<std::array<float, PointRow::MaxCount>, Order>, 2> weights;  // y, z
-        for (int axis = 0; axis < 3; axis++)
-            locateRow(layout.size[axis], row.first[axis], row.step[axis], row.count, nodes[axis].data(),
-                      fractions[axis].data());
-        for (int axis = 1; axis < 3; axis++)
-            for (int i = 0; i < row.count; i += static_cast<int>(hn::Lanes(points)))
+        alignas(64) std::array<float, PointRow::MaxCount> fractions{};
+        alignas(64) std::array<std::array<std::array<float, PointRow::MaxCount>, Order>, 3> weights;
+        for (int axis = 0; axis < 3; axis++) {
+            locateRow(layout.size[axis], row.first[axis], row.step[axis], count, nodes[axis].data(), fractions.data());
+            for (int i = 0; i < count; i += static_cast<int>(hn::Lanes(points)))
                 for (int k = 0; k < Order; k++)
-                    hn::Store(spline.weightOf(k, hn::Load(points, &fractions[axis][i])), points,
-                              &weights[axis - 1][k][i]);
+                    hn::Store(spline.weightOf(k, hn::Load(points, &fractions[i])), points, &weights[axis][k][i]);
+        }
+
+        const Index3 size = layout.size;
         const std::size_t planeLength = layout.planeLength();
+        const std::size_t rowLength = layout.rowLength;
         const auto evenPlanes = wrappedOffsets<Order>(0, Order, planeLength);
-        const auto evenRows = wrappedOffsets<Order>(0, Order, layout.rowLength);
-        for (int i = 0; i < row.count; i++) {
-            const int y = nodes[1][i];
-            const int z = nodes[2][i];
-            typename Weigher::Weights weightsX;
-            spline.weigh(fractions[0][i], weightsX);
-            auto sum = hn::Zero(d);
-            const auto add = [&](const float* first, const auto& planes,
+        const auto evenRows = wrappedOffsets<Order>(0, Order, rowLength);
+        std::array<typename Weigher::Weights, PointRow::MaxCount> alongX;
+        for (int i = 0; i < count; i++) {
+            const auto sum = [&](const float* first, const auto& planes,
                                  const auto& rows) __attribute__((always_inline)) {
                 for (std::size_t x = 0; x < Order; x += hn::Lanes(d))
-                    sum = hn::MulAdd(
-                        sumRows<PointRow::MaxCount>(d, first + x, planes, rows, &weights[1][0][i], &weights[0][0][i]),
-                        hn::Load(d, &weightsX[x]), sum);
+                    hn::Store(
+                        sumRows<PointRow::MaxCount>(d, first + x, planes, rows, &weights[2][0][i], &weights[1][0][i]),
+                        d, &alongX[i][x]);
             };
-            if (y + Order <= layout.size[1] && z + Order <= layout.size[2])
-                add(mesh + z * planeLength + y * layout.rowLength + nodes[0][i], evenPlanes, evenRows);
+            const int y = nodes[1][i];
+            const int z = nodes[2][i];
+            if (y + Order <= size[1] && z + Order <= size[2])
+                sum(mesh + z * planeLength + y * rowLength + nodes[0][i], evenPlanes, evenRows);
             else
-                add(mesh + nodes[0][i], wrappedOffsets<Order>(z, layout.size[2], planeLength),
-                    wrappedOffsets<Order>(y, layout.size[1], layout.rowLength));
-            row.target[i] += hn::ReduceSum(d, sum);
+                sum(mesh + nodes[0][i], wrappedOffsets<Order>(z, size[2], planeLength),
+                    wrappedOffsets<Order>(y, size[1], rowLength));
+        }
+
+        for (int i = 0; i < count; i++) {
+            float value = 0;
+            for (int k = 0; k < Order; k++)
+                value += weights[0][k][i] * alongX[i][k];
+            row.target[i] += value;
         }
     });
 }
@@ -218,7 +176,7 @@ inline void interpolateSheet(const MeshLayout& layout, const float* mesh, const 
                              double shift, std::size_t stride, float* scratch) {
     withOrder(layout.order, [&](auto order) {
         constexpr int Order = decltype(order)::value;
-        using Weigher = Spline<float, Order>;
+        using Weigher = Spline<Order>;
         const Weigher spline(layout);
         const Floats d;
         const Integers integers;

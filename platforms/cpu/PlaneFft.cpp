@@ -26,8 +26,8 @@ PlaneFft::PlaneFft(const MeshLayout& layout, int numThreads)
     : layout(layout),
       modeRowLength(((layout.rowLength / MaxLanes + 1) | 1) * MaxLanes),
       bufferLength(modeRowLength * std::max(layout.size[1], layout.size[2])),
-      mesh(largeArray<Aligned>(layout.planeLength() * layout.size[2] / MaxLanes)),
-      scratch(2 * bufferLength * numThreads / MaxLanes) {
+      mesh(layout.length()),
+      scratch(2 * bufferLength * numThreads) {
     const Index3& size = layout.size;
     // Strides are in the array's own elements.
     const auto realRow = static_cast<std::ptrdiff_t>(layout.rowLength);

@@ -2,8 +2,8 @@
 
 #include <functional>
 #include <memory>
-#include <vector>
 
+#include "AlignedArray.h"
 #include "Loops.h"
 #include "Workers.h"
 
@@ -19,7 +19,7 @@ class PlaneFft {
 public:
     /** What a convolution does between the transforms. Calls come from any thread. */
     struct Steps {
-        /** Fill plane z. */
+        /** Complete plane z. */
         std::function<void(int z, float* plane)> load;
         /** Change the modes with these indices along y and z, and x from 0 to half the size. They are padded. */
         std::function<void(int y, int z, float* modes)> scale;
@@ -31,31 +31,26 @@ public:
 
     void convolve(Workers& workers, const Steps& steps);
 
-    const float* values() const { return mesh.data()->lanes.data(); }
-    std::size_t memory() const { return sizeof(Aligned) * (mesh.size() + scratch.size()); }
+    float* values() { return mesh.data(); }
+    std::size_t memory() const { return mesh.memory() + scratch.memory(); }
 
 private:
-    /** FFTW reuses a plan only for arrays that are aligned alike. */
-    struct alignas(64) Aligned {
-        std::array<float, MaxLanes> lanes;
-    };
     struct DestroyPlan {
         void operator()(fftwf_plan_s* plan) const;
     };
     using Plan = std::unique_ptr<fftwf_plan_s, DestroyPlan>;
 
-    float* plane(std::size_t z) { return reinterpret_cast<float*>(mesh.data()) + z * layout.planeLength(); }
+    float* plane(std::size_t z) { return mesh.data() + z * layout.planeLength(); }
     /** A thread has two. Columns are transformed between them, since the mesh's own strides can defeat the cache. */
-    float* buffer(int thread, int which) {
-        return reinterpret_cast<float*>(scratch.data()) + (2 * thread + which) * bufferLength;
-    }
+    float* buffer(int thread, int which) { return scratch.data() + (2 * thread + which) * bufferLength; }
 
     MeshLayout layout;
     /** In floats: a row of modes in a buffer, which is an odd number of cache lines, and a buffer. */
     std::size_t modeRowLength;
     std::size_t bufferLength;
-    std::vector<Aligned> mesh;
-    std::vector<Aligned> scratch;
+    /** FFTW reuses a plan only for arrays that are aligned alike. */
+    AlignedArray<float> mesh;
+    AlignedArray<float> scratch;
     Plan forwardX, forwardY, forwardZ, backwardZ, backwardY, backwardX;
 };
 

@@ -36,13 +36,18 @@ public:
         pool->waitForThreads();
     }
 
-    /** Cut `numPlanes` planes into slabs, and call task(first, end) for each. */
+    /** Cut `numPlanes` planes into slabs, and call task(first, end, thread) for each. */
+    template <class Task>
+    void forEachSlabWithThread(int numPlanes, const Task& task) {
+        const std::size_t numSlabs = size() == 1 ? 1 : std::min(2 * size(), numPlanes);
+        const auto firstOf = [&](std::size_t slab) { return static_cast<int>(numPlanes * slab / numSlabs); };
+        forEach(numSlabs, [&](std::size_t slab, int thread) { task(firstOf(slab), firstOf(slab + 1), thread); });
+    }
+
+    /** The same for task(first, end). */
     template <class Task>
     void forEachSlab(int numPlanes, const Task& task) {
-        const std::size_t numSlabs = size() == 1 ? 1 : std::min(2 * size(), numPlanes);
-        forEach(numSlabs, [&](std::size_t slab, int /*thread*/) {
-            task(static_cast<int>(numPlanes * slab / numSlabs), static_cast<int>(numPlanes * (slab + 1) / numSlabs));
-        });
+        forEachSlabWithThread(numPlanes, [&](int first, int end, int /*thread*/) { task(first, end); });
     }
 
 private:

@@ -69,6 +69,20 @@ TEST_F(CpuLoops, LoseNoSampleOfAFullOrAPartBatch) {
     EXPECT_TRUE(simulation.allMatchOracle());
 }
 
+TEST_F(CpuLoops, GiveOneSampleAsTheMeanOfManyLikeIt) {
+    // So few sources would fill a batch only after thousands of samples. Equal terms all round the same way.
+    const Frame frame = randomFrame(triclinicBox(3.1), 1, 2);
+    Simulation simulation(cpu, frame);
+    Force& force = simulation.addMesh(Force::FullRange, 0.1);
+    force.setGrid(Vec3(0.1, 0.2, 0.3), Vec3(0.5, 0.6, 0.7), 5, 3, 4);
+    simulation.sample(frame);
+    const std::vector<double> one = force.getMap(simulation.context()).values;
+    for (int i = 0; i < 20000; i++) {
+        force.addSample(simulation.context());
+    }
+    EXPECT_LE(relativeL2(force.getMap(simulation.context()).values, one), 2e-6);
+}
+
 TEST_F(CpuLoops, KeepTheirAccuracyAtExtremeLengths) {
     ASSERT_EQ(whyAbsent({"Reference", ""}), "");
     // Every charge is just off a point, where a float would lose most of the distance.

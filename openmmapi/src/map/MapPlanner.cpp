@@ -158,10 +158,8 @@ std::vector<SumPlan> MapPlanner::makeSums(const Occasion& occasion, std::vector<
     std::vector<SumPlan> sums;
     for (MeshPlan& mesh : sum.hasMoments ? std::vector{planMultipoleMesh(request)} : planMeshes(request))
         sums.emplace_back(sum).mesh = std::move(mesh);
-    // Where a plan had to be tightened, the splines' errors are out of proportion to the values.
-    if (const auto& mesh = sums[0].mesh;
-        mesh && sums[0].hasCellMesh() && occasion.layout.isCell && !sum.rotates && !sum.hasMoments)
-        sums[0].sharing = {tolerance, share < 1 ? mesh->order : std::max(4, mesh->order - 2)};
+    if (sums[0].mesh && sums[0].hasCellMesh() && occasion.layout.isCell && !sum.rotates && !sum.hasMoments)
+        sums[0].sharingTolerance = tolerance;
     return sums;
 }
 

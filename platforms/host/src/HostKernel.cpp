@@ -100,7 +100,7 @@ double HostKernel::boxSlack() const {
     awaitSample();
     double slack = 1;
     for (const auto& accumulator : accumulators)
-        if (accumulator->plan.sharing)
+        if (accumulator->plan.sharingTolerance)
             slack = std::min(slack, accumulator->boxSlack());
     return slack < 1 ? slack : 0;
 }

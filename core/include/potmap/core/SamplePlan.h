@@ -10,13 +10,6 @@
 
 namespace PotMap {
 
-/** How a kernel may let samples in slightly different boxes share a convolution. */
-struct BoxSharing {
-    double tolerance = 0;
-    /** Of the splines that carry the corrections. These are small, so it may be below the mesh's. */
-    int momentOrder = 4;
-};
-
 /** The relative change along x, y and z that turns one box into another. Infinite if the box is also sheared. */
 Vector3 findStretch(const Box& from, const Box& to);
 /** Whether the boxes differ by no more than this stretch. */
@@ -41,8 +34,11 @@ struct SumPlan {
     /** Without either, the sum is direct. */
     std::optional<MeshPlan> mesh;
     std::optional<LinePlan> line;
-    /** Only for a cell mesh on which the grid's points keep their places as the box stretches. */
-    std::optional<BoxSharing> sharing;
+    /**
+     * Within which a kernel may let samples in slightly different boxes share a convolution. Only for a cell mesh on
+     * which the grid's points keep their places as the box stretches.
+     */
+    std::optional<double> sharingTolerance;
 
     /** The geometry when the plan was made. The number of grid points never changes. */
     SampleGeometry geometry;
