@@ -78,10 +78,13 @@ RunLog Collector::readLog() const {
 }
 
 void Collector::loadPositions(const double* coordinates) {
-    loaded.resize(context.getSystem().getNumParticles());
-    for (std::size_t i = 0; i < loaded.size(); i++)
-        loaded[i] = {coordinates[3 * i], coordinates[3 * i + 1], coordinates[3 * i + 2]};
-    context.setPositions(loaded);
+    std::vector<OpenMM::Vec3>* const own = hostPositions(context);
+    std::vector<OpenMM::Vec3>& target = own != nullptr ? *own : loaded;
+    target.resize(context.getSystem().getNumParticles());
+    for (std::size_t i = 0; i < target.size(); i++)
+        target[i] = {coordinates[3 * i], coordinates[3 * i + 1], coordinates[3 * i + 2]};
+    if (own == nullptr)
+        context.setPositions(loaded);
 }
 
 Box Collector::currentBox() const {

@@ -5,6 +5,7 @@
 #include "openmm/System.h"
 #include "openmm/VirtualSite.h"
 #include "openmm/internal/ForceImpl.h"
+#include "openmm/reference/ReferencePlatform.h"
 
 namespace PotMap {
 
@@ -13,12 +14,24 @@ bool runsOnHost(OpenMM::ContextImpl& context) {
     return platform == "Reference" || platform == "CPU";
 }
 
+std::vector<OpenMM::Vec3>* hostPositions(OpenMM::ContextImpl& context) {
+    using Data = OpenMM::ReferencePlatform::PlatformData;
+    return runsOnHost(context) ? static_cast<Data*>(context.getPlatformData())->positions : nullptr;
+}
+
 bool readPositions(OpenMM::ContextImpl& context, std::vector<Vector3>& positions) {
-    std::vector<OpenMM::Vec3> vectors;
-    context.getPositions(vectors);
+    const std::vector<OpenMM::Vec3>* own = hostPositions(context);
+    std::vector<OpenMM::Vec3> fetched;
+    if (own == nullptr)
+        context.getPositions(fetched);
+    const std::vector<OpenMM::Vec3>& vectors = own != nullptr ? *own : fetched;
     positions.resize(vectors.size());
-    std::transform(vectors.begin(), vectors.end(), positions.begin(), toVector3);
-    return std::all_of(positions.begin(), positions.end(), isFinite);
+    bool areFinite = true;
+    for (std::size_t i = 0; i < vectors.size(); i++) {
+        positions[i] = toVector3(vectors[i]);
+        areFinite &= isFinite(positions[i]);
+    }
+    return areFinite;
 }
 
 Box readBox(OpenMM::ContextImpl& context) {

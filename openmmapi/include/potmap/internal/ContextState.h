@@ -25,6 +25,9 @@ inline std::optional<OpenMM::Vec3> optionalVec3(const std::optional<Vector3>& va
 /** Whether the simulation itself is computed on the host. */
 bool runsOnHost(OpenMM::ContextImpl& context);
 
+/** The platform's own array of positions, which spares a copy. Null unless the simulation runs on the host. */
+std::vector<OpenMM::Vec3>* hostPositions(OpenMM::ContextImpl& context);
+
 /** Copy the unwrapped positions to the host, and return whether all are finite. */
 bool readPositions(OpenMM::ContextImpl& context, std::vector<Vector3>& positions);
 
