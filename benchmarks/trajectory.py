@@ -1,7 +1,8 @@
 """The rate at which `potmap map` takes a constant-pressure XTC file, beside that of one thread that only decodes it.
 
-Rates are frames a second of wall time, without the start-up. The frames are one structure, shaken and rescaled.
-The limits follow each rate: reading alone, and the two steps of the one thread that feeds the Context.
+The decoder is MDAnalysis's. The frames are one structure, shaken and rescaled. Figures are medians, without the
+start-up. Rates are frames a second of wall time. The limits follow each rate: reading alone, and the two steps of the
+one thread that feeds the Context.
 """
 
 import argparse
@@ -40,18 +41,22 @@ def write_xtc(path: Path, molecules: systems.Molecules, count: int, turns: bool)
         file.writelines([frames] * (-(-count // _DISTINCT_FRAMES) - 1))
 
 
-def decoding_rate(path: Path) -> float:
+def time_frames(work: Callable[[], object], count: int) -> tuple[float, float]:
+    """The wall time and the CPU time, in seconds a frame."""
+    wall, cpu = time.perf_counter(), time.process_time()
+    work()
+    return (time.perf_counter() - wall) / count, (time.process_time() - cpu) / count
+
+
+def time_decoding(path: Path) -> tuple[float, float]:
     with XTCFile(str(path)) as file:
-        started = time.perf_counter()
-        return sum(1 for _ in file) / (time.perf_counter() - started)
+        return time_frames(lambda: sum(1 for _ in file), len(file))
 
 
-def mapping_rate(job: MapJob) -> float:
+def time_mapping(job: MapJob) -> tuple[float, float]:
     """Once the mesh is planned for a changing box, and the kernels are compiled. Reading the map counts."""
     job.run(lambda: job.num_done == _FIRST_FRAMES)
-    started = time.perf_counter()
-    job.run()
-    return (job.num_done - _FIRST_FRAMES) / (time.perf_counter() - started)
+    return time_frames(job.run, len(job.all_frames) - _FIRST_FRAMES)
 
 
 def milliseconds(step: Callable[[], object], count: int) -> float:
@@ -74,6 +79,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--system", choices=systems.FILES, default="ApoA1")
     parser.add_argument("--frames", type=int, default=2000)
+    parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--platform")
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 4, len(os.sched_getaffinity(0))])
     parser.add_argument("--align", action="store_true", help="turn the protein at random, and fit its alpha carbons")
@@ -83,8 +89,6 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "run.xtc")
         write_xtc(path, molecules, _FIRST_FRAMES + arguments.frames, arguments.align)
-        alone = decoding_rate(path)
-        print(f"{molecules.name}, decoding on one thread: {alone:.0f} frames/s", flush=True)
         for threads in arguments.threads:
             options = MapOptions(
                 system=molecules.system,
@@ -92,14 +96,20 @@ def main() -> None:
                 smearing=0.1,
                 spacing=0.1,
                 align=molecules.alpha_carbons if arguments.align else None,
+                allow_overlap=arguments.align,  # The turned protein lies across its water.
                 platform=arguments.platform,
                 threads=threads,
             )
-            job = MapJob.open(molecules.positions, [path], options)
-            rate = mapping_rate(job)
+            decoding, mapping = np.empty((2, arguments.repeats, 2))
+            for repeat in range(arguments.repeats):
+                job = MapJob.open(molecules.positions, [path], options)
+                decoding[repeat], mapping[repeat] = time_decoding(path), time_mapping(job)
+            alone, rate = 1 / np.median(decoding[:, 0]), 1 / np.median(mapping[:, 0])
+            costs = mapping[:, 1] / decoding[:, 1]
             print(
-                f"{threads} threads, {job.sampler.describe()}: {rate:.0f} frames/s, {rate / alone:.2f} times decoding; "
-                f"{describe_limits(job, threads, alone)}",
+                f"{molecules.name}, {threads} threads, {job.sampler.describe()}: {rate:.0f} frames/s, "
+                f"{rate / alone:.2f} times decoding; {describe_limits(job, threads, alone)}\n"
+                f"    CPU time over decoding's: {np.median(costs):.1f} ({costs.min():.1f} to {costs.max():.1f})",
                 flush=True,
             )
 
