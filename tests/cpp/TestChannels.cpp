@@ -195,7 +195,7 @@ TEST(ChannelSetters, RefuseBadValuesAndKeepTheOldOnes) {
     EXPECT_TRUE(refuses([&] { force.addGroup("ions", {}); }, "empty"));
     EXPECT_TRUE(refuses([&] { force.addGroup("ions", {2, -3}); }, "-3"));
     EXPECT_TRUE(refuses([&] { force.addGroup("ions", {2, 2}); }, "ions"));
-    EXPECT_TRUE(refuses([&] { force.addGroup("ions", {2}, 8); }, "quantities"));
+    EXPECT_TRUE(refuses([&] { force.addGroup("ions", {2}, 16); }, "quantities"));
     EXPECT_TRUE(refuses([&] { force.getGroupParameters(1); }, "range"));
     EXPECT_TRUE(refuses([&] { force.setPlaneAverage(3); }, "axis"));
     EXPECT_TRUE(refuses([&] { force.setScreening(0); }, "dielectric"));

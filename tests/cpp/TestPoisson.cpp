@@ -89,6 +89,7 @@ TEST_P(Poisson, AnIonHasTheDebyeHuckelPotentialOutToTheEdgeOfAnUnevenGrid) {
 }
 
 TEST_P(Poisson, AgreesWithReference) {
+    ASSERT_EQ(whyAbsent(OnReference), "");  // This loads its library.
     for (const bool linear : {true, false}) {
         EXPECT_LT(relativeL2(solveAlone(GetParam(), molecule(1), linear), solveAlone(OnReference, molecule(1), linear)),
                   2e-4);

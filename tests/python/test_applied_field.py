@@ -130,7 +130,7 @@ def probed(count, is_periodic, series=FieldProbes.GroupSeries):
 
 
 @pytest.mark.parametrize(
-    ("count", "algorithm"), [(12, None), pytest.param(12, "pairs", marks=pytest.mark.always), (600, "mesh")]
+    ("count", "algorithm"), [(12, None), pytest.param(12, "pairs", marks=pytest.mark.always), (1800, "mesh")]
 )
 def test_probes_read_the_force_over_the_charge(platform, count, algorithm):
     system, probes, positions, charges = probed(count, algorithm is not None)

@@ -62,7 +62,9 @@ THERMOSTATS = {
 
 @pytest.mark.parametrize("name", THERMOSTATS)
 def test_the_temperature_of_each_thermostat(platform, name):
-    system, _ = fixed_charges(1, 0, 0)
+    system, nonbonded = fixed_charges(1, 0, 0)
+    if name == "DPD":  # A device wants a cutoff everywhere, if anything has one.
+        nonbonded.setNonbondedMethod(nonbonded.CutoffNonPeriodic)
     for index in range(3):
         system.setParticleMass(index, 10)
     if name.startswith("Drude"):

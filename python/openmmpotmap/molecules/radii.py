@@ -1,7 +1,6 @@
 """Whether atoms' radii can give a molecule its dielectric boundary."""
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from openmmpotmap._types import Array
 from openmmpotmap.messages import refusal
@@ -16,6 +15,8 @@ def check_radii(molecule: Atoms, positions: Array) -> None:
     """Refuse beads that have only the radii of the elements that their names suggest."""
     if len(molecule) < _FEWEST_BEADS or not molecule.has_guessed_radii:
         return
+    from scipy.spatial import KDTree
+
     distance = float(np.median(KDTree(positions).query(positions, 2)[0][:, 1]))
     if _LONGEST_BOND < distance < _LONGEST_BEAD_BOND:
         raise refusal(
