@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 from deposits import at, changed, charges_by_number, moved, prepared, records, villin, without
 from openmmpotmap import map_trajectory, prepare, probe_trajectory
+from openmmpotmap.molecules.atoms import Atoms
+from openmmpotmap.molecules.composition import describe
 
 pytestmark = pytest.mark.usefixtures("in_scratch")
 
@@ -156,8 +158,9 @@ def test_models_in_one_place_are_frames():
     both, one, two = (probe_trajectory(file, **probe) for file in files)
     assert both.num_samples == 2
     np.testing.assert_allclose(both.mean.potential, (one.mean.potential + two.mean.potential) / 2)
-    with pytest.raises(ValueError, match="model 2 lacks LYS 29"):
-        probe_trajectory(d.write(d.models(villin(), without(villin(), 29))), **probe)
+    shorter = d.models(villin(), without(villin(), 29), second)
+    assert "1 left out for lack of residues" in prepared(shorter).notes[0]
+    np.testing.assert_array_equal(probe_trajectory("a.pdb", **probe).mean.potential, both.mean.potential)
 
 
 def test_a_map_holds_the_prepared_charges(potmap):
@@ -176,6 +179,11 @@ def test_a_map_holds_the_prepared_charges(potmap):
     potential = PotentialMap.load("a.npz")
     distances = np.linalg.norm(result.positions - potential.origin, axis=1)
     assert potential.values[0, 0, 0] == pytest.approx(138.935 * (result.charges / distances).sum(), abs=0.5)
+
+
+def test_a_nucleotide_on_its_own_is_a_ligand():
+    atoms = Atoms.from_topology(prepared(complex_()).topology)
+    assert describe(atoms, atoms.is_heavy).startswith("12 amino acids, 1 CA, 1 ATP")
 
 
 def test_the_field_on_a_ligands_bond_is_named_as_in_the_file(potmap):

@@ -82,7 +82,7 @@ def molecular_surface(positions: Array, radii: Array) -> Mesh:
     is_inside = regions != regions[0, 0, 0]
 
     # Distances run to the centre of the nearest outer voxel, which lies about a third of a step beyond the surface.
-    depth = ndimage.gaussian_filter(ndimage.distance_transform_edt(is_inside).astype(np.float32), 1.0)
+    depth = ndimage.gaussian_filter(_depths(is_inside), 1.0)
     level = min(PROBE_RADIUS / step + 1 / 3, float(depth.max()) / 2)
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # NumPy's, about scikit-image's code.
         steps, triangles, normals, _ = marching_cubes(depth, level)  # type: ignore[no-untyped-call]
@@ -102,6 +102,15 @@ def principal_frame(positions: Array) -> Array:
     centered = positions - positions.mean(axis=0)
     axes = np.linalg.eigh(centered.T @ centered)[1].T[::-1]
     return np.array([axes[0], axes[1], np.cross(axes[0], axes[1])])
+
+
+def _depths(is_inside: npt.NDArray[np.bool_]) -> npt.NDArray[np.float32]:
+    """From each voxel to the nearest outer one. SciPy's own distances take several times the memory."""
+    nearest = ndimage.distance_transform_edt(is_inside, return_distances=False, return_indices=True)
+    for axis in range(3):
+        nearest[axis] -= np.indices(is_inside.shape, np.int32, sparse=True)[axis]
+    depths: npt.NDArray[np.float32] = np.sqrt(np.einsum("a...,a...->...", nearest, nearest), dtype=np.float32)
+    return depths
 
 
 def _own_axes(positions: Array) -> Array:

@@ -10,7 +10,7 @@ from openmmpotmap.molecules.atoms import Atoms, Residue
 from openmmpotmap.molecules.composition import polymer_residues
 from openmmpotmap.units import ANGSTROMS_PER_NM
 
-_NUMBERS = "{:7.3f} {:7.3f} {:7.3f} {:8.5f} {:6.4f}"
+_NUMBERS = "{:7.3f} {:7.3f} {:7.3f} {:z8.5f} {:6.4f}"
 
 
 def write_pqr(path: PathLike, atoms: Atoms, positions: Array, charges: Array) -> None:

@@ -138,7 +138,7 @@ class _Conformations(FrameFile):
 
     def __init__(self, path: str, preparation: Preparation) -> None:
         self.path, self._build = path, functools.lru_cache(maxsize=4)(preparation.conformation)
-        self.num_atoms, self.num_frames = len(preparation.layout.atoms), preparation.deposit.num_models
+        self.num_atoms, self.num_frames = len(preparation.layout.atoms), len(preparation.models)
 
     def read(self, indices: range) -> Iterator[Frame]:
         for index in indices:

@@ -78,7 +78,11 @@ def polymer_residues(atoms: Atoms) -> Mask:
     def has(*names: str) -> Mask:
         return atoms.count_by_residue(np.isin(atoms.names, names)) > 0
 
-    has_backbone = (has("N") & has("CA") & has("C")) | (has("C1'", "C1*") & has("C4'", "C4*")) | has("BB", "BB1")
+    # Cofactors such as ATP and FMN have a nucleotide's names too, but no bond to another residue.
+    ends = atoms.residue_indices[atoms.bonds]
+    is_linked = np.isin(np.arange(len(atoms.residues)), ends[ends[:, 0] != ends[:, 1]]) | (len(ends) == 0)
+    is_nucleotide = has("C1'", "C1*") & has("C4'", "C4*") & is_linked
+    has_backbone = (has("N") & has("CA") & has("C")) | is_nucleotide | has("BB", "BB1")
     # A lipid's head can be an amino acid, as the lysine of DPPGK is.
     is_lipid = _is_phospholipid(atoms) | (_named(atoms, _LIPID_NAMES) & (np.char.str_len(atoms.residue_names) > 3))
     found: Mask = has_backbone & ~is_lipid

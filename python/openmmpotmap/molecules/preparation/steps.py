@@ -5,7 +5,6 @@ from collections.abc import Mapping
 import numpy as np
 
 from openmmpotmap._types import Array
-from openmmpotmap.messages import refusal
 from openmmpotmap.molecules.preparation import account, models, sorting
 from openmmpotmap.molecules.preparation.account import Account, plural
 from openmmpotmap.molecules.preparation.deposit import Deposit
@@ -31,17 +30,21 @@ class Preparation:
         layout: The atoms and their charges.
         account: What was done.
         deposit: The file, with an assembly's models as one.
+        models: The indices of those of its models that are conformations of the first.
     """
 
     def __init__(self, deposit: Deposit, requests: Requests) -> None:
         self.account, self._requests = Account(), requests
         self.deposit = models.as_assembly(deposit) or deposit
-        if deposit.num_models > 1:
-            kind = "conformations" if self.deposit is deposit else "the subunits of one assembly"
-            self.account.add(account.MODELS, f"{deposit.num_models:,}, taken as {kind}")
         self._rows = self.deposit.read_model(0)
         self._positions = models.positions_of(self._rows)
         self._groups = self._find_groups()
+        self.models = [0, *filter(self._is_whole, range(1, self.deposit.num_models))]
+        if deposit.num_models > 1:
+            kind = "conformations" if self.deposit is deposit else "the subunits of one assembly"
+            self.account.add(account.MODELS, f"{deposit.num_models:,}, taken as {kind}")
+        if count := self.deposit.num_models - len(self.models):
+            self.account.add(account.MODELS, f"{count:,} left out for lack of residues that the first has")
         self.layout = self._lay_out(None)
         if requests.ph is not None:
             from openmmpotmap.molecules.preparation.pkas import find_protonated
@@ -50,18 +53,21 @@ class Preparation:
         describe(self.layout, self._states, requests.ph, self.account)
 
     def conformation(self, index: int) -> Array:
-        """The positions of all the atoms, in one of the deposit's models."""
+        """The positions of all the atoms, in one of the `models`."""
         stored = self._positions
         if index:
-            stored = models.positions_like(self._rows, self.deposit.read_model(index))
-            for group in self._groups:
-                if np.isnan(stored[list(group.atoms.values())]).all():
-                    raise refusal("model {} lacks {}; name it in {leave_out}, or give {stop}", index + 1, group.label)
-            stored = unwrapped(self._groups, stored, self.deposit.box)
+            stored = unwrapped(self._groups, self._stored_in(self.models[index]), self.deposit.box)
         positions = self.layout.take(stored)
         build_heavy_atoms(self.layout, positions)
         build_hydrogens(self.layout, positions)
         return positions
+
+    def _stored_in(self, model: int) -> Array:
+        return models.positions_like(self._rows, self.deposit.read_model(model))
+
+    def _is_whole(self, model: int) -> bool:
+        is_there = np.isfinite(self._stored_in(model)[:, 0]).tolist()
+        return all(any(is_there[row] for row in group.atoms.values()) for group in self._groups)
 
     def _find_groups(self) -> list[Group]:
         deposit, notes = self.deposit, self.account
