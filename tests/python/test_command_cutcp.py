@@ -115,7 +115,7 @@ def imported_by(*arguments, folder=None):
     process = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8", check=True)
     modules = set(re.findall(r"(?m)\| +(\w+)", process.stderr))
     assert "argparse" in modules
-    return modules & {"numpy", "openmm", "MDAnalysis", "scipy", "tqdm", "matplotlib", "mrcfile", "mpi4py"}
+    return modules & {"numpy", "openmm", "MDAnalysis", "scipy", "tqdm", "matplotlib", "mrcfile", "mpi4py", "gemmi"}
 
 
 def test_help_imports_no_heavy_library():

@@ -5,8 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from gemmi import cif
-
 from openmmpotmap._files import open_text
 from openmmpotmap._libraries import attempt
 from openmmpotmap.molecules.atoms import Residue
@@ -36,6 +34,8 @@ class _Table:
 
 def _parse(path: str, text: str) -> Any:
     """The block that has the atoms."""
+    from gemmi import cif
+
     document = attempt(path, "read it as mmCIF", lambda: cif.read_string(text))
     block = next((block for block in document if block.find_values("_atom_site.Cartn_x")), None)
     if block is None:

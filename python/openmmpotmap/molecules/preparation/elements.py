@@ -1,12 +1,13 @@
 """What the preparation knows of each element. Lengths are in nm."""
 
 import functools
+from typing import Any
 
-import gemmi
 import numpy as np
 
 from openmmpotmap._types import Array
 from openmmpotmap.molecules.elements import element_named
+from openmmpotmap.units import ANGSTROMS_PER_NM
 
 ALKALI_METALS = ("Li", "Na", "K", "Rb", "Cs")
 ALKALINE_EARTHS = ("Be", "Mg", "Ca", "Sr", "Ba", "Ra")
@@ -23,18 +24,24 @@ _HYDROGEN_RADII = {"O": 0.0, "N": 0.06, "S": 0.06}  # By the atom that carries i
 _OTHER_HYDROGEN_RADIUS = 0.1459
 
 
+def _element(symbol: str) -> Any:
+    import gemmi
+
+    return gemmi.Element(symbol)
+
+
 @functools.cache
 def symbol_of(text: str) -> str:
     """As chemists write it, with H for deuterium; empty if it is no element."""
-    element = gemmi.Element(text)
+    element = _element(text)
     if element.name.upper() != text.upper() or element.atomic_number == 0:
         return ""
-    return "H" if element.is_hydrogen else element.name
+    return "H" if element.is_hydrogen else str(element.name)
 
 
 @functools.cache
 def is_metal(element: str) -> bool:
-    return gemmi.Element(element).is_metal
+    return bool(_element(element).is_metal)
 
 
 def binds_tightly(metal: str) -> bool:
@@ -44,11 +51,11 @@ def binds_tightly(metal: str) -> bool:
 
 @functools.cache
 def covalent_radius(element: str) -> float:
-    return gemmi.Element(element).covalent_r / 10
+    return float(_element(element).covalent_r) / ANGSTROMS_PER_NM
 
 
 def mass_of(element: str) -> float:
-    return gemmi.Element(element).weight
+    return float(_element(element).weight)
 
 
 def bond_length(first: str, second: str) -> float:
