@@ -58,7 +58,7 @@ public:
         // Without a mesh, no convolution would end a batch when the grid stretches.
         std::size_t numValues = remainder && !mesh.levels.empty() ? plan.geometry.grid.numPoints() : 0;
         for (const MeshLevel& level : mesh.levels) {
-            meshes.emplace_back(level, mesh.order, loops, workers);
+            meshes.emplace_back(level, mesh.order, loops, workers, mesh.interpolationOrder);
             numValues += level.numNodes();
         }
         batchSources = plan.convolvesEachSample() ? 0 : numValues / ValuesPerSource;
@@ -193,6 +193,7 @@ public:
 
     std::string getBackend() const override { return "CPU"; }
     bool usesDoublePrecision() const override { return false; }
+    bool mixesOrders() const override { return true; }
 
 private:
     std::unique_ptr<HostSum> createSum(const SumPlan& plan, const SumPlan::Layer& layer) override {

@@ -62,11 +62,13 @@ std::vector<float> makeTable(const RadialSpectrum& spectrum) {
 
 }  // namespace
 
-CpuMesh::CpuMesh(const MeshLevel& level, int order, const Loops& loops, Workers& workers)
+CpuMesh::CpuMesh(const MeshLevel& level, int order, const Loops& loops, Workers& workers,
+                 std::optional<int> interpolationOrder)
     : level(level),
       loops(loops),
       workers(workers),
       layout(makeLayout(level.size, order)),
+      readLayout(makeLayout(level.size, interpolationOrder.value_or(order))),
       spreader(level, layout, loops, workers),
       fft(layout, workers.size()),
       settled(largeArray<double>(layout.length())),
@@ -168,12 +170,16 @@ void CpuMesh::solve(const Filter& filter) {
 }
 
 void CpuMesh::interpolate(const Rows& reciprocal, const Grid& grid, double* potential) {
+    // Splines start at a point's own node, so a wider one has its middle further on.
+    const double shift = (layout.order - readLayout.order) / 2.0;
     const auto rowAt = [&](int x, int y, int z) {
         const Vector3 point{x * grid.spacing[0], y * grid.spacing[1], z * grid.spacing[2]};
         PointRow row{std::min(PointRow::MaxCount, grid.size[2] - z), {}, {}, potential + grid.index(x, y, z)};
         multiply(reciprocal.data(), point.data(), row.first.data());
-        for (int k = 0; k < 3; k++)
+        for (int k = 0; k < 3; k++) {
+            row.first[k] += shift / level.size[k];
             row.step[k] = reciprocal[3 * k + 2] * grid.spacing[2];
+        }
         return row;
     };
     // Unless the frame is rotated, a step along the grid's x is one along the mesh's x alone.
@@ -182,12 +188,12 @@ void CpuMesh::interpolate(const Rows& reciprocal, const Grid& grid, double* pote
         const auto y = static_cast<int>(index);
         for (int z = 0; z < grid.size[2]; z += PointRow::MaxCount)
             if (hasSheets)
-                loops.interpolateSheet(layout, fft.values(), rowAt(0, y, z), grid.size[0],
+                loops.interpolateSheet(readLayout, fft.values(), rowAt(0, y, z), grid.size[0],
                                        reciprocal[0] * grid.spacing[0], grid.index(1, 0, 0),
                                        &scratch[thread * PointRow::MaxCount * layout.rowLength]);
             else
                 for (int x = 0; x < grid.size[0]; x++)
-                    loops.interpolateRow(layout, fft.values(), rowAt(x, y, z));
+                    loops.interpolateRow(readLayout, fft.values(), rowAt(x, y, z));
     });
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "Loops.h"
@@ -20,7 +21,8 @@ public:
     /** Changes one row of modes, as PlaneFft::Steps::scale does. */
     using Filter = std::function<void(int y, int z, float* modes)>;
 
-    CpuMesh(const MeshLevel& level, int order, const Loops& loops, Workers& workers);
+    CpuMesh(const MeshLevel& level, int order, const Loops& loops, Workers& workers,
+            std::optional<int> interpolationOrder = std::nullopt);
 
     void bin(const HostSample& sample) { spreader.bin(sample); }
     /** Spread the binned sources, here and on the other targets. */
@@ -51,7 +53,8 @@ private:
     const MeshLevel& level;
     const Loops& loops;
     Workers& workers;
-    MeshLayout layout;
+    /** With the splines of spreading, and the same with those of interpolation. */
+    MeshLayout layout, readLayout;
     Spreader spreader;
     /** Between convolutions, its values are the charge of the latest `numRecent` calls of spread(). */
     PlaneFft fft;

@@ -42,7 +42,7 @@ add_common_tests(Reference "*/Reference")
 add_common_tests(CPU "*/CPU")
 # The best instruction set has just run every case. These reach every vectorised loop on the others.
 foreach(name AVX2 SSE4 SSE2)
-    add_common_tests(CPU_${name} "CpuLoops.*:DirectSum.Smearing/CPU:*.ChargeOnAGridPoint/CPU:MeshSum.Odd*/CPU:Smoke*/CPU:Channels.GroupsInChang*/CPU:Channels.AScreened*/CPU:Probes.*Box*/CPU:Probes.Open*/CPU:Poisson.Agrees*/CPU")
+    add_common_tests(CPU_${name} "CpuLoops.*:DirectSum.Smearing/CPU:*.ChargeOnAGridPoint/CPU:MeshSum.Odd*/CPU:Alignment.ASmallGrid*/CPU:Smoke*/CPU:Channels.GroupsInChang*/CPU:Channels.AScreened*/CPU:Probes.*Box*/CPU:Probes.Open*/CPU:Poisson.Agrees*/CPU")
     set_tests_properties(CPU_${name} PROPERTIES
         ENVIRONMENT POTMAP_CPU_INSTRUCTIONS=${name} SKIP_REGULAR_EXPRESSION "is ${name}, but this processor runs")
 endforeach()

@@ -42,6 +42,11 @@ TEST(Planner, SplitsOnlyACellThatTurns) {
     EXPECT_TRUE(plans[0].levels.at(0).window && !plans[0].hasStrays);
     EXPECT_FALSE(plans[1].levels.at(0).window || plans[1].remainder.radius > 0);
     EXPECT_LT(plans[1].levels[0].numNodes(), planMesh(request).levels.at(0).numNodes());
+    EXPECT_FALSE(plans[1].interpolationOrder);
+    request.mayMixOrders = true;
+    const MeshPlan mixed = planMeshes(request).at(1);
+    EXPECT_LT(mixed.interpolationOrder.value_or(mixed.order), mixed.order);
+    EXPECT_LT(2 * mixed.levels.at(0).numNodes(), plans[1].levels[0].numNodes());
     // A grid far larger than the cell would list each source many times.
     request.layout.first.grid.size = {200, 200, 200};
     request.numSources = 300000;

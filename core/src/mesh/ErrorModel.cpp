@@ -93,13 +93,16 @@ double ErrorModel::structure(double k) const {
     return isSelfScreening ? waterStructure(k) : 1;
 }
 
-const std::vector<double>& ErrorModel::weights(int order, double step) {
-    std::vector<double>& result = weightCache[{order, step}];
+const std::vector<double>& ErrorModel::weights(Orders orders, double step) {
+    std::vector<double>& result = weightCache[{orders.spreading, orders.interpolation, step}];
     if (result.empty())
         for (const double k : waveNumbers) {
             // Spreading aliases uncorrelated charge into the wave; interpolation aliases the wave itself.
-            const double share = tabulatedAliasedShare(order, k * step / (2 * Pi));
-            result.push_back(shellVolume(k) * share * (1 + structure(k) * (1 - share)) / signalPower);
+            const double cycles = k * step / (2 * Pi);
+            const double spread = tabulatedAliasedShare(orders.spreading, cycles);
+            const double read =
+                orders.interpolation == orders.spreading ? spread : tabulatedAliasedShare(orders.interpolation, cycles);
+            result.push_back(shellVolume(k) * (spread + read * structure(k) * (1 - spread)) / signalPower);
         }
     return result;
 }
@@ -116,7 +119,7 @@ const ErrorModel::Basis& ErrorModel::basis(double radius) {
 }
 
 ErrorModel::Split ErrorModel::split(int order, double step, double radius) {
-    const std::vector<double>& weight = weights(order, step);
+    const std::vector<double>& weight = weights({order, order}, step);
     double error2 = 0;
     if (radius == 0) {
         for (std::size_t i = 0; i < weight.size(); i++)
@@ -151,8 +154,8 @@ ErrorModel::Split ErrorModel::split(int order, double step, double radius) {
     return {remainder, std::sqrt(error2)};
 }
 
-double ErrorModel::gaussianError(int order, double step, double sigma) {
-    const std::vector<double>& weight = weights(order, step);
+double ErrorModel::gaussianError(Orders orders, double step, double sigma) {
+    const std::vector<double>& weight = weights(orders, step);
     double error2 = 0;
     for (std::size_t i = 0; i < weight.size() && waveNumbers[i] * sigma < 12; i++)
         error2 += weight[i] * std::pow(transform(PairKernel{0, sigma, kernel.screening}, waveNumbers[i]), 2);

@@ -1,11 +1,18 @@
 #pragma once
 
 #include <map>
+#include <tuple>
 #include <vector>
 
 #include "potmap/core/mesh/MeshPlan.h"
 
 namespace PotMap {
+
+/** The orders of the splines of one mesh. */
+struct Orders {
+    int spreading;
+    int interpolation;
+};
 
 /**
  * Predicts the relative L2 error of a mesh from the power that its splines alias, for the charges of liquid water.
@@ -29,7 +36,7 @@ public:
     Split split(int order, double step, double radius);
 
     /** The error of carrying the potential of Gaussian charges of width `sigma` on a mesh with this step. */
-    double gaussianError(int order, double step, double sigma);
+    double gaussianError(Orders orders, double step, double sigma);
 
     /** The radius beyond which erfc(r/(sqrt(2) sigma))/r can be left out with at most this error. */
     double screeningRadius(double sigma, double error) const;
@@ -39,7 +46,7 @@ private:
     using Basis = std::vector<std::vector<double>>;
 
     /** Per wave number, the factor that turns a squared transform into its share of the squared relative error. */
-    const std::vector<double>& weights(int order, double step);
+    const std::vector<double>& weights(Orders orders, double step);
     const Basis& basis(double radius);
 
     double structure(double k) const;
@@ -49,7 +56,7 @@ private:
     std::vector<double> waveNumbers;
     std::vector<double> spectrum;
     double signalPower = 0;
-    std::map<std::pair<int, double>, std::vector<double>> weightCache;
+    std::map<std::tuple<int, int, double>, std::vector<double>> weightCache;
     std::map<double, Basis> basisCache;
 };
 

@@ -5,12 +5,18 @@
 #include <optional>
 #include <vector>
 
+#include "mesh/ErrorModel.h"
 #include "potmap/core/mesh/MeshPlan.h"
 
 namespace PotMap {
 
-/** Wider splines would make the sources of a split cell's coarse level contend for its few nodes. */
-inline constexpr int CoarseCellOrder = 4;
+/**
+ * Those of a split cell's coarse level. On a GPU, wider splines would make the sources contend for its few nodes. Where
+ * they may be wider they allow fewer nodes, since a liquid's error is mostly that of spreading.
+ */
+inline Orders coarseCellOrders(const MeshRequest& request) {
+    return {request.mayMixOrders ? 6 : 4, 4};
+}
 
 struct MeshCandidate {
     /** A level. Sizes are real numbers, since a candidate can be absurdly large. */
@@ -35,7 +41,10 @@ struct MeshCandidate {
 
     /** Whether a periodic sum is split into a fine window and a coarse cell. */
     bool isSplitCell() const { return coarse && !coarse->window; }
-    int coarseOrder() const { return isSplitCell() ? CoarseCellOrder : order; }
+    Orders orders() const { return {order, order}; }
+    Orders coarseOrders(const MeshRequest& request) const {
+        return isSplitCell() ? coarseCellOrders(request) : orders();
+    }
     double numNodes() const { return (fine ? fine->numNodes() : 0) + (coarse ? coarse->numNodes() : 0); }
 };
 

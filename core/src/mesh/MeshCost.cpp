@@ -35,14 +35,15 @@ constexpr double LeanNodesPerPoint = 4;
 constexpr double LeanNodes = 1e6;
 
 /** The time that one level adds to a sample, if it takes `numSources` and `sharing` samples share a convolution. */
-double levelCost(const MeshRequest& request, const MeshCandidate::Shape& shape, double order, bool isTurned,
+double levelCost(const MeshRequest& request, const MeshCandidate::Shape& shape, Orders orders, bool isTurned,
                  double numSources, double sharing) {
     const auto points = static_cast<double>(request.layout.first.grid.numPoints());
+    const double order = orders.interpolation;
     const double interpolation = order * order * (isTurned ? order * Cost::TurnedTerm : Cost::AlignedTerm);
     const double convolution = Cost::Transforms * shape.numNodes() + points * (Cost::Storing + interpolation);
     // While convolutions are rare, the mesh that is best for one layer is best for each of several.
     const double numMeshes = sharing < SamplesPerRead ? request.numLayers : 1;
-    return numSources * Cost::Spreading * std::pow(order, 3) +
+    return numSources * Cost::Spreading * std::pow(orders.spreading, 3) +
            numMeshes * (Cost::Upkeep * shape.numNodes() + convolution / sharing);
 }
 
@@ -58,17 +59,18 @@ double costOf(const MeshRequest& request, const MeshCandidate& candidate) {
     const double sharing = !usesCell(request) ? SamplesPerRead : request.rotates ? 1 : request.samplesPerBox;
     const double numSources = request.numSources * (candidate.isSplitCell() ? Cost::Split : 1);
     if (candidate.coarse)
-        total += levelCost(request, *candidate.coarse, candidate.coarseOrder(), request.rotates, numSources, sharing);
+        total += levelCost(request, *candidate.coarse, candidate.coarseOrders(request), request.rotates, numSources,
+                           sharing);
     if (const auto& fine = candidate.fine; fine && fine->window && candidate.isSplitCell()) {
         const Vector3 sides = fine->window->region.extent();
         const double space = sides[0] * sides[1] * sides[2];
         const double cell = volume(request.box.value_or(Box()));
         const double numImages = numSources * space / cell;
         total +=
-            numImages * Cost::Listing + levelCost(request, *fine, candidate.order, false, numImages, SamplesPerRead);
+            numImages * Cost::Listing + levelCost(request, *fine, candidate.orders(), false, numImages, SamplesPerRead);
         points = (space + cell) / (grid.spacing[0] * grid.spacing[1] * grid.spacing[2]);
     } else if (fine) {
-        total += levelCost(request, *fine, candidate.order, request.rotates, numSources, sharing);
+        total += levelCost(request, *fine, candidate.orders(), request.rotates, numSources, sharing);
     }
     const double nodes = candidate.numNodes();
     const bool isLean = nodes <= std::max(LeanNodesPerPoint * points, LeanNodes);

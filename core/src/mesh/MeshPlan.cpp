@@ -69,10 +69,11 @@ public:
             withoutMesh.remainder = {request.kernel.cutoff, {0}};
             consider(withoutMesh);
         }
-        const auto coarseCells = splitsCell ? findCoarseOptions(CoarseCellOrder) : std::vector<CoarseOption>();
+        const auto coarseCells =
+            splitsCell ? findCoarseOptions(coarseCellOrders(request)) : std::vector<CoarseOption>();
         for (const int order : {4, 6, 8})
             if (order > 4 || !request.isDifferentiated)
-                search(order, isOpenFullRange() ? findCoarseOptions(order) : coarseCells);
+                search(order, isOpenFullRange() ? findCoarseOptions({order, order}) : coarseCells);
         if (!best)
             throw std::invalid_argument(text("no mesh can meet an error tolerance of ", request.tolerance,
                                              " with these settings; raise it with setErrorTolerance"));
@@ -135,26 +136,26 @@ private:
         MeshCandidate candidate;
         candidate.order = order;
         candidate.coarseSigma = request.kernel.smearing;
-        if (const double step = gaussianStep(order, candidate.coarseSigma, FineShare); step > 0) {
+        if (const double step = gaussianStep(candidate.orders(), candidate.coarseSigma, FineShare); step > 0) {
             candidate.coarse = freeSpaceShape(step, candidate.coarseSigma, 0);
             consider(candidate);
         }
     }
 
-    std::vector<CoarseOption> findCoarseOptions(int order) {
+    std::vector<CoarseOption> findCoarseOptions(Orders orders) {
         std::vector<CoarseOption> options;
         for (const double sigma : CoarseWidths)
-            if (const double step = gaussianStep(order, sigma, CoarseShare);
+            if (const double step = gaussianStep(orders, sigma, CoarseShare);
                 sigma > request.kernel.smearing && step > 0)
                 options.push_back({sigma, step});
         return options;
     }
 
     /** The largest step that carries Gaussian charges within this share of the tolerance; 0 if none does. */
-    double gaussianStep(int order, double sigma, double share) {
+    double gaussianStep(Orders orders, double sigma, double share) {
         double largest = 0;
         for (const double step : steps()) {
-            if (model.gaussianError(order, step, sigma) > share * request.tolerance)
+            if (model.gaussianError(orders, step, sigma) > share * request.tolerance)
                 break;
             largest = step;
         }

@@ -146,15 +146,16 @@ std::vector<SumPlan> MapPlanner::makeSums(const Occasion& occasion, std::vector<
             numSources += sum.countsParticles || sum.hasMoments || occasion.charges.values()[i] != 0 ? 1 : 0;
     GridLayout current = occasion.layout;
     current.first = geometry;
-    const MeshRequest request{sum.kernel,
-                              tolerance,
-                              current,
-                              sum.periodic ? std::optional(geometry.box) : std::nullopt,
-                              sum.rotates,
-                              std::max(1, numSources),
-                              static_cast<int>(sum.layers.size()),
-                              samplesPerBox,
-                              !sum.countsParticles};
+    MeshRequest request{sum.kernel,
+                        tolerance,
+                        current,
+                        sum.periodic ? std::optional(geometry.box) : std::nullopt,
+                        sum.rotates,
+                        std::max(1, numSources),
+                        static_cast<int>(sum.layers.size()),
+                        samplesPerBox,
+                        !sum.countsParticles};
+    request.mayMixOrders = mayMixOrders;
     std::vector<SumPlan> sums;
     for (MeshPlan& mesh : sum.hasMoments ? std::vector{planMultipoleMesh(request)} : planMeshes(request))
         sums.emplace_back(sum).mesh = std::move(mesh);
@@ -257,6 +258,7 @@ std::optional<MapPlanner::Trial> MapPlanner::configure(SampleKernel& kernel, con
         passes = packChannels(*channels, static_cast<int>(occasion.positions.size()), !settings->usesMesh());
         tightness.assign(passes.size(), 1);
     }
+    mayMixOrders = kernel.mixesOrders();
     latestBox = sharedBox = occasion.geometry.box;
     SamplePlan best = makePlan(occasion, tightness);
     if (!hasMesh(best)) {

@@ -64,6 +64,7 @@ private:
     const std::vector<Channel>* channels;
     std::vector<std::vector<int>> passes;
     std::vector<double> tightness;
+    bool mayMixOrders = false;
     /** What the kernel is configured for. */
     std::optional<SamplePlan> plan;
     Box latestBox{};

@@ -42,6 +42,9 @@ public:
      */
     virtual bool addSample(const SampleGeometry& geometry, double weight, bool report, Sums& sums) = 0;
 
+    /** Whether it wants plans that interpolate with a lower order than they spread with. */
+    virtual bool mixesOrders() const { return false; }
+
     /** The stretch of the box within which all cell meshes now share their convolutions. */
     virtual double boxSlack() const { return 0; }
 

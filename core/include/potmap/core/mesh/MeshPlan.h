@@ -69,9 +69,6 @@ struct MeshLevel {
     /** Per axis and Fourier index, the factor that undoes the smoothing of spreading and interpolation. */
     std::array<std::vector<double>, 3> sharpening;
 
-    /** Fill `sharpening` for splines of this order. */
-    void sharpenFor(int order);
-
     std::size_t numNodes() const { return static_cast<std::size_t>(size[0]) * size[1] * size[2]; }
     /** The number of values in the transform of a real array. */
     std::size_t numModes() const { return static_cast<std::size_t>(size[0]) * size[1] * (size[2] / 2 + 1); }
@@ -91,6 +88,8 @@ struct MeshPlan {
     bool hasStrays = false;
     /** For multipoles: what the levels carry, times its share. The remainder is the rest, and has no polynomial. */
     std::optional<PairKernel> carried = std::nullopt;
+    /** If it is below `order`, which is then that of spreading. Only on request. */
+    std::optional<int> interpolationOrder = std::nullopt;
 };
 
 /** The planner takes a map to be read, or a block to end, after this many samples. */
@@ -112,6 +111,8 @@ struct MeshRequest {
     bool isSelfScreening = true;
     /** Whether K and the splines will be differentiated twice, which a polynomial remainder does not stand. */
     bool isDifferentiated = false;
+    /** Whether the kernel can interpolate with another order than it spreads with, and wide splines cost it little. */
+    bool mayMixOrders = false;
 };
 
 /** A plan meets its tolerance until a box vector has grown by this factor. */
