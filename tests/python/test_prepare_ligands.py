@@ -42,6 +42,13 @@ def test_an_oxidation_state_is_given_or_refused():
     assert prepared(compound("OEX"), ligands={"OEX": 6}).net_charge == 6
 
 
+def test_a_cluster_under_other_names_is_known_or_refused_at_once():
+    assert prepared([atom._replace(name=atom.element) for atom in compound("SF4")]).net_charge == 2
+    atoms = [atom._replace(name=atom.element) for atom in compound("ICS")]
+    with pytest.raises(ValueError, match="ICS 101 cannot be worked out"):
+        prepared([*atoms[:-1], atoms[-1]._replace(element="Se")])
+
+
 def test_a_cluster_makes_its_cysteine_a_thiolate():
     atoms, cluster = grafted(villin(33), 34, "CYS"), compound("FES")
     outward = at(atoms, 34, "SG") - at(atoms, 34, "CA")

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from rdkit import Chem, rdBase
 from rdkit.Chem import rdForceFieldHelpers, rdPartialCharges
+from rdkit.ForceField import rdForceField  # noqa: F401  Older releases define MMFF's class only here.
 
 from openmmpotmap._types import Array
 

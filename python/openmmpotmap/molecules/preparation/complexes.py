@@ -27,11 +27,11 @@ def charge_metals(ligand: Ligand, charges: Array, given: int | None) -> int:
         total = given - ligand.charge - correction
     elif name in _CLUSTERS:
         total = _CLUSTERS[name] - as_defined
-    elif None not in states and (component.origin == DICTIONARY or not component.stated_charge):
-        total = sum(filter(None, states))
-    elif component.stated_charge:
+    elif component.states_metals and component.origin != DICTIONARY and component.stated_charge is not None:
         total = component.stated_charge - as_defined
-    else:
+    elif len(states) == 1 and states[0] is not None:
+        total = states[0]
+    else:  # The dictionary's releases disagree on the charges of such complexes.
         metals = " and ".join(dict.fromkeys(elements[metal] for metal in donors))
         raise unknown_charge(ligand.group, f"the oxidation state of its {metals} is unknown")
     charges[ligand.metals] = total / len(ligand.metals)
@@ -39,6 +39,8 @@ def charge_metals(ligand: Ligand, charges: Array, given: int | None) -> int:
 
 
 def _oxidation_state(metal: str, donors: list[str]) -> int | None:
+    if donors.count("C") > 1:
+        return None
     if donors.count("O") >= 3 and metal in _STATES_AMONG_OXYGENS:
         return _STATES_AMONG_OXYGENS[metal]
     if donors.count("N") >= 4 and metal in _STATES_AMONG_NITROGENS:
@@ -55,7 +57,7 @@ def _even_out_ring(ligand: Ligand, metal: int, donors: list[int], charges: Array
     ring = [atom for atom in donors if atoms[atom].GetSymbol() == "N" and atoms[atom].IsInRingSize(5)]
     if len(ring) != 4:
         return 0
-    is_porphyrin = atoms[metal].GetSymbol() in ("Fe", "Mg")
+    is_porphyrin = atoms[metal].GetSymbol() not in ("Co", "Ni")  # Those of cobalamin and F430 have −1.
     lacking = is_porphyrin * (-2 - sum(atoms[atom].GetFormalCharge() for atom in ring))
     charges[ring] = (charges[ring].sum() + lacking) / 4
     return int(lacking)

@@ -28,6 +28,7 @@ class Component:
         fixed: The atoms whose protonation no pH changes.
         metal_bonds: From a metal to an atom.
         stated_charge: Of the whole with its metals, as it was defined; None if it has no definition.
+        states_metals: Whether that gives each metal a charge.
     """
 
     molecule: Any
@@ -37,6 +38,7 @@ class Component:
     leaving: frozenset[int] = frozenset()
     metal_bonds: tuple[tuple[int, int], ...] = ()
     stated_charge: int | None = None
+    states_metals: bool = False
     find_ideal: Callable[[], Mapping[str, Array]] = dict
 
     def renamed(self, names: Mapping[int, str]) -> "Component":
@@ -119,12 +121,17 @@ def from_definition(definition: Definition, origin: str) -> Component | None:
     stated = dict(zip(definition.names, definition.charges or (), strict=False))
     atoms = []
     for name, place in index.items():
-        charge = stated[name] if name in stated and place not in bound else charge_of(elements[name], valences[name])
+        charge = charge_of(elements[name], valences[name])
+        # Some entries call an acid an anion, and still list its hydrogen.
+        if name in stated and place not in bound and not (stated[name] < charge == 0 and hydrogens[name]):
+            charge = stated[name]
         atoms.append(new_atom(elements[name], hydrogens[name], 0 if is_metal(elements[name]) else charge))
     if not atoms or (molecule := assemble(atoms, bonds)) is None:
         return None
     leaving = frozenset(index[name] for name in definition.leaving if name in index)
-    return Component(molecule, list(index), origin, bound, leaving, tuple(metal_bonds), sum(stated.values()))
+    states_metals = all(stated.get(name) for name in index if is_metal(elements[name]))
+    total = sum(stated.values())
+    return Component(molecule, list(index), origin, bound, leaving, tuple(metal_bonds), total, states_metals)
 
 
 def charge_of(element: str, valence: int) -> int:

@@ -1,7 +1,8 @@
 """Whether a group's atoms are those of a component, and which is which."""
 
 import math
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -15,7 +16,7 @@ from openmmpotmap.molecules.preparation.group import Group
 
 _MOST_WRONG_BONDS = 0.15  # The share of them that a poor model may have broken, or added by a clash.
 _LONGEST_BOND = 0.22  # nm; atoms that are two bonds apart are further.
-_MOST_MATCHES = 500
+_MOST_MATCHES, _MOST_PARTS = 500, 6
 _MOST_SUBSTITUENTS, _FEWEST_ATOMS_OF_ANALOGUE = 2, 8
 
 
@@ -91,9 +92,7 @@ def find_places(
     points = positions[list(group.atoms.values())]
     excess = [np.linalg.norm(points[i] - points[j]) - bond_length(own[i], own[j]) for i, j in bonds]
     covalent = [bond for bond in orders if not any(is_metal(elements[atom]) for atom in bond)]
-    matches = _graph(elements, covalent).GetSubstructMatches(
-        _graph(own, bonds), uniquify=False, maxMatches=_MOST_MATCHES
-    )
+    matches = _matches(own, bonds, elements, covalent)
     both_ways = orders | {bond[::-1]: order for bond, order in orders.items()}
 
     def misfit(match: tuple[int, ...]) -> float:
@@ -105,6 +104,24 @@ def find_places(
 
 def bonds_of(group: Group, positions: Array) -> list[tuple[int, int]]:
     return bonds_by_distance([group.elements[name] for name in group.atoms], positions[list(group.atoms.values())])
+
+
+def _matches(
+    own: list[str], bonds: list[tuple[int, int]], elements: list[str], others: list[tuple[int, int]]
+) -> Iterator[tuple[int, ...]]:
+    """Atoms without a bond, such as a cluster's, take the free places in turn. Searching theirs would never end."""
+    bonded = sorted({atom for bond in bonds for atom in bond})
+    query = _graph([own[atom] for atom in bonded], [(bonded.index(i), bonded.index(j)) for i, j in bonds])
+    if Counter(own) - Counter(elements) or len(Chem.GetMolFrags(query)) > _MOST_PARTS:
+        return
+    found = _graph(elements, others).GetSubstructMatches(query, uniquify=False, maxMatches=_MOST_MATCHES)
+    for match in found if bonded else [()]:
+        places = dict(zip(bonded, match, strict=True))
+        for atom in sorted(set(range(len(own))) - set(bonded)):
+            places[atom] = next(
+                i for i, element in enumerate(elements) if element == own[atom] and i not in places.values()
+            )
+        yield tuple(places[atom] for atom in range(len(own)))
 
 
 def _graph(elements: list[str], bonds: list[tuple[int, int]]) -> Any:
