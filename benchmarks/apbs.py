@@ -1,235 +1,49 @@
-"""The surface study against APBS, which must be on the PATH.
-
-dry       compares the screened potential of PQR files
-solvate   puts the protein of each PDB file in 150 mM NaCl, and writes NAME.solvated.pdb; it needs no APBS
-simulate  runs PDB files, solvated or not, with the protein's heavy atoms restrained, and writes NAME.npz; no APBS
-solvated  compares such .npz files with APBS, averaged over their frames; given PDB files, it simulates them first
-"""
+"""The surface study's Poisson–Boltzmann potential against that of APBS at 0.25 Å, on the accessible surface."""
 
 import argparse
-import json
-import subprocess
-import sys
-import tempfile
-import time
 from pathlib import Path
 
+import _apbs
 import numpy as np
-import openmm
-from numpy.typing import NDArray
-from openmm import app, unit
-from openmmpotmap import CutoffPotentialMap, PotentialMap, fastest_platform, read_pqr
+from openmmpotmap import read_pqr, study_surface
 from openmmpotmap.analysis.surfaces import accessible_points
-from openmmpotmap.cli import main as potmap
-from openmmpotmap.molecules.atoms import Atoms
-from openmmpotmap.studies.surface.analysis import SurfaceAnalysis
+from openmmpotmap.studies.surface.analysis import SurfaceState
 from openmmpotmap.units import unit_size
-from validation import STEP, advance
+from scipy.spatial.transform import Rotation
+from systems import Array
 
-Array = NDArray[np.float64]
-
-FORCE_FIELD = ("amber14-all.xml", "amber14/tip3p.xml")
-NUM_FRAMES = 8
-PADDING = 1.4  # nm between the sphere around the protein and its images
-
-# The linearised equation with pdb2pqr's usual settings, in 150 mM salt at 300 K.
-INPUT = """\
-read
-  mol pqr molecule.pqr
-end
-elec
-  mg-auto
-  dime {size}
-  cglen {coarse}
-  fglen {fine}
-  cgcent mol 1
-  fgcent mol 1
-  mol 1
-  lpbe
-  bcfl sdh
-  ion charge 1 conc 0.15 radius 2.0
-  ion charge -1 conc 0.15 radius 2.0
-  pdie 2.0
-  sdie 78.54
-  srfm smol
-  chgm spl2
-  sdens 10.0
-  srad 1.4
-  swin 0.3
-  temp 300
-  calcenergy no
-  calcforce no
-  write pot dx apbs
-end
-quit
-"""
+APBS_SPACING = 0.025  # nm
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("kind", choices=("dry", "solvate", "simulate", "solvated"))
-    parser.add_argument("inputs", nargs="+", type=Path)
-    parser.add_argument("--output-dir", type=Path, default=Path(), help="default: the working folder")
-    parser.add_argument("--figure", type=Path, help="plot the residues' values against APBS's")
-    parser.add_argument("--nanoseconds", type=float, default=3, help="to sample (default: %(default)s)")
-    parser.add_argument("--equilibration", type=float, default=50, help="ps before those (default: %(default)s)")
-    parser.add_argument("--seconds", type=float, default=np.inf, help="end a simulation after this long")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("inputs", nargs="+", type=Path, help="PQR files; the models of one are averaged")
+    parser.add_argument("--nonlinear", action="store_true")
     arguments = parser.parse_args()
-    arguments.output_dir.mkdir(parents=True, exist_ok=True)
-    paths = arguments.inputs
-    if arguments.kind == "solvate":
-        for path in paths:
-            modeller = solvate(path)
-            output = arguments.output_dir / f"{name_of(path)}.solvated.pdb"
-            app.PDBFile.writeFile(modeller.topology, modeller.positions, str(output))
-    elif arguments.kind != "dry":
-        paths = [path if path.suffix == ".npz" else simulate(path, arguments) for path in paths]
-    if arguments.kind in ("dry", "solvated"):
-        print("| Input | Potential | Å outside | Mean ± sd (kT/e) | APBS | Correlation by point | By residue |")
-        print("|---|---|---|---|---|---|---|")
-        pairs = {name_of(path): (dry if arguments.kind == "dry" else solvated)(path) for path in paths}
-        if arguments.figure:
-            plot(pairs, arguments.figure)
-
-
-def name_of(path: Path) -> str:
-    return path.name.partition(".")[0]
-
-
-def solvate(path: Path) -> app.Modeller:
-    """A file that holds water is taken as it is."""
-    pdb = app.PDBFile(str(path))
-    modeller = app.Modeller(pdb.topology, pdb.positions)
-    if not any(residue.name == "HOH" for residue in pdb.topology.residues()):
-        field = app.ForceField(*FORCE_FIELD)
-        modeller.addHydrogens(field, platform=fastest_platform())
-        modeller.addSolvent(field, padding=PADDING, boxShape="dodecahedron", ionicStrength=0.15 * unit.molar)
-    return modeller
-
-
-def restrained_system(topology: app.Topology, positions: Array, protein: list[app.Atom]) -> openmm.System:
-    system = app.ForceField(*FORCE_FIELD).createSystem(
-        topology, app.PME, 0.9, app.HBonds, hydrogenMass=1.5 * unit.amu, removeCMMotion=False
+    print(
+        "| Input | Frames | Spacing (Å) | Mean ± sd (kT/e) | APBS | Relative L2 distance |\n|---|---|---|---|---|---|"
     )
-    restraint = openmm.CustomExternalForce("500*periodicdistance(x, y, z, x0, y0, z0)^2")
-    for name in "x0", "y0", "z0":
-        restraint.addPerParticleParameter(name)
-    for atom in protein:
-        if atom.element != app.element.hydrogen:
-            restraint.addParticle(atom.index, positions[atom.index])
-    system.addForce(restraint)
-    return system
+    for path in arguments.inputs:
+        compare(path, not arguments.nonlinear)
 
 
-def simulate(path: Path, arguments: argparse.Namespace) -> Path:
-    """Equilibrate at constant pressure, sample at constant volume, and keep what the comparison needs."""
-    modeller = solvate(path)
-    topology, positions = modeller.topology, np.array(modeller.positions.value_in_unit(unit.nanometer))
-    protein = [atom for atom in topology.atoms() if len(atom.residue) > 3]
-    indices = [atom.index for atom in protein]
-    system = restrained_system(topology, positions, protein)
-    system.addForce(barostat := openmm.MonteCarloBarostat(1, 300, 10))
-    integrator = openmm.LangevinMiddleIntegrator(300, 1, STEP)
-    context = openmm.Context(system, integrator, fastest_platform())
-    context.setPositions(positions)
-    openmm.LocalEnergyMinimizer.minimize(context, maxIterations=100)
-    reference = context.getState(positions=True).getPositions()
-    context.setVelocitiesToTemperature(300)
-    advance(integrator, round(arguments.equilibration / STEP), arguments.seconds / 10)
-
-    barostat.setFrequency(0)
-    system.addForce(force := CutoffPotentialMap.forSurface(topology, reference))
-    context.reinitialize(preserveState=True)
-    steps = round(1000 * arguments.nanoseconds / STEP)
-    frames, done, deadline = [], 0, time.monotonic() + arguments.seconds
-    while done < steps and time.monotonic() < deadline:
-        done += advance(integrator, -(-steps // NUM_FRAMES), deadline - time.monotonic())
-        frames.append(context.getState(positions=True).getPositions(True).value_in_unit(unit.nanometer)[indices])
-
-    result = force.getMap(context)
-    water, screened = (SurfaceAnalysis(result, method) for method in ("water", "screened"))
-    nonbonded = next(force for force in system.getForces() if isinstance(force, openmm.NonbondedForce))
-    charges = [nonbonded.getParticleParameters(index)[0].value_in_unit(unit.elementary_charge) for index in indices]
-    summary = (
-        f"{name_of(path)}: {done * STEP / 1000:.2f} ns on {context.getPlatform().getName()}, {len(positions):,} atoms, "
-        f"{sum(charges):+.0f} e, about {water.arrangements:,} arrangements of the water, largest error of an exposed "
-        f"residue {water.residues.errors[water.residues.is_exposed].max():.2f} kT/e"
-    )
-    print(summary, flush=True)
-    output: Path = arguments.output_dir / f"{name_of(path)}.npz"
-    maps = {"water": water.shown.values, "screened": screened.shown.values}
-    grid = {"origin": result.origin, "spacing": result.spacing}
-    np.savez(output, summary=summary, notes=result.study, frames=frames, charges=charges, **grid, **maps)
-    return output
+def compare(path: Path, linear: bool) -> None:
+    file, result = read_pqr(path), study_surface(path, linear=linear)
+    state = SurfaceState.of(result)
+    frames = [superpose(frame, state.positions, result.aligned_particles) for frame in file.positions]
+    # Within a frame's atoms the two are not comparable, so the surface is that of all the frames together.
+    points = accessible_points(np.concatenate(frames), np.tile(state.atoms.radii, len(frames))).positions
+    maps = (_apbs.solve(_apbs.Molecule(frame, file.charges, file.radii), APBS_SPACING, linear) for frame in frames)
+    theirs = np.mean([item.values_at(points) for item in maps], axis=0) / unit_size("kT/e")
+    ours = result.values_at(points) / unit_size("kT/e")
+    means = " | ".join(f"{values.mean():+.2f} ± {values.std():.2f}" for values in (ours, theirs))
+    distance = np.linalg.norm(ours - theirs) / np.linalg.norm(theirs)
+    print(f"| {path.stem} | {len(frames)} | {10 * result.spacing[0]:.1f} | {means} | {distance:.1%} |", flush=True)
 
 
-def dry(path: Path) -> Array:
-    with tempfile.TemporaryDirectory() as folder:
-        if potmap(["surface", str(path), "-o", folder, "-q"]) != 0:
-            raise SystemExit(1)
-        result = PotentialMap.load(Path(folder, "surface.npz"))
-    study, file = SurfaceAnalysis(result), read_pqr(path)
-    apbs = solve(file.positions[0], file.charges, file.radii)
-    return compare(f"{name_of(path)} | screened", study.atoms, study.positions, study.shown, [apbs], 0.14)
-
-
-def solvated(path: Path) -> Array:
-    run = np.load(path)
-    notes = json.loads(str(run["notes"]))
-    atoms, positions = Atoms.from_record(notes["atoms"]), np.array(notes["positions"])
-    maps = [solve(superpose(frame, positions), run["charges"], atoms.radii) for frame in run["frames"]]
-    for kind, distance in ("screened", 0.14), ("water", 0.3), ("water", 0.14):
-        ours = PotentialMap(values=run[kind], origin=run["origin"], spacing=run["spacing"])
-        pairs = compare(f"{name_of(path)} | {kind}", atoms, positions, ours, maps, distance)
-    print(run["summary"], file=sys.stderr)
-    return pairs
-
-
-def superpose(positions: Array, reference: Array) -> Array:
-    from scipy.spatial.transform import Rotation
-
-    centered, center = positions - positions.mean(axis=0), reference.mean(axis=0)
-    return Rotation.align_vectors(reference - center, centered)[0].apply(centered) + center
-
-
-def solve(positions: Array, charges: Array, radii: Array) -> PotentialMap:
-    """APBS's potential, on a grid of at most 0.5 Å that reaches 12 Å beyond the atoms."""
-    fine = 10 * np.ptp(positions, axis=0) + 24
-    sizes = {"size": 32 * np.ceil(fine / 16).astype(int) + 1, "coarse": 1.7 * fine, "fine": fine}
-    with tempfile.TemporaryDirectory() as folder:
-        rows = np.column_stack([10 * positions, charges, 10 * radii])
-        np.savetxt(Path(folder, "molecule.pqr"), rows, "ATOM 1 C UNK 1 %.3f %.3f %.3f %.4f %.3f")
-        Path(folder, "apbs.in").write_text(INPUT.format(**{key: " ".join(map(str, v)) for key, v in sizes.items()}))
-        subprocess.run(["apbs", "apbs.in"], cwd=folder, check=True, capture_output=True)
-        return PotentialMap.load(next(Path(folder).glob("apbs*.dx")), units="kT/e")
-
-
-def compare(
-    title: str, atoms: Atoms, positions: Array, ours: PotentialMap, maps: list[PotentialMap], distance: float
-) -> Array:
-    """Print a row of the table, and return APBS's and our value for each residue that has a surface."""
-    points = accessible_points(positions, atoms.radii, distance)
-    theirs = np.mean([item.values_at(points.positions) for item in maps], axis=0)
-    values = np.array([theirs, ours.values_at(points.positions)]) / unit_size("kT/e")
-    residues = atoms.residue_indices[points.atoms]
-    areas = np.bincount(residues, points.areas)
-    by_residue = np.array([np.bincount(residues, points.areas * row)[areas > 0] / areas[areas > 0] for row in values])
-    apbs, own = (f"{row.mean():+.2f} ± {row.std():.2f}" for row in values)
-    correlations = " | ".join(f"{np.corrcoef(rows)[0, 1]:.2f}" for rows in (values, by_residue))
-    print(f"| {title} | {10 * distance:g} | {own} | {apbs} | {correlations} |", flush=True)
-    return by_residue
-
-
-def plot(pairs: dict[str, Array], path: Path) -> None:
-    from openmmpotmap.pictures.figures import POSITIVE, new_figure, to_png
-
-    with new_figure(3.2 * len(pairs), 3.1) as figure:
-        for ax, (name, rows) in zip(figure.subplots(1, len(pairs), squeeze=False)[0], pairs.items(), strict=True):
-            ax.axline((0, 0), slope=1, color="#999999", lw=0.7)
-            ax.scatter(*rows, s=12, color=POSITIVE)
-            ax.set(xlabel="APBS (kT/e)", ylabel="Surface study (kT/e)")
-            ax.set_title(f"{name}: r = {np.corrcoef(rows)[0, 1]:.2f}")
-        path.write_bytes(to_png(figure))
+def superpose(positions: Array, reference: Array, fitted: Array) -> Array:
+    centered, center = positions - positions[fitted].mean(axis=0), reference[fitted].mean(axis=0)
+    return Rotation.align_vectors(reference[fitted] - center, centered[fitted])[0].apply(centered) + center
 
 
 if __name__ == "__main__":

@@ -1,35 +1,32 @@
 """What FieldProbes costs: on a GPU against the MD step, and on one CPU core against a NumPy sum."""
 
 import argparse
-import contextlib
-import functools
 import itertools
-import multiprocessing
 import statistics
 import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 import openmm
 import systems
-from _slices import describe_cost, time_slice
+from _slices import EVERY_STEP, Case, print_slowdowns
 from openmmpotmap import FieldProbes, fastest_platform
 from systems import Array, Molecules
 
 COULOMB = 138.935457644
 
 
-def on_bonds(molecules: Molecules, count: int) -> FieldProbes:
+def on_bonds(molecules: Molecules, count: int = 4) -> FieldProbes:
     """Backbone C=O bonds, split by residue. Each water is a residue."""
     probes = FieldProbes()
     for carbon, oxygen in molecules.carbonyls[10::20][:count]:
         probes.addBondProbe(carbon, oxygen)
     probes.setGroups(molecules.residues)
+    probes.setSampleInterval(EVERY_STEP)
     return probes
 
 
-def on_every_atom(molecules: Molecules, series: int) -> FieldProbes:
+def on_every_atom(molecules: Molecules, series: int = FieldProbes.NoSeries) -> FieldProbes:
     """With each atom's exceptions excluded, so that the field is its force over its charge."""
     nonbonded = next(force for force in molecules.system.getForces() if isinstance(force, openmm.NonbondedForce))
     excluded: list[list[int]] = [[] for _ in molecules.charges]
@@ -41,63 +38,20 @@ def on_every_atom(molecules: Molecules, series: int) -> FieldProbes:
     for atom, others in enumerate(excluded):
         probes.addParticleProbe(atom, others)
     probes.setSeries(series)
+    probes.setSampleInterval(EVERY_STEP)
     return probes
 
 
-# For each case its probes, the steps in a slice, and the pairs of slices in a round. A slice holds whole periods of the
-# barostat. A short one lets a median pass over OpenMM's sorting of the atoms; a long one holds a whole period of that.
-CASES: dict[str, tuple[Callable[[Molecules], FieldProbes], int, int]] = {
-    "four bonds split by residue": (lambda molecules: on_bonds(molecules, 4), 50, 15),
-    "every atom, means only": (lambda molecules: on_every_atom(molecules, FieldProbes.NoSeries), 250, 1),
-    "every atom, with the series": (lambda molecules: on_every_atom(molecules, FieldProbes.TotalSeries), 250, 1),
+def on_every_atom_with_series(molecules: Molecules) -> FieldProbes:
+    return on_every_atom(molecules, FieldProbes.TotalSeries)
+
+
+# A short slice lets a median pass over OpenMM's sorting of the atoms, and a long one holds a whole period of that.
+CASES = {
+    "every step: four bonds split by residue": Case(on_bonds, 50, 120),
+    "every step: every atom, means only": Case(on_every_atom, 250),
+    "every step: every atom, with the series": Case(on_every_atom_with_series, 250),
 }
-
-
-class Run:
-    """A simulation at constant pressure that samples at every step or at none."""
-
-    def __init__(self, name: str, case: str, platform_name: str) -> None:
-        molecules = systems.load(name)
-        molecules.system.addForce(openmm.MonteCarloBarostat(1, 300))
-        self.probes = CASES[case][0](molecules)
-        self.probes.setSampleInterval(1)
-        molecules.system.addForce(self.probes)
-        self.integrator = openmm.LangevinMiddleIntegrator(300, 1, 0.004)
-        platform = openmm.Platform.getPlatformByName(platform_name)
-        self.context = openmm.Context(molecules.system, self.integrator, platform, {"Precision": "mixed"})
-        self.context.setPositions(molecules.positions)
-        self.context.setVelocitiesToTemperature(300, 1)
-
-    def time_steps(self, steps: int, samples: bool) -> float:
-        seconds = time_slice(self.context, self.probes, steps, samples)
-        self.probes.discardSeries(self.context)
-        return seconds
-
-
-_run_of = functools.cache(Run)
-
-
-def time_pairs(name: str, case: str, platform: str, steps: int, pairs: int) -> Array:
-    """Seconds a step without and with samples, for each pair of slices, in a process that keeps its Run."""
-    run = _run_of(name, case, platform)
-    return np.array([[run.time_steps(steps, samples) for samples in (False, True)] for _ in range(pairs)])
-
-
-def in_simulation(names: list[str], platform: str, rounds: int) -> None:
-    """Each Context has a process, so that all are set up at once; then they take turns."""
-    with contextlib.ExitStack() as stack:
-        workers = {
-            key: stack.enter_context(ProcessPoolExecutor(1, multiprocessing.get_context("spawn")))
-            for key in itertools.product(names, CASES)
-        }
-        # These steps compile the kernels, the barostat's too.
-        for future in [worker.submit(time_pairs, *key, platform, 25, 1) for key, worker in workers.items()]:
-            future.result()
-        print(f"{platform}, with a barostat: µs a step; what a sample at every step adds; its quartiles")
-        for (name, case), worker in workers.items():
-            _, steps, pairs = CASES[case]
-            figures = describe_cost(worker.submit(time_pairs, name, case, platform, steps, rounds * pairs).result())
-            print(f"  {name:6} {case:28} {figures}", flush=True)
 
 
 def numpy_bond(coordinates: Array, molecules: Molecules, residues: Array, bond: tuple[int, int]) -> Array:
@@ -157,15 +111,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--systems", nargs="+", choices=systems.FILES, help="default: DHFR, and on a GPU also ApoA1")
     parser.add_argument("--platform", help="CPU compares with NumPy, a GPU with the MD step (default: the fastest)")
-    parser.add_argument("--rounds", type=int, default=10, help="default: %(default)s")
-    parser.add_argument("--short", dest="rounds", action="store_const", const=2, help="two rounds")
+    parser.add_argument("--rounds", type=int, default=30, help="on the CPU (default: %(default)s)")
     arguments = parser.parse_args()
     platform = openmm.Platform.getPlatformByName(arguments.platform) if arguments.platform else fastest_platform()
     if "Precision" in platform.getPropertyNames():
-        in_simulation(arguments.systems or list(systems.FILES), platform.getName(), arguments.rounds)
+        print_slowdowns(arguments.systems or list(systems.FILES), CASES, platform.getName())
     else:
         for name in arguments.systems or ["DHFR"]:
-            against_numpy(systems.load(name), 3 * arguments.rounds)
+            against_numpy(systems.load(name), arguments.rounds)
 
 
 if __name__ == "__main__":

@@ -1,19 +1,16 @@
-"""What a sample costs: alone, in a simulation, and as the system, the cutoff and the spacing change."""
+"""What a sample costs alone, and as the system, the cutoff and the spacing change."""
 
 import argparse
-import copy
 import re
 import subprocess
 import tempfile
 import time
 import warnings
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import openmm
 import systems
-from _slices import describe_cost, grow_blocks, time_slice
 from openmmpotmap import CutoffPotentialMap, PotentialMapWarning, fastest_platform
 from systems import Molecules
 
@@ -51,13 +48,11 @@ def water_oxygens(molecules: Molecules) -> np.ndarray:
 
 
 class Bench:
-    def __init__(self, platform: str, steps: int | None = None, rounds: int = 8) -> None:
+    def __init__(self, platform: str) -> None:
         self.platform = openmm.Platform.getPlatformByName(platform)
         self.is_gpu = "Precision" in self.platform.getPropertyNames()
         self.properties = {"Precision": "mixed"} if self.is_gpu else {}
         self.repeats = 64 if self.is_gpu else 1
-        self.rounds = rounds
-        self.steps = steps or (500 if self.is_gpu else 10)
 
     def context(self, system: openmm.System, molecules: Molecules) -> openmm.Context:
         integrator = openmm.LangevinMiddleIntegrator(300, 1, 0.004)
@@ -112,64 +107,6 @@ class Bench:
         if parboil:
             peer = time_parboil(parboil, molecules)
             print(f"{molecules.name:8} Parboil takes {1e3 * peer:.3f} ms, {peer / seconds:.2f} times as long")
-
-    def relaxed(self, molecules: Molecules) -> Molecules:
-        context = self.context(molecules.system, molecules)
-        if self.platform.getName() == "CUDA":
-            openmm.LocalEnergyMinimizer.minimize(context, maxIterations=100)
-        return replace(molecules, positions=context.getState(positions=True).getPositions(asNumpy=True)._value)
-
-    def slowdowns(self, molecules: Molecules, forces: dict[str, CutoffPotentialMap], barostat: bool) -> None:
-        """Print how much each map slows a simulation."""
-        molecules = self.relaxed(molecules)
-        print(f"{molecules.name:8} µs a step{' with a barostat' * barostat}; what a map adds; the rounds' quartiles")
-        for label, force in forces.items():
-            system = copy.deepcopy(molecules.system)
-            if barostat:
-                system.addForce(openmm.MonteCarloBarostat(1, 300))
-            system.addForce(force)
-            context = self.context(system, molecules)
-            context.setVelocitiesToTemperature(300, 1)
-            time_slice(context, force, self.steps, True)
-            if self.is_gpu:
-                grow_blocks(context, force)
-            seconds = [time_slice(context, force, self.steps, samples) for samples in [False, True] * self.rounds]
-            print(f"{molecules.name:8}   {label:44} {describe_cost(np.reshape(seconds, (-1, 2)))}", flush=True)
-
-    def simulation(self, molecules: Molecules) -> None:
-        def every(interval: int, method: str, smearing: float = 0) -> CutoffPotentialMap:
-            force = make_force(molecules, method, smearing, periodic=method == "FullRange")
-            force.setSampleInterval(interval)
-            return force
-
-        fixed_box = {
-            "Direct every 100 steps": every(100, "Direct"),
-            "Mesh every 10 steps": every(10, "Mesh"),
-            "FullRange every 10 steps": every(10, "FullRange"),
-        }
-        self.slowdowns(molecules, fixed_box, barostat=False)
-        self.slowdowns(molecules, {"FullRange, sigma 0.1, every 5 steps": every(5, "FullRange", 0.1)}, barostat=True)
-        self.changing_box(molecules)
-
-    def studies(self, molecules: Molecules) -> None:
-        """The maps that studies use, sampled at every step with a barostat."""
-
-        def study(blocks: int = 0, spacing: float = 0.1) -> CutoffPotentialMap:
-            force = make_force(molecules, "FullRange", 0.1, True, spacing)
-            force.setSampleInterval(1)
-            force.setSamplesPerBlock(blocks)
-            return force
-
-        aligned = study(CutoffPotentialMap.AutomaticBlocks)
-        aligned.setAlignment(molecules.alpha_carbons, molecules.positions)
-        aligned.addGroup("water", water_oxygens(molecules), aligned.NumberDensity)
-        forces = {
-            "one map": study(),
-            "four groups, automatic blocks": split_in_four(study(CutoffPotentialMap.AutomaticBlocks), molecules),
-            "aligned, water's density, automatic blocks": aligned,
-            "0.05 nm spacing, blocks of 100": study(100, 0.05),
-        }
-        self.slowdowns(molecules, forces, barostat=True)
 
     def groups(self, molecules: Molecules) -> None:
         for spacing in (0.05, 0.1):
@@ -236,20 +173,18 @@ def time_parboil(program: Path, molecules: Molecules) -> float:
 
 
 def main() -> None:
-    parts = ["samples", "groups", "simulation", "studies", "scaling", "settings"]
+    parts = ["samples", "groups", "changing_box", "scaling", "settings"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"some of {parts}; default: all on a GPU, else samples")
     parser.add_argument("--platform", default=fastest_platform().getName())
     parser.add_argument("--systems", nargs="+", choices=list(systems.FILES), default=list(systems.FILES))
     parser.add_argument("--parboil", type=Path, help="a cutcp binary to compare with")
-    parser.add_argument("--steps", type=int, help="in each timed slice of a simulation; default: 500 on a GPU")
-    parser.add_argument("--rounds", type=int, default=8, help="pairs of slices without and with samples (default: 8)")
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(parts):
         parser.error(f"unknown parts {sorted(unknown)}; choose from {parts}")
     warnings.simplefilter("ignore", PotentialMapWarning)
 
-    bench = Bench(arguments.platform, arguments.steps, arguments.rounds)
+    bench = Bench(arguments.platform)
     chosen = arguments.parts or (parts if bench.is_gpu else ["samples"])
     probe = openmm.Context(systems.bare_system(1, np.ones(3)), openmm.VerletIntegrator(1), bench.platform)
     device = bench.platform.getPropertyValue(probe, "DeviceName") if bench.is_gpu else "the host"
@@ -259,7 +194,7 @@ def main() -> None:
         molecules = systems.load(name)
         if "samples" in chosen:
             bench.samples(molecules, arguments.parboil)
-        for part in ("groups", "simulation", "studies"):
+        for part in ("groups", "changing_box"):
             if part in chosen:
                 getattr(bench, part)(molecules)
         if "settings" in chosen and name == "DHFR":

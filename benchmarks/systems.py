@@ -1,5 +1,6 @@
 """The benchmark systems, which OpenMM's conda package ships, and Parboil's lattice rule."""
 
+import functools
 import gzip
 import inspect
 import pickle
@@ -16,10 +17,13 @@ from openmmpotmap._files import atomic_write
 
 Array = NDArray[np.float64]
 
+_AMBER14 = ["amber14/protein.ff14SB.xml", "amber14/lipid17.xml", "amber14/tip3p.xml"]
 FILES = {
     "DHFR": ("5dfr_solv-cube_equil.pdb", ["amber99sb.xml", "tip3p.xml"]),
-    "ApoA1": ("apoa1.pdb", ["amber14/protein.ff14SB.xml", "amber14/lipid17.xml", "amber14/tip3p.xml"]),
+    "ApoA1": ("apoa1.pdb", _AMBER14),
 }
+BILAYER = "POPC"
+"""The patch that OpenMM builds membranes from. `load` takes this name too."""
 CACHE = Path(__file__).resolve().parents[1] / "build" / "systems"
 
 
@@ -36,10 +40,14 @@ class Molecules:
     residues: list[int] = field(default_factory=list)
     carbonyls: list[tuple[int, int]] = field(default_factory=list)
 
+    @functools.cached_property
+    def topology(self) -> app.Topology:
+        return read_pdb(self.name).topology
+
 
 def load(name: str) -> Molecules:
     """A solvated protein, set up for 4 fs steps with PME at 0.9 nm. Building it is slow, so it is kept in `CACHE`."""
-    recipe = zlib.crc32(f"{openmm.__version__} {FILES[name]} {inspect.getsource(_build)}".encode())
+    recipe = zlib.crc32(f"{openmm.__version__} {FILES.get(name)} {inspect.getsource(_build)}".encode())
     path = CACHE / f"{name}-{recipe:08x}.pickle.gz"
     if path.exists():
         molecules: Molecules = pickle.loads(gzip.decompress(path.read_bytes()))
@@ -52,13 +60,15 @@ def load(name: str) -> Molecules:
 
 
 def read_pdb(name: str) -> app.PDBFile:
+    if name == BILAYER:
+        return app.PDBFile(str(Path(app.__file__).parent / "data" / "POPC.pdb"))
     folder = Path(openmm.version.openmm_library_path).parent / "share/openmm/examples/benchmarks"
     return app.PDBFile(str(folder / FILES[name][0]))
 
 
 def _build(name: str) -> Molecules:
     pdb = read_pdb(name)
-    system = app.ForceField(*FILES[name][1]).createSystem(
+    system = app.ForceField(*(_AMBER14 if name == BILAYER else FILES[name][1])).createSystem(
         pdb.topology, app.PME, 0.9 * unit.nanometer, constraints=app.HBonds, hydrogenMass=1.5 * unit.amu
     )
     nonbonded = next(force for force in system.getForces() if isinstance(force, openmm.NonbondedForce))
@@ -73,6 +83,18 @@ def _build(name: str) -> Molecules:
         [atom.residue.index for atom in pdb.topology.atoms()],
         [(a.index, b.index) for a, b in pdb.topology.bonds() if (a.name, b.name) == ("C", "O")],
     )
+
+
+def start(molecules: Molecules, platform_name: str) -> openmm.Context:
+    """Langevin steps of 4 fs at 300 K. On CUDA they start from a minimum of the energy."""
+    platform = openmm.Platform.getPlatformByName(platform_name)
+    properties = {"Precision": "mixed"} if "Precision" in platform.getPropertyNames() else {}
+    context = openmm.Context(molecules.system, openmm.LangevinMiddleIntegrator(300, 1, 0.004), platform, properties)
+    context.setPositions(molecules.positions)
+    if platform_name == "CUDA":
+        openmm.LocalEnergyMinimizer.minimize(context, maxIterations=30)
+    context.setVelocitiesToTemperature(300, 1)
+    return context
 
 
 def bare_system(num_particles: int, box: Array) -> openmm.System:

@@ -22,4 +22,5 @@ embed_text(potmap_kernel_source ProbeText.h PotMap::KernelText
     kernels/probeDialect.cc kernels/probeMesh.cc kernels/probePairs.cc kernels/probes.cc)
 
 embed_text(potmap_kernel_source PoissonText.h PotMap::KernelText
-    ${portable}/lattice.h ${portable}/multigrid.h ${portable}/surface.h kernels/poisson.cc kernels/poissonDialect.cc)
+    ${portable}/lattice.h ${portable}/multigrid.h ${portable}/solution.h ${portable}/surface.h
+    kernels/poisson.cc kernels/poissonDialect.cc)

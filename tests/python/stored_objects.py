@@ -37,7 +37,10 @@ def studies():
     residues, positions = peptide()
     topology, charges = build(residues)
     frames = positions + random.normal(0, 0.005, (4, *positions.shape))
-    return made | {"field": (FieldProbes.forBonds(topology, [(7, 8)], own_residues=True), topology, charges, frames)}
+    made["field"] = FieldProbes.forBonds(topology, [(7, 8)], own_residues=True), topology, charges, frames
+    for force, *_ in made.values():
+        force.setSampleInterval(100)  # That of the oldest samples.
+    return made
 
 
 def result_of(force, context):

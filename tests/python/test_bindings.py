@@ -74,6 +74,7 @@ VERSION_3_SETTINGS = {
     ),
     "SolverSpacing": (0.06 * nanometer,),
     "SolveInterval": (250,),
+    "InteriorFilled": (True,),
     "SolverFallback": (True,),
 }
 GROUPS = [("Na+ & <Cl−>\n", [3, 1], CutoffPotentialMap.ChargeDensity | CutoffPotentialMap.Potential), ("a", [0], 4)]

@@ -111,6 +111,39 @@ def test_a_run_in_implicit_solvent_is_the_mean_over_its_frames(platform):
     assert relative_l2(result.values, expected.values) < 1e-3 and not result.warnings
 
 
+def test_a_filled_interior_has_the_potential_of_the_surface_and_leaves_the_rest(platform):
+    maps = []
+    for is_filled in False, True:
+        system = openmm.System()
+        system.addParticle(1)
+        system.addForce(force := CutoffPotentialMap())
+        force.setCharges([1])
+        force.setPoissonBoltzmann([0.5], salt=0)
+        force.setGrid((-0.8, -0.8, -0.8), 0.1, 17, 17, 17)
+        force.setInteriorFilled(is_filled)
+        context = platform.context(system)
+        context.setPositions([CENTER])
+        force.addSample(context)
+        maps.append(force.getMap(context))
+    distances = np.linalg.norm(maps[0].grid.points() - CENTER, axis=-1)
+    at_surface = 138.935 / 78.54 / 0.5
+    np.testing.assert_allclose(maps[1].values[distances > 0.5], maps[0].values[distances > 0.5], rtol=1e-4)
+    np.testing.assert_allclose(maps[1].values[distances < 0.45], at_surface, rtol=0.15)
+    assert maps[0].values[distances < 0.45].min() > 3 * at_surface
+
+
+def test_a_charge_that_passes_through_the_surface_leaves_no_spot(tmp_path):
+    """In the second frame, the charged atom lies on the first frame's accessible surface."""
+    core = [(0, 0, 0), (0.2, 0, 0), (0, 0.2, 0), (0, 0, 0.2)]
+    line = "ATOM {} {} LIG 1 {} {} {} {} 1.7\n"
+    with (tmp_path / "arm.pqr").open("w") as file:
+        for arm in (0.4, 0, 0), (0.4, 0.31, 0):
+            rows = [line.format(i, "CA", *10 * np.array(at), 0) for i, at in enumerate(core)]
+            file.writelines(["MODEL\n", *rows, line.format(4, "N", *10 * np.array(arm), 1), "ENDMDL\n"])
+    at_contact = 138.935 / 78.54 / 0.17
+    assert 0 < study_surface(tmp_path / "arm.pqr").values_at([(0.4, 0.31, 0)])[0] < at_contact
+
+
 def test_bad_radii_are_named():
     force = CutoffPotentialMap()
     for radii, words in ([0.1, -0.1], "particle 1"), ([np.nan], "particle 0"), ([], "empty"), ([17], "10 nm"):

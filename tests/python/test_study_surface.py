@@ -17,6 +17,7 @@ from openmmpotmap.molecules.atoms import Atoms
 from openmmpotmap.studies.surface import SurfaceStudy
 from openmmpotmap.studies.surface.analysis import SurfaceAnalysis
 from scipy.ndimage import laplace
+from scipy.spatial import KDTree
 from scipy.special import erfc
 from solved_support import amoeba_water
 from study_support import KT, WATER, K, build, ion, page_text, peptide, read_table, sample, write_pqr
@@ -87,7 +88,9 @@ def test_a_short_run_shows_the_poisson_boltzmann_potential_of_the_whole_molecule
     assert "nonlinear Poisson–Boltzmann" in report.introduction and "A longer run adds" in report.introduction
     assert "150 mM salt" in report.methods and "radii of Bondi" in report.methods
     shown = PotentialMap.load(tmp_path / "potential.dx")
-    assert relative_l2(shown.values, solved_alone(result.reference[:20], charges, result)) < 3e-3
+    is_outside = KDTree(result.reference[:20]).query(result.grid.points())[0] > 0.25
+    expected = solved_alone(result.reference[:20], charges, result)
+    assert relative_l2(shown.values[is_outside], expected[is_outside]) < 3e-3
     with pytest.raises(ValueError, match=r"holds the Poisson–Boltzmann potential at 0\.15 mol/l"):
         result.report(tmp_path, salt=0.6)
 

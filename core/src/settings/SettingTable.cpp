@@ -74,6 +74,8 @@ std::vector<ScalarSetting> makeTable() {
          Scope::Map, solvesPoisson},
         {"solve_interval", "setSolveInterval", "solveInterval", 3, &S::solveInterval, "number of steps", StepCounts,
          Scope::Run, solvesPoisson},
+        {"fills_interior", "setInteriorFilled", "fillsInterior", 3, &S::fillsInterior, "choice", Switches, Scope::Map,
+         solvesPoisson},
         {"solver_fallback", "setSolverFallback", "solverFallback", 3, &S::solverFallback, "choice", Switches, Scope::Run,
          [](const S&) { return false; }},
     };

@@ -183,6 +183,13 @@ public:
     int getSolveInterval() const { return settings.solveInterval; }
 
     /**
+     * Whether a point inside the solute takes the potential of the nearest solvent, in the place of its own. Then the
+     * mean is not swamped where charges pass through a point in some samples. The default is false.
+     */
+    void setInteriorFilled(bool filled) { set("fills_interior", filled ? 1 : 0); }
+    bool getInteriorFilled() const { return settings.fillsInterior != 0; }
+
+    /**
      * The equation needs fixed charges, so AMOEBA and electrodes are refused. With this, they get a FullRange map in
      * its place: of the first group that has only a CoulombPotential, which then stands for the sources; or else of the
      * sources, screened by the solvent and its salt.

@@ -76,6 +76,7 @@ void PoissonChannels::solvePart(Part& part, const std::vector<Vector3>& own, con
     if (const Region molecule = boundSpheres(own, radii); !part.plan || !part.plan->holds(molecule)) {
         part.plan.reset();
         auto plan = std::make_unique<PoissonPlan>(poisson, grid, molecule, settings.solverSpacing);
+        plan->placement.fillsInterior = settings.fillsInterior;
         part.kernel().configure(*plan);
         part.plan = std::move(plan);
     }

@@ -1,9 +1,10 @@
 // What Mesh does between the two Fourier transforms, and after them.
 
-/** The rows hold the mesh's reciprocal vectors and, in `w`, the grid's spacing. A cell that turns has the fit's. */
-#define MESH_PARAMETERS \
-    GLOBAL const struct Geometry *RESTRICT geometry, double4 rowX, double4 rowY, double4 rowZ, int4 meshSize
-#define MESH geometry, rowX, rowY, rowZ, meshSize
+/** The rows hold the mesh's reciprocal vectors. A cell that turns has the fit's. */
+#define MESH_PARAMETERS                                                                                         \
+    GLOBAL const struct Geometry *RESTRICT geometry, double4 rowX, double4 rowY, double4 rowZ, double4 spacing, \
+        int4 meshSize
+#define MESH geometry, rowX, rowY, rowZ, spacing, meshSize
 
 DEVICE inline void loadReciprocal(MESH_PARAMETERS, double* rows) {
     unpack(rowX, rows);
@@ -13,12 +14,10 @@ DEVICE inline void loadReciprocal(MESH_PARAMETERS, double* rows) {
         rows[i] = geometry->frame.reciprocal[i];
 }
 
-/**
- * `table` and `tableSize` are RadialSpectrum's; `spectrum` holds its 1/step, its zero mode, 1 if it is Coulombic,
- * and its squared screening.
- */
-KERNEL void applyKernel(MESH_PARAMETERS, GLOBAL const real* RESTRICT table, int tableSize, real4 spectrum,
-                        GLOBAL const real* RESTRICT sharpening, GLOBAL real2* RESTRICT modes) {
+/** The parameters from `table` to `screening2` are a RadialSpectrum. */
+KERNEL void applyKernel(MESH_PARAMETERS, GLOBAL const real* RESTRICT table, int tableSize, int isCoulombic,
+                        real inverseStep, real zeroMode, real screening2, GLOBAL const real* RESTRICT sharpening,
+                        GLOBAL real2* RESTRICT modes) {
     double exactRows[9];
     loadReciprocal(MESH, exactRows);
     real rows[9];
@@ -31,14 +30,14 @@ KERNEL void applyKernel(MESH_PARAMETERS, GLOBAL const real* RESTRICT table, int 
         const int y = mode / modesZ % meshSize.y;
         const int z = mode % modesZ;
         const real k2 = squaredWaveNumber(rows, signedFrequency(x, meshSize.x), signedFrequency(y, meshSize.y), z);
-        const real position = min(sqrt(k2) * spectrum.x, (real)tableSize);
+        const real position = min(sqrt(k2) * inverseStep, (real)tableSize);
         const int i = (int)position;
         real factor = 0;
         if (mode == 0)
-            factor = spectrum.y;
+            factor = zeroMode;
         else if (i + 3 < tableSize)
             factor = interpolateCubic(position - i, table[i], table[i + 1], table[i + 2], table[i + 3]) /
-                     (spectrum.z == 0 ? 1 : k2 + spectrum.w);
+                     (isCoulombic ? k2 + screening2 : 1);
         factor *= inverseVolume * sharpening[x] * sharpening[meshSize.x + y] * sharpening[meshSize.x + meshSize.y + z];
         modes[mode] = make_real2(modes[mode].x * factor, modes[mode].y * factor);
     }
@@ -46,7 +45,7 @@ KERNEL void applyKernel(MESH_PARAMETERS, GLOBAL const real* RESTRICT table, int 
 
 /** Where grid point (x, y, z) lies on the mesh, in periods from 0 to 1. */
 DEVICE inline void placeOnMesh(MESH_PARAMETERS, const double* rows, int x, int y, int z, real* periods) {
-    const double point[3] = {x * rowX.w, y * rowY.w, z * rowZ.w};
+    const double point[3] = {x * spacing.x, y * spacing.y, z * spacing.z};
     double exact[3];
     multiply(rows, point, exact);
     for (int k = 0; k < 3; k++)
@@ -123,7 +122,7 @@ KERNEL void interpolateRuns(MESH_PARAMETERS, int firstZ, int numZ, int runLength
                             int4 size, GLOBAL double* RESTRICT sums, mm_long layerStart) {
     double rows[9];
     loadReciprocal(MESH, rows);
-    const real periodsPerStep = (real)(rows[0] * rowX.w);
+    const real periodsPerStep = (real)(rows[0] * spacing.x);
     FOR_EACH(run, (size.x + runLength - 1) / runLength * size.y * numZ) {
         const int firstX = run / (size.y * numZ) * runLength;
         const int y = run / numZ % size.y;

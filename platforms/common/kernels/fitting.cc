@@ -46,35 +46,32 @@ KERNEL void collectFitPositions(PARTICLE_PARAMETERS, double4 boxA, double4 boxB,
     }
 }
 
-/**
- * One work-group derives the sample's geometry. `spacing.w` is the sample's weight and `fitTarget.w` the rule's
- * doubtful edge. `fit` holds the rule's axes, `usesBrick` and `hasGuides`, then the number of particles.
- */
+/** One work-group derives the sample's geometry. The parameters from `given` on are the FitPlan's. */
 KERNEL void setGeometry(GLOBAL struct Geometry* RESTRICT result, double4 boxA, double4 boxB, double4 boxC,
-                        double4 gridOrigin, double4 spacing, GLOBAL const int* RESTRICT status, int sample,
-                        double4 fitTarget, int4 fit, GLOBAL const double* RESTRICT positions,
-                        GLOBAL const int* RESTRICT parents, GLOBAL const double* RESTRICT weights,
-                        GLOBAL double* RESTRICT offsets) {
+                        double4 gridOrigin, double4 spacing, double weight, GLOBAL const int* RESTRICT status,
+                        int sample, double4 fitTarget, struct FitRule given, int numFitted,
+                        GLOBAL const double* RESTRICT positions, GLOBAL const int* RESTRICT parents,
+                        GLOBAL const double* RESTRICT weights, GLOBAL double* RESTRICT offsets) {
     struct Geometry geometry;
     double origin[3];
     unpackBox(boxA, boxB, boxC, geometry.box);
     unpack(spacing, geometry.spacing);
     unpack(gridOrigin, origin);
-    geometry.weight = spacing.w;
+    geometry.weight = weight;
     geometry.isDoubtful = 0;
     initializeFrame(&geometry.frame, geometry.box, origin);
 
 #if ALIGNS || CENTERS
     LOCAL double scratch[GROUP_SCRATCH(NUM_FIT_SUMS, FIT_THREADS)];
-    const struct FitRule rule = {fitTarget.w, PERIODIC, fit.x, fit.y, fit.z};
+    const struct FitRule rule = {given.doubtfulEdge, PERIODIC, given.axes, given.usesBrick, given.hasGuides};
     double target[3];
     unpack(fitTarget, target);
 #endif
 #if ALIGNS
-    geometry.isDoubtful = alignGroup(&geometry.frame, &rule, fit.w, positions, parents, weights, target, scratch);
+    geometry.isDoubtful = alignGroup(&geometry.frame, &rule, numFitted, positions, parents, weights, target, scratch);
 #elif CENTERS
     double centroid[3];
-    geometry.isDoubtful = findGroup(&geometry.frame, &rule, fit.w, positions, parents, weights, offsets,
+    geometry.isDoubtful = findGroup(&geometry.frame, &rule, numFitted, positions, parents, weights, offsets,
                                     status[BAD_SAMPLE] != sample, centroid, scratch);
     centerFrame(&geometry.frame, &rule, centroid, target);
 #endif

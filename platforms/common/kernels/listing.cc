@@ -50,7 +50,7 @@ KERNEL void listSources(SOURCE_PARAMETERS, LIST_PARAMETERS, GLOBAL const int* RE
                     listedLayers[numParticles + extra] = layer;
             }
         }
-        if (reachHigh.w != 0)
+        if (needsImages)
             listed[slot] = first;
     }
 }

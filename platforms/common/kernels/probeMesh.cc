@@ -12,7 +12,12 @@ DEVICE inline void unpackSize(int4 vector, int* size) {
     size[2] = vector.z;
 }
 
-/** Give each item its bin and its place in it, and clear the mesh. `numBins.w` is the entries of one set of bins. */
+/** Of one set of bins. Each row along x has one more entry than bins, for its end. */
+DEVICE inline int countEntries(int4 numBins) {
+    return (numBins.x + 1) * numBins.y * numBins.z;
+}
+
+/** Give each item its bin and its place in it, and clear the mesh. */
 KERNEL void countProbeBins(PROBE_PARAMETERS, int2 range, int4 numBins, GLOBAL int* RESTRICT binCounts,
                            GLOBAL int2* RESTRICT places, GLOBAL int* RESTRICT nextSlots, GLOBAL real* RESTRICT mesh,
                            int numNodes) {
@@ -24,7 +29,7 @@ KERNEL void countProbeBins(PROBE_PARAMETERS, int2 range, int4 numBins, GLOBAL in
     FOR_EACH(item, skipped[row] ? 0 : numSources + numProbes) {
         double at[3];
         unpack(sources[item < numSources ? range.x + item : probes[item - numSources].y], at);
-        const int entry = findBin(size, at) + (item < numSources ? 0 : numBins.w);
+        const int entry = findBin(size, at) + (item < numSources ? 0 : countEntries(numBins));
         places[item] = make_int2(entry, ATOMIC_ADD(&binCounts[entry], 1));
     }
     FOR_EACH(node, numNodes)
@@ -34,14 +39,14 @@ KERNEL void countProbeBins(PROBE_PARAMETERS, int2 range, int4 numBins, GLOBAL in
 /** Rows are short, so each entry sums the bins before it. A row's last entry claims the row's slots. */
 KERNEL void layOutProbeBins(int4 numBins, GLOBAL const int* RESTRICT binCounts, GLOBAL int* RESTRICT binStarts,
                             GLOBAL int* RESTRICT rowStarts, GLOBAL int* RESTRICT nextSlots) {
-    FOR_EACH(entry, 2 * numBins.w) {
+    FOR_EACH(entry, 2 * countEntries(numBins)) {
         const int bin = entry % (numBins.x + 1);
         int start = 0;
         for (int before = entry - bin; before < entry; before++)
             start += binCounts[before];
         binStarts[entry] = start;
         if (bin == numBins.x)
-            rowStarts[entry / (numBins.x + 1)] = ATOMIC_ADD(&nextSlots[entry / numBins.w], start);
+            rowStarts[entry / (numBins.x + 1)] = ATOMIC_ADD(&nextSlots[entry / countEntries(numBins)], start);
     }
 }
 
@@ -78,13 +83,12 @@ KERNEL void spreadProbeSources(PROBE_PARAMETERS, int2 range, int4 numBins, GLOBA
     }
 }
 
-/** `meshSize.w` is the number of modes. */
-KERNEL void scaleProbeModes(GLOBAL const struct Cell* RESTRICT sharedCell, int4 meshSize,
+KERNEL void scaleProbeModes(GLOBAL const struct Cell* RESTRICT sharedCell, int4 meshSize, int numModes,
                             GLOBAL const real* RESTRICT sharpening, GLOBAL real2* RESTRICT modes) {
     const struct Cell cell = *sharedCell;
     int size[3];
     unpackSize(meshSize, size);
-    FOR_EACH(mode, meshSize.w) {
+    FOR_EACH(mode, numModes) {
         const real factor = modeFactor(&cell, size, sharpening, mode);
         const real2 value = modes[mode];
         modes[mode] = make_real2(factor * value.x, factor * value.y);

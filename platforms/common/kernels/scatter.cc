@@ -19,59 +19,96 @@ DEVICE inline int countQuads(int size) {
     return (size + 1) / 2;
 }
 
-/** `size.w` planes cover a source. `pair` holds the taper, beta, the remainder's radius and the screening. */
+/** PairKernel's constants, and the distance at which the remainder ends. */
+struct Pair {
+    real taper;
+    real beta;
+    real screening;
+    real radius;
+};
+
+/** A unit source's remainder at a squared distance within the radius. `u` is 1 - r^2/radius^2. */
+DEVICE inline real remainderAt(struct Pair pair, const real* coefficients, real r2, real u) {
+    real smooth = coefficients[ORDER];
+    for (int j = ORDER - 1; j >= 0; j--)
+        smooth = smooth * u + coefficients[j];
+    const real whole =
+        nearKernel(IS_DENSITY, r2, pair.taper, SMEARED ? pair.beta : 0, IS_SCREENED ? pair.screening : 0);
+    return whole - smooth;
+}
+
+/** Add a source's remainder to the quads of the plane `z`. `layerSums` is the start of the source's layer. */
+DEVICE inline void addRemainderToPlane(real4 source, int z, int4 size, real4 spacing, struct Pair pair,
+                                       const real* coefficients, GLOBAL real* layerSums) {
+    const real radius = pair.radius;
+    const real dz = z * spacing.z - source.z;
+    if (source.w == 0 || z >= size.z || fabs(dz) >= radius)
+        return;
+    const real inverseRadius2 = 1 / (radius * radius);
+    const real inverseY = 1 / spacing.y;
+    const int firstCorner = (int)GLOBAL_ID % QUAD_THREADS;
+    const int endX = countQuads(firstPointFrom(source.x + radius, 1 / spacing.x, size.x));
+    for (int x = firstPointFrom(source.x - radius, 1 / spacing.x, size.x) / 2; x < endX; x++) {
+        const real lowX = 2 * x * spacing.x - source.x;
+        const real highX = (2 * x + 1) * spacing.x - source.x;
+        const real chord = SQRT(max(radius * radius - min(lowX * lowX, highX * highX), (real)0));
+        const int firstY = firstPointFrom(source.y - chord, inverseY, size.y) / 2;
+        const int endY = countQuads(firstPointFrom(source.y + chord, inverseY, size.y));
+        GLOBAL real* corners = layerSums + 4 * ((x * countQuads(size.y) + firstY) * size.z + z) + firstCorner;
+        real row = 2 * firstY;  // As a real, since converting an int would compete with the roots for their unit.
+#pragma unroll 1
+        for (int y = firstY; y < endY; y++) {
+            real values[OWN_CORNERS];
+            bool isReached = false;
+#pragma unroll
+            for (int c = 0; c < OWN_CORNERS; c++) {
+                const real dx = (firstCorner + c) / 2 ? highX : lowX;
+                const real dy = (row + (firstCorner + c) % 2) * spacing.y - source.y;
+                const real r2 = dx * dx + dz * dz + dy * dy;
+                const real u = 1 - r2 * inverseRadius2;
+                const real value = source.w * remainderAt(pair, coefficients, r2, u);
+                values[c] = u > 0 ? value : 0;
+                isReached |= u > 0;
+            }
+            if (isReached)
+                addToQuad(corners, values);
+            row += 2;
+            corners += 4 * size.z;
+        }
+    }
+}
+
+/** One plane of one source. Counting them all in a row could overflow an int. */
+struct Task {
+    int source;
+    int plane;
+};
+
+DEVICE inline struct Task taskAfter(struct Task task, int count, int planesPerSource) {
+    task.source += count / planesPerSource;
+    task.plane += count % planesPerSource;
+    if (task.plane >= planesPerSource) {
+        task.source++;
+        task.plane -= planesPerSource;
+    }
+    return task;
+}
+
 DEVICE inline void addRemainders(GLOBAL const int* RESTRICT listedLayers, GLOBAL const real4* RESTRICT listed,
-                                 int numListed, int4 size, real4 spacing, real4 pair,
+                                 int numListed, int planesPerSource, int4 size, real4 spacing, struct Pair pair,
                                  GLOBAL const real* RESTRICT polynomial, GLOBAL real* RESTRICT partialSums) {
     real coefficients[ORDER + 1];
     for (int j = 0; j <= ORDER; j++)
         coefficients[j] = polynomial[j];
-    const real radius = pair.z;
-    const real inverseRadius2 = 1 / (radius * radius);
-    const real inverseY = 1 / spacing.y;
-    const int firstCorner = (int)GLOBAL_ID % QUAD_THREADS;
-    const int stride = (int)GLOBAL_SIZE / QUAD_THREADS;
-    // The threads go through all planes of all sources, whose number may not fit an int.
-    int plane = (int)GLOBAL_ID / QUAD_THREADS % size.w;
-    for (int i = (int)GLOBAL_ID / QUAD_THREADS / size.w; i < numListed;
-         plane += stride % size.w, i += stride / size.w + (plane >= size.w), plane = wrapNode(plane, size.w)) {
-        const real4 source = listed[i];
-        const int z = firstPointFrom(source.z - radius, 1 / spacing.z, size.z) + plane;
-        const real dz = z * spacing.z - source.z;
-        if (source.w == 0 || z >= size.z || fabs(dz) >= radius)
-            continue;
-        const int endX = countQuads(firstPointFrom(source.x + radius, 1 / spacing.x, size.x));
-        GLOBAL real* layerSums = partialSums + LAYER_START(i, 4 * countQuads(size.x) * countQuads(size.y) * size.z);
-        for (int x = firstPointFrom(source.x - radius, 1 / spacing.x, size.x) / 2; x < endX; x++) {
-            const real lowX = 2 * x * spacing.x - source.x;
-            const real highX = (2 * x + 1) * spacing.x - source.x;
-            const real chord = SQRT(max(radius * radius - min(lowX * lowX, highX * highX), (real)0));
-            const int firstY = firstPointFrom(source.y - chord, inverseY, size.y) / 2;
-            const int endY = countQuads(firstPointFrom(source.y + chord, inverseY, size.y));
-            GLOBAL real* corners = layerSums + 4 * ((x * countQuads(size.y) + firstY) * size.z + z) + firstCorner;
-            real steps = 2 * firstY;
-#pragma unroll 1
-            for (int y = firstY; y < endY; y++, steps += 2, corners += 4 * size.z) {
-                real values[OWN_CORNERS];
-                bool isReached = false;
-#pragma unroll
-                for (int c = 0; c < OWN_CORNERS; c++) {
-                    const real dx = (firstCorner + c) / 2 ? highX : lowX;
-                    const real dy = (steps + (firstCorner + c) % 2) * spacing.y - source.y;
-                    const real r2 = dx * dx + dz * dz + dy * dy;
-                    const real u = 1 - r2 * inverseRadius2;
-                    real smooth = coefficients[ORDER];
-                    for (int j = ORDER - 1; j >= 0; j--)
-                        smooth = smooth * u + coefficients[j];
-                    const real whole =
-                        nearKernel(IS_DENSITY, r2, pair.x, SMEARED ? pair.y : 0, IS_SCREENED ? pair.w : 0);
-                    values[c] = u > 0 ? source.w * (whole - smooth) : 0;
-                    isReached |= u > 0;
-                }
-                if (isReached)
-                    addToQuad(corners, values);
-            }
-        }
+    const int layerLength = 4 * countQuads(size.x) * countQuads(size.y) * size.z;
+    const struct Task first = {0, 0};
+    struct Task task = taskAfter(first, (int)GLOBAL_ID / QUAD_THREADS, planesPerSource);
+    while (task.source < numListed) {
+        const real4 source = listed[task.source];
+        const int z = firstPointFrom(source.z - pair.radius, 1 / spacing.z, size.z) + task.plane;
+        addRemainderToPlane(source, z, size, spacing, pair, coefficients,
+                            partialSums + LAYER_START(task.source, layerLength));
+        task = taskAfter(task, (int)GLOBAL_SIZE / QUAD_THREADS, planesPerSource);
     }
 }
 
@@ -131,9 +168,9 @@ DEVICE inline void spreadCharges(GLOBAL const int* RESTRICT listedLayers, GLOBAL
 }
 
 DEVICE inline void addStrays(GLOBAL const int* RESTRICT listedLayers, GLOBAL const real4* RESTRICT strays,
-                             int numStrays, int4 size, real4 spacing, real4 pair, GLOBAL double* RESTRICT sums) {
+                             int numStrays, int4 size, real4 spacing, struct Pair pair, GLOBAL double* RESTRICT sums) {
     const int numPoints = size.x * size.y * size.z;
-    const real beta = SMEARED ? pair.y : 0;
+    const real beta = SMEARED ? pair.beta : 0;
     FOR_EACH(point, numStrays > 0 ? numPoints : 0) {
         const real x = point / (size.y * size.z) * spacing.x;
         const real y = point / size.z % size.y * spacing.y;
@@ -143,7 +180,7 @@ DEVICE inline void addStrays(GLOBAL const int* RESTRICT listedLayers, GLOBAL con
             const real4 stray = strays[i];
             const real r2 =
                 (stray.x - x) * (stray.x - x) + (stray.y - y) * (stray.y - y) + (stray.z - z) * (stray.z - z);
-            sum += stray.w * (IS_SCREENED ? screenedKernel(r2, beta, pair.w) : pairKernel(r2, 0, beta));
+            sum += stray.w * (IS_SCREENED ? screenedKernel(r2, beta, pair.screening) : pairKernel(r2, 0, beta));
             if (LAYERED || i + 1 == numStrays) {
                 sums[LAYER_START(i, numPoints) + point] += sum;
                 sum = 0;
@@ -152,14 +189,15 @@ DEVICE inline void addStrays(GLOBAL const int* RESTRICT listedLayers, GLOBAL con
     }
 }
 
-KERNEL void scatterSources(SAMPLE_PARAMETERS, LIST_PARAMETERS, int numParticles, int4 size, real4 spacing, real4 pair,
-                           GLOBAL const real* RESTRICT polynomial, GLOBAL real* RESTRICT partialSums,
-                           GLOBAL double* RESTRICT sums, LEVEL_PARAMETERS(first), LEVEL_PARAMETERS(second)) {
+KERNEL void scatterSources(SAMPLE_PARAMETERS, LIST_PARAMETERS, int numParticles, int planesPerSource, int4 size,
+                           real4 spacing, struct Pair pair, GLOBAL const real* RESTRICT polynomial,
+                           GLOBAL real* RESTRICT partialSums, GLOBAL double* RESTRICT sums, LEVEL_PARAMETERS(first),
+                           LEVEL_PARAMETERS(second)) {
     if (!admitSample(SAMPLE))
         return;
     const int numListed = numParticles + counters[NUM_EXTRA_IMAGES + sample % 2];
     if (HAS_REMAINDER)
-        addRemainders(listedLayers, listed, numListed, size, spacing, pair, polynomial, partialSums);
+        addRemainders(listedLayers, listed, numListed, planesPerSource, size, spacing, pair, polynomial, partialSums);
 #if CELL_MESH
     spreadCharges(listedLayers, inCell, numParticles, LEVEL(first));
 #elif NUM_LEVELS > 0

@@ -33,10 +33,11 @@ struct Tally {
         GLOBAL struct Tally *RESTRICT tally, int hashMask
 #define SAMPLE sharedGeometry, status, sample, tally, hashMask
 
-/** `strengths` is 0 for particles of other accumulators. `reachHigh.w` is 0 if no images are wanted. */
-#define SOURCE_PARAMETERS \
-    PARTICLE_PARAMETERS, SAMPLE_PARAMETERS, GLOBAL const real *RESTRICT strengths, double4 reachLow, double4 reachHigh
-#define SOURCES PARTICLES, SAMPLE, strengths, reachLow, reachHigh
+/** `strengths` is 0 for particles of other accumulators. */
+#define SOURCE_PARAMETERS                                                                                             \
+    PARTICLE_PARAMETERS, SAMPLE_PARAMETERS, GLOBAL const real *RESTRICT strengths, int needsImages, double4 reachLow, \
+        double4 reachHigh
+#define SOURCES PARTICLES, SAMPLE, strengths, needsImages, reachLow, reachHigh
 
 /** A source's images that may be within reach. If the boundary is open, its one position. */
 struct Images {
@@ -71,7 +72,7 @@ DEVICE inline real loadSource(SOURCE_PARAMETERS, const struct Geometry* geometry
     double moved[3];
     toGridFrame(&geometry->frame, position, moved);
     toCellCoordinates(&geometry->frame, moved, images->base);
-    if (reachHigh.w != 0) {
+    if (needsImages) {
         struct ImageBounds bounds;
         boundImages(&geometry->frame, images->low, images->high, &bounds);
         images->count = findImages(&bounds, images->base, &images->range);

@@ -25,6 +25,13 @@ void DeviceProgram::bind(Launcher& launcher, const DeviceArray& array) {
     launcher.kernel->setArg(launcher.nextIndex(), *array);
 }
 
+void DeviceProgram::bind(Launcher& launcher, const Real& real) {
+    if (realIsDouble)
+        bind(launcher, real.value);
+    else
+        bind(launcher, static_cast<float>(real.value));
+}
+
 void DeviceProgram::bind(Launcher& launcher, const Real4& value) {
     const auto& [x, y, z] = value.xyz;
     if (realIsDouble)

@@ -78,11 +78,9 @@ void DeviceSources::beginSample(const SampleGeometry& sampleGeometry, double wei
         program.launch("collectFitPositions", device.getContext().getNumAtoms(), groupSize, particleArguments(),
                        boxArguments, particles.getStatus(), particles.getSample(), fitIndex, fitPositions);
     const Grid& grid = sampleGeometry.grid;
-    const FitRule& rule = plan.fit.rule;
     program.launch("setGeometry", groupSize, groupSize, geometry, boxArguments, toDouble4(grid.origin),
-                   toDouble4(grid.spacing, weight), particles.getStatus(), particles.getSample(),
-                   toDouble4(sampleGeometry.target, rule.doubtfulEdge),
-                   toInt4({rule.axes, rule.usesBrick, rule.hasGuides}, numFitParticles), fitPositions, parents, weights,
+                   toDouble4(grid.spacing), weight, particles.getStatus(), particles.getSample(),
+                   toDouble4(sampleGeometry.target), plan.fit.rule, numFitParticles, fitPositions, parents, weights,
                    offsets);
     latest = {box, weight};
 }

@@ -45,9 +45,9 @@ protected:
     /** SOURCE_PARAMETERS. `hashes` is false for a second look at the same positions. */
     auto sourceArguments(const Grid& grid, bool hashes = true) {
         const Region reach = plan.needsImages() ? plan.reach(grid) : Region();
-        return std::tuple_cat(sources.particleArguments(), sources.sampleArguments(keepsTally && hashes),
-                              std::tie(strengths.get()),
-                              std::tuple(toDouble4(reach.low), toDouble4(reach.high, plan.needsImages())));
+        return std::tuple_cat(
+            sources.particleArguments(), sources.sampleArguments(keepsTally && hashes), std::tie(strengths.get()),
+            std::tuple(static_cast<int>(plan.needsImages()), toDouble4(reach.low), toDouble4(reach.high)));
     }
     /** SAMPLE_PARAMETERS. */
     auto sampleArguments() const { return sources.sampleArguments(keepsTally); }

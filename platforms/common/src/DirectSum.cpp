@@ -61,13 +61,13 @@ public:
             binWidth[k] = reach.extent()[k] / numBins[k] / cutoff;
             numTiles *= std::ceil(grid.size[k] / TilePoints[k]);
         }
-        const Real4 lengths{{cutoff, plan.kernel.beta(), std::pow(plan.exclusionRadius / cutoff, 2)}};
-        // The margin covers the rounding of a source's bin.
-        const Real4 radii{{std::min(nearDistance(grid), 1.001 * radius) / cutoff, 1.001 * radius / cutoff, 0}};
+        const double widened = 1.001 * radius;  // The margin covers the rounding of a source's bin.
+        const Real4 lengths{{cutoff, plan.kernel.beta(), std::pow(plan.exclusionRadius / cutoff, 2)},
+                            std::min(nearDistance(grid), widened) / cutoff};
         program.launch("sumTiles", numTiles * ThreadLayout::TeamSize, teamGroupSize(), sampleArguments(), counters,
-                       toInt4(grid.size), Real4{scaled(grid.spacing, 1 / cutoff)}, lengths, radii, toInt4(numBins),
-                       Real4{scaled(reach.low, 1 / cutoff)}, Real4{binWidth}, binStarts, images, 1 / cutoff, sums,
-                       numEvaluated);
+                       toInt4(grid.size), Real4{scaled(grid.spacing, 1 / cutoff)}, lengths, Real{widened / cutoff},
+                       toInt4(numBins), Real4{scaled(reach.low, 1 / cutoff)}, Real4{binWidth}, binStarts, images,
+                       1 / cutoff, sums, numEvaluated);
     }
 
     double countEvaluatedPairs() override {

@@ -8,6 +8,8 @@
 namespace PotMap {
 namespace {
 
+using OpenMM::mm_double4;
+
 /** Partial sums of this many samples have a rounding error of a few parts in 1e7. */
 constexpr int SamplesPerDrain = 16;
 
@@ -88,10 +90,10 @@ public:
         // Strays are shared out by grid point. Periodic images make the list longer than the particles.
         const double threads =
             std::max(4.0 * numParticles * std::max(2 * planes, mesh.order), mesh.hasStrays ? numPoints() : 0);
-        program.launch("scatterSources", threads, groupSize(), sampleArguments(), listArguments(), numParticles,
-                       toInt4(grid.size, planes), Real4{grid.spacing},
-                       Real4{{plan.kernel.taper(), plan.kernel.beta(), radius}, plan.kernel.screening}, polynomial,
-                       partialSums, sums, levelArguments(0), levelArguments(1));
+        const Real4 pair{{plan.kernel.taper(), plan.kernel.beta(), plan.kernel.screening}, radius};
+        program.launch("scatterSources", threads, groupSize(), sampleArguments(), listArguments(), numParticles, planes,
+                       toInt4(grid.size), Real4{grid.spacing}, pair, polynomial, partialSums, sums, levelArguments(0),
+                       levelArguments(1));
         if (++samplesInPartialSums == SamplesPerDrain)
             drainRemainder();
         const bool isDue = backlog.add(geometry);
@@ -128,9 +130,8 @@ private:
                 drainDensity(level, layer, hasLasting, false);
                 level.fft->execFFT(*level.whole, *level.modes(), true);
                 program.launch("applyKernel", level.numModes(), groupSize(), meshArguments(level), level.table,
-                               static_cast<int>(spectrum.table.size()),
-                               Real4{{1 / spectrum.step, spectrum.zeroMode, spectrum.isCoulombic ? 1.0 : 0.0},
-                                     spectrum.screening2},
+                               static_cast<int>(spectrum.table.size()), static_cast<int>(spectrum.isCoulombic),
+                               Real{1 / spectrum.step}, Real{spectrum.zeroMode}, Real{spectrum.screening2},
                                level.sharpening, level.modes());
                 level.fft->execFFT(*level.modes(), *level.whole, false);
                 interpolate(level, layer * static_cast<std::int64_t>(numPoints()));
@@ -169,14 +170,13 @@ private:
     }
 
     /** MESH_PARAMETERS. */
-    std::tuple<const DeviceArray&, OpenMM::mm_double4, OpenMM::mm_double4, OpenMM::mm_double4, OpenMM::mm_int4>
-    meshArguments(const Level& level) const {
+    std::tuple<const DeviceArray&, mm_double4, mm_double4, mm_double4, mm_double4, OpenMM::mm_int4> meshArguments(
+        const Level& level) const {
         const SampleGeometry& geometry = backlog.geometry();
         const auto rows = reciprocalRows(level.plan, fixedFrame(geometry.box, geometry.grid.origin));
-        const auto row = [&](std::size_t k) {
-            return toDouble4({rows[3 * k], rows[3 * k + 1], rows[3 * k + 2]}, geometry.grid.spacing[k]);
-        };
-        return {sources.getGeometry(), row(0), row(1), row(2), toInt4(level.plan.size)};
+        const auto row = [&](std::size_t k) { return toDouble4({rows[3 * k], rows[3 * k + 1], rows[3 * k + 2]}); };
+        return {sources.getGeometry(),  row(0), row(1), row(2), toDouble4(geometry.grid.spacing),
+                toInt4(level.plan.size)};
     }
 
     /** Add the potential that `level.whole` holds after the transforms to the sums from `layerStart` on. */

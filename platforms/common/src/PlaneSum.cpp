@@ -34,9 +34,8 @@ public:
     void accumulate(const SampleGeometry& geometry) override {
         const Line line = plan.line->in(geometry);
         program.launch("spreadOnLines", numParticles, device.getLayout().groupSize(), sampleArguments(),
-                       listArguments(), numParticles, numLayers,
-                       toDouble4({line.period, line.spacing, line.smearing}, line.meshSmearing),
-                       toInt4({line.numNodes, line.numPoints, plan.line->axis}, countCopies(plan)), sums);
+                       listArguments(), numParticles, numLayers, countCopies(plan), plan.line->axis, line.period,
+                       line.spacing, line.smearing, line.meshSmearing, line.numNodes, line.numPoints, sums);
         backlog.add(geometry);  // Rows of double precision need no limit.
     }
 

@@ -92,8 +92,9 @@ public:
 private:
     void addGroup(const Input& input, const Output& output, int group) {
         const OpenMM::mm_int2 range(layout.groupStarts[group], layout.groupStarts[group + 1]);
-        const OpenMM::mm_int4 numBins = toInt4(plan.bins, plan.numEntries());
-        const OpenMM::mm_int4 size = toInt4(plan.size, static_cast<int>(plan.numModes()));
+        const OpenMM::mm_int4 numBins = toInt4(plan.bins);
+        const OpenMM::mm_int4 size = toInt4(plan.size);
+        const auto numModes = static_cast<int>(plan.numModes());
         const auto numNodes = static_cast<int>(plan.numNodes());
         const auto numProbes = static_cast<double>(layout.probes.size());
         const double numSources = range.y - range.x;
@@ -104,7 +105,7 @@ private:
         program.launch("spreadProbeSources", NumLanes * numSources + numProbes, groupSize, input, range, numBins,
                        binCounts, places, binStarts, rowStarts, binned, binnedRanks, binnedProbes, size, mesh);
         fft->execFFT(*mesh, *modes, true);
-        program.launch("scaleProbeModes", size.w, groupSize, std::get<0>(input), size, sharpening, modes);
+        program.launch("scaleProbeModes", numModes, groupSize, std::get<0>(input), size, numModes, sharpening, modes);
         fft->execFFT(*modes, *mesh, false);
         program.launch("readProbeMesh", NumLanes * numProbes, readingGroupSize, input, output, range, group, numBins,
                        plan.cutoff, binStarts, rowStarts, binned, binnedRanks, binnedProbes, size, mesh);

@@ -444,6 +444,17 @@ class CutoffPotentialMap(SamplingForce):
         """Get the steps that one solve may stand for."""
         return self._cpp.getSolveInterval()
 
+    def setInteriorFilled(self, filled: bool) -> None:
+        """Give each point inside the solute the Poisson–Boltzmann potential of the nearest solvent, and not its own.
+
+        Then the mean is not swamped where charges pass through a point in some samples. The default is False.
+        """
+        self._cpp.setInteriorFilled(bool(filled))
+
+    def getInteriorFilled(self) -> bool:
+        """Get whether points inside the solute take the potential of the nearest solvent."""
+        return self._cpp.getInteriorFilled()
+
     def setSolverFallback(self, allowed: bool) -> None:
         """Give AMOEBA and electrodes, which the Poisson–Boltzmann solver refuses, a FullRange map in its place.
 

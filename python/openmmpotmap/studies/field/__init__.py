@@ -74,6 +74,7 @@ class FieldStudy(ProbeStudy):
             check_are_residues(atoms, mask)
             force.addBondProbe(*bond, np.flatnonzero(left_out | mask[subject.hosts]))
         force.setGroups(groups)
+        force.setSampleInterval(20)
         subject.set_medium(force, self.dielectric)
         if self.applied_field is not None:
             force.setAppliedField(self.applied_field)

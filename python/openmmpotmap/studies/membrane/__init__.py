@@ -108,6 +108,7 @@ class MembraneStudy(MapStudy):
         axis, field = "xyz"[normal], self._field(subject.source)
 
         force.setRange(force.FullRange)
+        force.setSampleInterval(20)
         force.setSamplesPerBlock(force.AutomaticBlocks)
         subject.set_medium(force, self.dielectric)
         if field is not None:

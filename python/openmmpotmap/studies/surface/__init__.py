@@ -66,7 +66,8 @@ _MOST_POINTS = 2_000_000
 _WIDEST_SPACING, _WIDEST_SOLVED_SPACING = 0.15, 0.12
 # One structure has no blocks to keep, and so can have a finer grid.
 _MOST_POINTS_OF_STRUCTURE, _FINEST_SPACING = 3_000_000, 0.05
-_SOLVE_INTERVAL = 500  # steps: a protein's charges take picoseconds to move.
+# In steps. Water turns within a tenth of a picosecond, and a protein's charges take picoseconds to move.
+_SAMPLE_INTERVAL, _SOLVE_INTERVAL = 10, 500
 _METAL_BOND, _LARGEST_ATOM = 0.3, 0.4  # nm
 
 
@@ -141,6 +142,7 @@ class SurfaceStudy(MapStudy):
 
         force.setRange(force.FullRange)
         force.setSmearing(SMEARING)
+        force.setSampleInterval(_SAMPLE_INTERVAL)
         force.setSamplesPerBlock(force.AutomaticBlocks)
         is_structure = source is not None and len(source.trajectory) == 1
         _surround(force, reference[chosen], molecule.radii, self._solves, is_structure and bool(why_screened))
@@ -150,6 +152,7 @@ class SurfaceStudy(MapStudy):
         if self._solves:
             check_radii(molecule, reference[chosen])
             self._set_solver(force, atoms.radii)
+            force.setInteriorFilled(not is_structure)
         elif why_screened:
             force.setScreening(WATER_DIELECTRIC, self._debye_length())
         if self._solves or why_screened:

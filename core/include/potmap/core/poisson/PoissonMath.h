@@ -23,6 +23,7 @@ inline void addFloat(float* address, float value) {
 #include "potmap/core/portable/lattice.h"
 #include "potmap/core/portable/surface.h"
 #include "potmap/core/portable/multigrid.h"
+#include "potmap/core/portable/solution.h"
 // clang-format on
 
 }  // namespace PotMap::Poisson

@@ -322,18 +322,3 @@ PORTABLE float stepNode(const struct Lattice* lattice, const struct Core* core, 
     prepareNode(lattice, core, levels, operation, node);
     return 0;
 }
-
-/** Where the map's grid lies on the finest level. */
-struct GridPlacement {
-    int first[3];
-    int stride[3];
-    int size[3];
-};
-
-/** The potential at a point of the grid, in kT/e, once the solver is done. */
-PORTABLE float solutionAt(const struct Lattice* lattice, const struct Level* level, const struct GridPlacement* grid,
-                          int x, int y, int z) {
-    const struct Node node = nodeAt(level, grid->first[0] + x * grid->stride[0], grid->first[1] + y * grid->stride[1],
-                                    grid->first[2] + z * grid->stride[2]);
-    return node.color == RED ? lattice->solution[node.place] : lattice->values[level->halfLength + node.place];
-}

@@ -46,6 +46,7 @@ struct Settings : SamplingSettings {
     double debyeLength = 0;
     double solverSpacing = 0.1;
     int solveInterval = 0;
+    int fillsInterior = 0;
     int solverFallback = 0;
 
     std::optional<Vector3> gridCenter;

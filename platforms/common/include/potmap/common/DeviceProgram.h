@@ -13,18 +13,23 @@ namespace PotMap {
 
 using DeviceArray = std::unique_ptr<OpenMM::ComputeArray>;
 
-/** A kernel argument of type real4. */
+/** A kernel argument of type real. */
+struct Real {
+    double value;
+};
+
+/** A kernel argument of type real4, or a struct of four reals. */
 struct Real4 {
     Vector3 xyz{};
     double w = 0;
 };
 
-inline OpenMM::mm_double4 toDouble4(const Vector3& v, double w = 0) {
-    return {v[0], v[1], v[2], w};
+inline OpenMM::mm_double4 toDouble4(const Vector3& v) {
+    return {v[0], v[1], v[2], 0};
 }
 
-inline OpenMM::mm_int4 toInt4(const Index3& v, int w = 0) {
-    return {v[0], v[1], v[2], w};
+inline OpenMM::mm_int4 toInt4(const Index3& v) {
+    return {v[0], v[1], v[2], 0};
 }
 
 /** One compiled source. Every launch binds all its arguments, so several users can share a program. */
@@ -63,6 +68,7 @@ private:
     }
     static void bind(Launcher& launcher, OpenMM::ArrayInterface* array);
     static void bind(Launcher& launcher, const DeviceArray& array);
+    void bind(Launcher& launcher, const Real& real);
     void bind(Launcher& launcher, const Real4& value);
 
     OpenMM::ComputeProgram compiled;
