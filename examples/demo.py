@@ -29,7 +29,6 @@ def main() -> None:
     )
 
     surface = CutoffPotentialMap.forSurface(pdb.topology, pdb.positions)
-    surface.setSampleInterval(10)
     system.addForce(surface)
 
     # A map set up by hand: what the charges within 1.2 nm contribute at each point of the cell.

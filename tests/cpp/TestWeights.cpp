@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <sstream>
+#include <utility>
 
 #include "Harness.h"
 
@@ -56,7 +57,50 @@ std::vector<double> exactError(const Force& force, const PotentialMap& map, cons
     return errors;
 }
 
+/** The error for automatic blocks of `length` samples and a short last one, as docs/errors.md defines it. */
+std::vector<double> jackknifeError(const Force& force, const PotentialMap& map, const std::vector<Sample>& samples,
+                                   std::size_t length) {
+    const std::vector<Vec3> points = gridPoints(map.grid);
+    const std::vector<double> mean = exactMean(map, force, samples, points);
+    std::vector<double> squares(points.size());
+    std::vector<double> products(points.size());
+    std::vector<double> previous(points.size());
+    double count = 0;
+    for (std::size_t first = 0; first < samples.size(); first += length) {
+        std::vector<Sample> others;
+        for (std::size_t i = 0; i < samples.size(); i++)
+            if (i < first || i >= first + length)
+                others.push_back(samples[i]);
+        const std::vector<double> without = exactMean(map, force, others, points);
+        for (std::size_t i = 0; i < points.size(); i++) {
+            const double change = without[i] - mean[i];
+            squares[i] += change * change;
+            products[i] += change * std::exchange(previous[i], change);
+        }
+        count++;
+    }
+    for (std::size_t i = 0; i < points.size(); i++) {
+        const double correlation = count < 5 ? 0 : (count * products[i] / squares[i] + 1) / (count - 1);
+        squares[i] = std::sqrt(squares[i] * (count - 1) / count * (1 + 1.5 * std::clamp(correlation, 0.0, 1.0)));
+    }
+    return squares;
+}
+
 SUITE_ON_EVERY_PLATFORM(Weights);
+
+TEST_P(Weights, TheErrorOfAutomaticBlocksAllowsForTheirCorrelation) {
+    Simulation simulation(GetParam(), frameNumber(0));
+    Force& force = simulation.addMap();
+    force.setSmearing(0.05);
+    force.setGridSpacing(0.6);
+    force.setSamplesPerBlock(Force::AutomaticBlocks);
+    force.setMaxBlocks(12);
+    for (unsigned i = 0; i < 19; i++)
+        simulation.sample(frameNumber(i / 6), 1 + i % 2);
+    const PotentialMap map = force.getMap(simulation.context());
+    EXPECT_LE(relativeL2(map.standardError(), jackknifeError(force, map, simulation.samples, 2)), 1e-3);
+    EXPECT_GE(relativeL2(map.standardError(), exactError(force, map, simulation.samples, 2)), 0.25);
+}
 
 TEST_P(Weights, OfAnySizeGiveTheWeightedMean) {
     for (const std::vector<double>& weights : std::vector<std::vector<double>>{
@@ -135,7 +179,7 @@ TEST_P(Weights, AutomaticBlocksMergeInPairsAndKeepTheirMeans) {
         EXPECT_LE(relativeL2({second.means[0].begin(), second.means[0].end()},
                              exactMean(map, *force, own, gridPoints(map.grid))),
                   1e-3);
-        EXPECT_LE(relativeL2(map.standardError(), exactError(*force, map, simulation.samples, 4)), 1e-3);
+        EXPECT_LE(relativeL2(map.standardError(), jackknifeError(*force, map, simulation.samples, 4)), 1e-3);
     }
 }
 

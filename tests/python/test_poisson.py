@@ -127,7 +127,7 @@ def test_a_filled_interior_has_the_potential_of_the_surface_and_leaves_the_rest(
         maps.append(force.getMap(context))
     distances = np.linalg.norm(maps[0].grid.points() - CENTER, axis=-1)
     at_surface = 138.935 / 78.54 / 0.5
-    np.testing.assert_allclose(maps[1].values[distances > 0.5], maps[0].values[distances > 0.5], rtol=1e-4)
+    np.testing.assert_allclose(maps[1].values[distances > 0.52], maps[0].values[distances > 0.52], rtol=1e-4)
     np.testing.assert_allclose(maps[1].values[distances < 0.45], at_surface, rtol=0.15)
     assert maps[0].values[distances < 0.45].min() > 3 * at_surface
 

@@ -114,6 +114,17 @@ def test_the_summary_of_a_sphere(potmap, tmp_path):
         assert summary["mean"] == pytest.approx(charge * K / 78.5 / 0.64 / KT, rel=0.01)
 
 
+def test_a_saved_result_has_the_same_values_and_errors_in_a_byte_for_each_block(run, tmp_path):
+    result, _ = run
+    result.save(tmp_path / "surface.npz")
+    for saved, exact in zip(PotentialMap.load(tmp_path / "surface.npz").channels(), result.channels(), strict=True):
+        np.testing.assert_array_equal(saved.values, exact.values)
+        np.testing.assert_allclose(saved.standard_error, exact.standard_error, rtol=0.02, atol=1e-20)
+        assert relative_l2(saved.standard_error, exact.standard_error) < 0.003
+    num_values = result.values.size * len(list(result.channels()))
+    assert (tmp_path / "surface.npz").stat().st_size < (12 + 17) * num_values
+
+
 def test_a_long_run_adds_the_water_and_the_ions(run, tmp_path, monkeypatch):
     monkeypatch.setattr("openmmpotmap.studies.surface.analysis.FEWEST_ARRANGEMENTS", 1)
     result, _ = run

@@ -7,18 +7,11 @@
 namespace PotMap {
 namespace {
 
-std::vector<double> errorOf(const PotentialMap& map, const BlockStatistics& fixed, std::size_t array) {
+std::vector<double> errorOf(const PotentialMap& map, const std::vector<double>& values, const BlockStatistics& fixed,
+                            std::size_t array) {
     if (map.blockMeans.getBlocks().empty())
         return fixed.standardError(fixed.points);
-    BlockStatistics statistics;
-    Weight total;
-    for (const BlockMeans::Block& block : map.blockMeans.getBlocks()) {
-        total = total + block.weight;
-        const std::vector<float>& means = block.means[array];
-        statistics.addBlock(array == 0 ? map.grid : map.groupGrid, {means.begin(), means.end()}, 1,
-                            block.weight.shareOf(total));
-    }
-    return statistics.standardError(statistics.points);
+    return map.blockMeans.standardError(array, values, map.weight.sum);
 }
 
 }  // namespace
@@ -32,12 +25,12 @@ const GroupMap& PotentialMap::group(const std::string& name, int quantity) const
 }
 
 std::vector<double> PotentialMap::standardError() const {
-    return errorOf(*this, blocks, 0);
+    return errorOf(*this, values, blocks, 0);
 }
 
 std::vector<double> PotentialMap::standardError(const std::string& name, int quantity) const {
     const GroupMap& found = group(name, quantity);
-    return errorOf(*this, found.blocks, 1 + (&found - groups.data()));
+    return errorOf(*this, found.values, found.blocks, 1 + (&found - groups.data()));
 }
 
 }  // namespace PotMap

@@ -15,11 +15,12 @@ Arrays = dict[str, npt.NDArray[Any]]
 
 
 def write_archive(path: PathLike, description: Mapping[str, Any], arrays: Mapping[str, npt.NDArray[Any]]) -> None:
-    """Write the arrays, and the description with a list of them. Compression would take long and save little."""
+    """Write the arrays, and the description with a list of them. Compression saves little, except on bytes."""
     text = json.dumps({**description, "arrays": list(arrays)}, default=lambda number: number.item())
     members: dict[str, Any] = {"description": text, **arrays}
+    has_bytes = any(array.dtype == np.uint8 for array in arrays.values())
     with atomic_write(path) as file:
-        np.savez(file, **members)
+        (np.savez_compressed if has_bytes else np.savez)(file, **members)
 
 
 def read_archive(path: PathLike) -> tuple[dict[str, Any], Arrays]:

@@ -1,4 +1,4 @@
-"""The NumPy archive that keeps everything about a map, exactly, in nm, e and kJ/mol.
+"""The NumPy archive that keeps everything about a map, in nm, e and kJ/mol. Only a study's block means are rounded.
 
 It holds the map's record: arrays as members, the rest in the description. The names of channel 0 have no prefix, which
 makes version 1 a subset of the later ones.
@@ -13,6 +13,7 @@ from openmmpotmap.analysis.data import Map, MapData
 from openmmpotmap.formats.archive import read_archive, write_archive
 from openmmpotmap.formats.header import SIGNATURE, check_version
 from openmmpotmap.formats.record import from_record, to_record
+from openmmpotmap.formats.rounding import expand_blocks, round_blocks
 
 VERSION = 3
 
@@ -21,7 +22,8 @@ _REQUIRED = ("values", "origin", "spacing", "num_samples", "num_skipped", "is_ce
 
 
 def write(source: MapData, path: PathLike, comment: str) -> None:
-    record = {name.removeprefix(_OWN): value for name, value in to_record(source).items() if name[:5] != "text/"}
+    record = round_blocks(to_record(source)) if source.study else to_record(source)
+    record = {name.removeprefix(_OWN): value for name, value in record.items() if name[:5] != "text/"}
     arrays = {name: value for name, value in record.items() if isinstance(value, np.ndarray)}
     description = {"format": SIGNATURE, "version": VERSION, "units": source.quantity.own_unit.name, "lengths": "nm"}
     description |= {"content": source.content, "comment": comment, "settings": source.settings}
@@ -37,6 +39,7 @@ def read(path: PathLike, kind: type[Map]) -> Map:
     try:
         if missing := [name for name in _REQUIRED if name not in record]:
             raise KeyError(missing[0])
+        record = expand_blocks(record)
         # No name of channel 0 is also that of something shared, so every name may stand for both.
         record |= {_OWN + name: value for name, value in record.items()}
         record |= {f"text/{setter}": text for setter, text in record["settings"].items()}

@@ -45,6 +45,13 @@ public:
     void addArrays(const BlockMeans& other, std::ptrdiff_t first);
 
     /**
+     * The standard errors of an array's `mean` over all samples, whose weights add up to `totalWeight`. Those that no
+     * block holds count as a last, short one. It is Python's estimator: a jackknife that allows for the correlation of
+     * neighbouring blocks. Empty below two blocks.
+     */
+    std::vector<double> standardError(std::size_t array, const std::vector<double>& mean, double totalWeight) const;
+
+    /**
      * Write "block_samples", "block_weights", "block_effective_samples" and, for each array and block,
      * "<prefix>block_means/<block>".
      */
