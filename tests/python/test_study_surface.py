@@ -119,8 +119,8 @@ def test_a_saved_result_has_the_same_values_and_errors_in_a_byte_for_each_block(
     result.save(tmp_path / "surface.npz")
     for saved, exact in zip(PotentialMap.load(tmp_path / "surface.npz").channels(), result.channels(), strict=True):
         np.testing.assert_array_equal(saved.values, exact.values)
-        np.testing.assert_allclose(saved.standard_error, exact.standard_error, rtol=0.02, atol=1e-20)
-        assert relative_l2(saved.standard_error, exact.standard_error) < 0.003
+        np.testing.assert_allclose(saved.standard_error, exact.standard_error, rtol=0.08, atol=1e-20)
+        assert relative_l2(saved.standard_error, exact.standard_error) < 0.01
     num_values = result.values.size * len(list(result.channels()))
     assert (tmp_path / "surface.npz").stat().st_size < (12 + 17) * num_values
 

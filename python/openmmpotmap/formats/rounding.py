@@ -1,7 +1,7 @@
 """A study's block means in a byte each. They serve only for errors, and would be nearly all of its file.
 
-At each point, the blocks lie on 255 even steps from the lowest to the highest. That changes an error by about a
-thousandth of itself. The values stay exact.
+At each point, the blocks lie on 63 even steps from the lowest to the highest. That changes an error by under a
+hundredth of itself. The values stay exact.
 """
 
 import functools
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 _BLOCK = re.compile(r"(.*block_)means/\d+")
-_NUM_STEPS = 255
+_NUM_STEPS = 63  # Fewer than a byte holds, so that they compress.
 _LEAST_POINTS = 20_000  # A smaller channel is left exact.
 
 
