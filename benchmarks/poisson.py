@@ -14,6 +14,7 @@ import systems
 from _apbs import Molecule
 from openmmpotmap import CutoffPotentialMap, fastest_platform, read_pqr
 from scipy.spatial.transform import Rotation
+from systems import Array
 
 JITTER = 0.02  # nm
 TILT = 0.02  # radians
@@ -26,12 +27,19 @@ def side_by_side(molecule: Molecule, copies: list[int]) -> Molecule:
     return Molecule(positions, np.tile(molecule.charges, np.prod(copies)), np.tile(molecule.radii, np.prod(copies)))
 
 
+def count_points(molecule: Molecule, arguments: argparse.Namespace) -> Array:
+    if arguments.apbs:
+        return _apbs.count_points(molecule, arguments.spacing)
+    sides = np.ptp(molecule.positions, axis=0) + 2 * (_apbs.PADDING + molecule.radii.max())
+    return np.ceil(sides / arguments.spacing).astype(int) + 1
+
+
 def measure(molecule: Molecule, linear: bool, arguments: argparse.Namespace) -> tuple[float, float, float]:
     """Seconds for the first sample and for a later one, and the bytes: of the process, or else on the device."""
     force = CutoffPotentialMap()
     force.setCharges(molecule.charges)
     force.setPoissonBoltzmann(molecule.radii, linear=linear)
-    size, center = _apbs.count_points(molecule, arguments.spacing), molecule.positions.mean(axis=0)
+    size, center = count_points(molecule, arguments), molecule.positions.mean(axis=0)
     middle = (molecule.positions.min(axis=0) + molecule.positions.max(axis=0)) / 2
     force.setGrid(middle - arguments.spacing * (size - 1) / 2, arguments.spacing, *size)
     system = systems.bare_system(len(molecule.charges), np.ones(3))
@@ -62,11 +70,11 @@ def main() -> None:
     parser.add_argument("--spacing", type=float, default=0.05, help="in nm (default: %(default)s)")
     parser.add_argument("--copies", type=int, nargs=3, default=[1, 1, 1], help="of the molecule, along x, y and z")
     parser.add_argument("--samples", type=int, default=9, help="to take the median of (default: %(default)s)")
-    parser.add_argument("--apbs", action="store_true", help="also run APBS on the same grid")
+    parser.add_argument("--apbs", action="store_true", help="also run APBS; both get the next grid that it allows")
     arguments = parser.parse_args()
     file = read_pqr(arguments.pqr)
     molecule = side_by_side(Molecule(file.positions[0], file.charges, file.radii), arguments.copies)
-    size = _apbs.count_points(molecule, arguments.spacing)
+    size = count_points(molecule, arguments)
     print(f"{len(molecule.charges):,} atoms, {'×'.join(map(str, size))} = {size.prod():,} points, {arguments.platform}")
     for linear in True, False:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
