@@ -70,7 +70,7 @@ def mesh(molecules: Molecules) -> CutoffPotentialMap:
 
 
 CASES = {
-    "surface study": Case(surface, 2500, 4),
+    "surface study": Case(surface, 2500, 3),
     "membrane study": Case(membrane, 1000, 6),
     "field study": Case(field, 1000, 6),
     "every step: the surface study's water": Case(surface_water),

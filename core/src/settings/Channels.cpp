@@ -69,16 +69,20 @@ std::vector<Channel> listChannels(const Settings& settings, int numParticles) {
 }
 
 std::vector<std::vector<int>> packChannels(const std::vector<Channel>& channels, int numParticles,
-                                           bool separatesPotentials) {
+                                           bool separatesPotentials, bool joinsDensities) {
     std::vector<std::vector<int>> passes;
     std::vector<std::vector<bool>> areFree;
+    const auto kindOf = [&](int c) {
+        const int quantity = channels[c].quantity;
+        return joinsDensities && quantity == Settings::ChargeDensity ? Settings::NumberDensity : quantity;
+    };
     const auto add = [&](int c) {
         const Channel& channel = channels[c];
         if (channel.particles.empty())
             return;
         const bool shares = !separatesPotentials || channel.quantity != Settings::Potential;
         for (std::size_t pass = 0; shares && pass < passes.size(); pass++)
-            if (channels[passes[pass][0]].quantity == channel.quantity && claim(areFree[pass], channel.particles))
+            if (kindOf(passes[pass][0]) == kindOf(c) && claim(areFree[pass], channel.particles))
                 return passes[pass].push_back(c);
         passes.push_back({c});
         claim(areFree.emplace_back(numParticles, true), channel.particles);

@@ -126,8 +126,9 @@ std::vector<SumPlan> MapPlanner::makeSums(const Occasion& occasion, std::vector<
     const PairKernel narrow = kernelOf(quantity, tolerance);
     SumPlan sum;
     sum.layers = std::move(layers);
-    sum.countsParticles = quantity == Settings::NumberDensity;
-    sum.hasMoments = occasion.charges.hasMoments() && !sum.countsParticles;
+    const bool counts = std::any_of(sum.layers.begin(), sum.layers.end(),
+                                    [](const SumPlan::Layer& layer) { return layer.countsParticles; });
+    sum.hasMoments = occasion.charges.hasMoments() && !counts;
     sum.kernel = narrow.widenedBy(width);
     sum.scale = narrow.peakOf(sum.kernel);
     sum.exclusionRadius = quantity == Settings::Potential ? settings->exclusionRadius : 0;
@@ -143,7 +144,7 @@ std::vector<SumPlan> MapPlanner::makeSums(const Occasion& occasion, std::vector<
     int numSources = 0;
     for (const SumPlan::Layer& layer : sum.layers)
         for (const int i : layer.particles)
-            numSources += sum.countsParticles || sum.hasMoments || occasion.charges.values()[i] != 0 ? 1 : 0;
+            numSources += layer.countsParticles || sum.hasMoments || occasion.charges.values()[i] != 0 ? 1 : 0;
     GridLayout current = occasion.layout;
     current.first = geometry;
     MeshRequest request{sum.kernel,
@@ -154,7 +155,7 @@ std::vector<SumPlan> MapPlanner::makeSums(const Occasion& occasion, std::vector<
                         std::max(1, numSources),
                         static_cast<int>(sum.layers.size()),
                         samplesPerBox,
-                        !sum.countsParticles};
+                        !counts};
     request.mayMixOrders = mayMixOrders;
     std::vector<SumPlan> sums;
     for (MeshPlan& mesh : sum.hasMoments ? std::vector{planMultipoleMesh(request)} : planMeshes(request))
@@ -171,10 +172,11 @@ SamplePlan MapPlanner::makePlan(const Occasion& occasion, const std::vector<doub
         std::map<double, std::vector<SumPlan::Layer>> byWidth;
         for (const int c : passes[pass]) {
             const Channel& channel = (*channels)[c];
+            const bool counts = channel.quantity == Settings::NumberDensity;
             for (const int i : channel.particles) {
-                auto& layers = byWidth[channel.quantity == Settings::NumberDensity ? 0 : occasion.charges.widthOf(i)];
+                auto& layers = byWidth[counts ? 0 : occasion.charges.widthOf(i)];
                 if (layers.empty() || layers.back().channel != c)
-                    layers.push_back({c, {}});
+                    layers.push_back({c, {}, counts});
                 layers.back().particles.push_back(i);
             }
         }
@@ -255,7 +257,9 @@ MapPlanner::Trial MapPlanner::tryPlan(SampleKernel& kernel, const SamplePlan& ca
 std::optional<MapPlanner::Trial> MapPlanner::configure(SampleKernel& kernel, const Occasion& occasion) {
     plan.reset();
     if (passes.empty()) {
-        passes = packChannels(*channels, static_cast<int>(occasion.positions.size()), !settings->usesMesh());
+        const bool arePoints = occasion.charges.solver() == nullptr;
+        passes = packChannels(*channels, static_cast<int>(occasion.positions.size()), !settings->usesMesh(),
+                              arePoints && !settings->averagesPlanes());
         tightness.assign(passes.size(), 1);
     }
     mayMixOrders = kernel.mixesOrders();

@@ -18,6 +18,13 @@ typedef mm_ulong Word;
 #define SYNC_TEAM SYNC_THREADS
 #endif
 
+// OpenMM starts at most six work-groups on each multiprocessor, and all should fit at once.
+#if defined(WARP_TEAMS) && !defined(USE_DOUBLE_PRECISION)
+#define FEW_REGISTERS(groupSize) __launch_bounds__(groupSize, 6)
+#else
+#define FEW_REGISTERS(groupSize)
+#endif
+
 #ifdef __OPENCL_VERSION__
 #define IN_LOCAL LOCAL
 #else

@@ -60,7 +60,7 @@ KERNEL void drainDensity(GLOBAL real4* RESTRICT partial, GLOBAL const real* last
             result[resultStart + node + offsets[c]] = rounded;
             rests[c] = keepsRest ? (real)(totals[c] - rounded) : 0;
         }
-        if (keepsRest || LAYERED)  // The transform overwrites a single layer.
+        if (keepsRest || LAYERED || CELL_TURNS)  // Otherwise the transform overwrites it.
             partial[i] = make_real4(rests[0], rests[1], rests[2], rests[3]);
     }
 }

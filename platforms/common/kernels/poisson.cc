@@ -141,7 +141,8 @@ DEVICE inline float runTasks(const struct Lattice* lattice, const struct Core* c
 
 /** Each operation has a kernel of its own, so that it takes only the registers that it needs. */
 #define STEP_KERNEL(operation)                                                                                       \
-    KERNEL void step##operation(LATTICE_PARAMETERS, struct Step step, GLOBAL double* RESTRICT sums) {                \
+    KERNEL void FEW_REGISTERS(STEP_THREADS)                                                                          \
+        step##operation(LATTICE_PARAMETERS, struct Step step, GLOBAL double* RESTRICT sums) {                        \
         const struct Core core = *sharedCore;                                                                        \
         const struct Levels levels = {allLevels[step.level], allLevels[otherLevelOf(step)]};                         \
         LOCAL double scratch[GROUP_SCRATCH(1, STEP_THREADS)];                                                        \

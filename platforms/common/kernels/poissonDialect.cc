@@ -1,9 +1,7 @@
 // What the solver's portable code needs on a device, beyond dialect.cc.
 
-/** Neither value is negative, so their bits are in the same order as they are. */
+/** Neither value is negative, so their bits are in order. A look at the old one would make the thread wait. */
 DEVICE inline void lowerShared(GLOBAL float* address, float value) {
-    if (value >= *address)
-        return;
 #ifdef __OPENCL_VERSION__
     atomic_min((volatile GLOBAL int*)address, as_int(value));
 #else

@@ -9,13 +9,6 @@
 #define UNROLLED
 #endif
 
-// OpenMM starts at most six work-groups on each multiprocessor, and all should fit at once.
-#if defined(WARP_TEAMS) && !defined(USE_DOUBLE_PRECISION)
-#define FEW_REGISTERS __launch_bounds__(GROUP_SIZE, 6)
-#else
-#define FEW_REGISTERS
-#endif
-
 // Keeps the compiler from holding a whole table in registers across a loop.
 #ifdef WARP_TEAMS
 #define READ_MEMORY_ANEW asm volatile("" ::: "memory");

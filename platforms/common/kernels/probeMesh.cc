@@ -95,11 +95,11 @@ KERNEL void scaleProbeModes(GLOBAL const struct Cell* RESTRICT sharedCell, int4 
     }
 }
 
-KERNEL void FEW_REGISTERS readProbeMesh(PROBE_PARAMETERS, OUTPUT_PARAMETERS, int2 range, int group, int4 numBins,
-                                        double cutoff, GLOBAL const int* RESTRICT binStarts,
-                                        GLOBAL const int* RESTRICT rowStarts, GLOBAL const Packed* RESTRICT binned,
-                                        GLOBAL const int* RESTRICT binnedRanks, GLOBAL const int* RESTRICT binnedProbes,
-                                        int4 meshSize, GLOBAL const real* RESTRICT mesh) {
+KERNEL void FEW_REGISTERS(GROUP_SIZE)
+    readProbeMesh(PROBE_PARAMETERS, OUTPUT_PARAMETERS, int2 range, int group, int4 numBins, double cutoff,
+                  GLOBAL const int* RESTRICT binStarts, GLOBAL const int* RESTRICT rowStarts,
+                  GLOBAL const Packed* RESTRICT binned, GLOBAL const int* RESTRICT binnedRanks,
+                  GLOBAL const int* RESTRICT binnedProbes, int4 meshSize, GLOBAL const real* RESTRICT mesh) {
     LOCAL real scratch[NUM_VALUES * (GROUP_SIZE + 1)];
     const struct Cell cell = *sharedCell;
     const struct Bins bins = {

@@ -27,9 +27,9 @@ DEVICE inline real sumValues(const real* values, IN_LOCAL real* scratch) {
  * A thread sums one run at one site. A run holds the first rank, the end and the group of some successive sources; a
  * site is twice its probe plus its end. The threads of a work-group share a site, or a run if there are many sites.
  */
-KERNEL void FEW_REGISTERS sumProbePairs(PROBE_PARAMETERS, OUTPUT_PARAMETERS, GLOBAL const real* RESTRICT sharedWaves,
-                                        GLOBAL const int* RESTRICT sites, int numSites,
-                                        GLOBAL const int4* RESTRICT runs, int numRuns) {
+KERNEL void FEW_REGISTERS(GROUP_SIZE)
+    sumProbePairs(PROBE_PARAMETERS, OUTPUT_PARAMETERS, GLOBAL const real* RESTRICT sharedWaves,
+                  GLOBAL const int* RESTRICT sites, int numSites, GLOBAL const int4* RESTRICT runs, int numRuns) {
     LOCAL real scratch[NUM_VALUES * GROUP_SIZE];
     LOCAL real4 waveRoom[NUM_WAVES + 1];  // Its type aligns it.
     IN_LOCAL real* waves = (IN_LOCAL real*)waveRoom;

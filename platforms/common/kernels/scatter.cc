@@ -29,8 +29,8 @@ struct Pair {
 
 /** A unit source's remainder at a squared distance within the radius. `u` is 1 - r^2/radius^2. */
 DEVICE inline real remainderAt(struct Pair pair, const real* coefficients, real r2, real u) {
-    real smooth = coefficients[ORDER];
-    for (int j = ORDER - 1; j >= 0; j--)
+    real smooth = NUM_LEVELS > 0 ? coefficients[ORDER] : 0;
+    for (int j = ORDER - 1; NUM_LEVELS > 0 && j >= 0; j--)
         smooth = smooth * u + coefficients[j];
     const real whole =
         nearKernel(IS_DENSITY, r2, pair.taper, SMEARED ? pair.beta : 0, IS_SCREENED ? pair.screening : 0);
@@ -51,7 +51,7 @@ DEVICE inline void addRemainderToPlane(real4 source, int z, int4 size, real4 spa
     for (int x = firstPointFrom(source.x - radius, 1 / spacing.x, size.x) / 2; x < endX; x++) {
         const real lowX = 2 * x * spacing.x - source.x;
         const real highX = (2 * x + 1) * spacing.x - source.x;
-        const real chord = SQRT(max(radius * radius - min(lowX * lowX, highX * highX), (real)0));
+        const real chord = SQRT(max(radius * radius - dz * dz - min(lowX * lowX, highX * highX), (real)0));
         const int firstY = firstPointFrom(source.y - chord, inverseY, size.y) / 2;
         const int endY = countQuads(firstPointFrom(source.y + chord, inverseY, size.y));
         GLOBAL real* corners = layerSums + 4 * ((x * countQuads(size.y) + firstY) * size.z + z) + firstCorner;
@@ -195,7 +195,7 @@ KERNEL void scatterSources(SAMPLE_PARAMETERS, LIST_PARAMETERS, int numParticles,
                            LEVEL_PARAMETERS(second)) {
     if (!admitSample(SAMPLE))
         return;
-    const int numListed = numParticles + counters[NUM_EXTRA_IMAGES + sample % 2];
+    const int numListed = numKeptSlots + counters[NUM_EXTRA_IMAGES + sample % 2];
     if (HAS_REMAINDER)
         addRemainders(listedLayers, listed, numListed, planesPerSource, size, spacing, pair, polynomial, partialSums);
 #if CELL_MESH

@@ -1,5 +1,6 @@
 #include "DeviceSum.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "potmap/core/Parts.h"
@@ -11,6 +12,12 @@ namespace {
 /** As in kernels/sources.cc. */
 constexpr int NumCounters = 6;
 constexpr int ListingGroupSize = 128;
+
+/** Whether a list with a slot for each particle would be mostly gaps, over which threads idle. */
+bool isSparse(const SumPlan& plan, int numParticles) {
+    return !plan.hasCellMesh() && !(plan.mesh && plan.mesh->hasStrays) &&
+           2 * plan.numSources() < static_cast<std::size_t>(numParticles);
+}
 
 }  // namespace
 
@@ -26,12 +33,13 @@ DeviceSum::DeviceSum(const Setup& setup, double numSums)
       strengths(device, numParticles, device.realSize(), "strengths") {}
 
 void DeviceSum::setCharges(const std::vector<double>& charges) {
-    if (std::exchange(hasStrengths, true) && plan.countsParticles)
+    const auto counts = [](const SumPlan::Layer& layer) { return layer.countsParticles; };
+    if (std::exchange(hasStrengths, true) && std::all_of(plan.layers.begin(), plan.layers.end(), counts))
         return;
     std::vector<double> values(numParticles);
     for (const SumPlan::Layer& layer : plan.layers)
         for (const int i : layer.particles)
-            values[i] = plan.countsParticles ? 1 : plan.scale * charges[i];
+            values[i] = layer.countsParticles ? 1 : plan.scale * charges[i];
     strengths.uploadReals(values);
 }
 
@@ -67,6 +75,7 @@ void DeviceSum::receive(Sums& result) const {
 ListedSum::ListedSum(const Setup& setup, double numSums)
     : DeviceSum(setup, numSums),
       numLayers(static_cast<int>(plan.layers.size())),
+      numKeptSlots(isSparse(plan, numParticles) ? 0 : numParticles),
       backlog(plan),
       layers(device.allocate(numLayers > 1 ? numParticles : 1, sizeof(int), "layers")),
       inCell(device.allocate(plan.hasCellMesh() ? numParticles : 1, 4 * device.realSize(), "inCell")),

@@ -83,9 +83,10 @@ public:
 
 protected:
     /** LIST_PARAMETERS. */
-    auto listArguments() const { return std::tie(counters, images, inCell, strays, listedLayers); }
+    auto listArguments() const { return std::tie(counters, images, inCell, strays, listedLayers, numKeptSlots); }
 
     const int numLayers;
+    const int numKeptSlots;
     Backlog backlog;
 
 private:

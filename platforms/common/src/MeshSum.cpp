@@ -18,16 +18,16 @@ constexpr int RunLength = 16;
 
 /** One level's arrays. */
 struct Level {
-    Level(Device& device, const MeshLevel& plan, int numLayers)
+    Level(Device& device, const MeshLevel& plan, int numLayers, bool turns)
         : plan(plan),
           density(
               device.allocate(std::max(1.0 * numNodes() * numLayers, 2.0 * numModes()), device.realSize(), "density")),
           whole(device.allocate(numNodes(), device.realSize(), "whole")),
           table(device.uploadReals(plan.spectrum.table, "spectrum")) {
-        if (numLayers > 1) {
+        if (numLayers > 1)
             ownLasting = device.allocate(static_cast<double>(density->getSize()), device.realSize(), "lasting");
+        if (numLayers > 1 || turns)  // That spares each sample a launch to clear the density.
             ownModes = device.allocate(numModes(), 2 * device.realSize(), "modes");
-        }
         std::vector<double> factors;
         for (const std::vector<double>& axis : plan.sharpening)
             factors.insert(factors.end(), axis.begin(), axis.end());
@@ -76,7 +76,7 @@ public:
         partialSums = device.allocate(hasRemainder() ? 1.0 * numLayers * quadsInPlane * size[2] : 1,
                                       4 * device.realSize(), "partialSums");
         for (const MeshLevel& level : mesh.levels)
-            levels.emplace_back(device, level, numLayers);
+            levels.emplace_back(device, level, numLayers, plan.convolvesEachSample());
     }
 
     void accumulate(const SampleGeometry& geometry) override {
@@ -136,7 +136,7 @@ private:
                 level.fft->execFFT(*level.modes(), *level.whole, false);
                 interpolate(level, layer * static_cast<std::int64_t>(numPoints()));
             }
-            if (numLayers == 1)
+            if (!level.ownModes)
                 device.clear(level.density);
         }
         backlog.clear();

@@ -130,7 +130,7 @@ PlaneSum::PlaneSum(const SumPlan& plan, const SumPlan::Layer& layer, const Crowd
 double PlaneSum::accumulate(const HostFrame& frame, double* /*values*/) {
     const double weight = plan.scale * frame.weight;
     for (const Crowds::Crowd* crowd : crowds) {
-        const std::vector<double>& nodes = plan.countsParticles ? crowd->counts : crowd->charges;
+        const std::vector<double>& nodes = layer.countsParticles ? crowd->counts : crowd->charges;
         for (std::size_t node = 0; node < nodes.size(); node++)
             row[node] += weight * nodes[node];
     }

@@ -20,11 +20,11 @@ struct SumPlan {
     struct Layer {
         int channel;
         std::vector<int> particles;
+        /** Whether a particle's strength is 1 instead of its charge. */
+        bool countsParticles = false;
     };
 
     std::vector<Layer> layers;
-    /** Whether a particle's strength is 1 instead of its charge. */
-    bool countsParticles = false;
     /** Whether the particles' dipoles and quadrupoles count too. Only the host's kernels can sum those. */
     bool hasMoments = false;
     PairKernel kernel;

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from openmmpotmap.forces.probe_force import FieldProbes
 
 _MOST_NAMED = 4
+_SAMPLE_INTERVAL = 25  # steps; docs/performance.md has the measurement.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,7 +75,7 @@ class FieldStudy(ProbeStudy):
             check_are_residues(atoms, mask)
             force.addBondProbe(*bond, np.flatnonzero(left_out | mask[subject.hosts]))
         force.setGroups(groups)
-        force.setSampleInterval(20)
+        force.setSampleInterval(_SAMPLE_INTERVAL)
         subject.set_medium(force, self.dielectric)
         if self.applied_field is not None:
             force.setAppliedField(self.applied_field)

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 _PLANE_SMEARING, _PLANE_SPACING = 0.05, 0.025
 _PORE_SMEARING, _PORE_SPACING, _PORE_SPACING_ACROSS = 0.1, 0.1, 0.15
 _MOST_FOLLOWED = 1500
+_SAMPLE_INTERVAL = 25  # steps; docs/performance.md has the measurement.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,7 +109,7 @@ class MembraneStudy(MapStudy):
         axis, field = "xyz"[normal], self._field(subject.source)
 
         force.setRange(force.FullRange)
-        force.setSampleInterval(20)
+        force.setSampleInterval(_SAMPLE_INTERVAL)
         force.setSamplesPerBlock(force.AutomaticBlocks)
         subject.set_medium(force, self.dielectric)
         if field is not None:

@@ -67,7 +67,7 @@ _WIDEST_SPACING, _WIDEST_SOLVED_SPACING = 0.15, 0.12
 # One structure has no blocks to keep, and so can have a finer grid.
 _MOST_POINTS_OF_STRUCTURE, _FINEST_SPACING = 3_000_000, 0.05
 # In steps. Water turns within a tenth of a picosecond, and a protein's charges take picoseconds to move.
-_SAMPLE_INTERVAL, _SOLVE_INTERVAL = 10, 500
+_SAMPLE_INTERVAL, _SOLVE_INTERVAL = 5, 500
 _METAL_BOND, _LARGEST_ATOM = 0.3, 0.4  # nm
 
 

@@ -5,6 +5,8 @@
 // On the finest level the black nodes are eliminated, and conjugate gradients solve for the red ones. There the red
 // half of `residuals` is their residual r, and its black half their direction p. The red half of `values` is the
 // preconditioned residual z, and then the operator times p. Its black half is scratch.
+//
+// A step reads all that it needs before it writes. A GPU then waits for its memory once, and not in between.
 
 // The media.
 #define MAKE_MEDIA 0
@@ -195,9 +197,11 @@ PORTABLE struct Tangent tangentAt(float u) {
 PORTABLE void linearize(const struct Lattice* lattice, const struct Level* level, struct Node node, float u) {
     const int index = startOf(level, node.color) + node.place;
     const float openness = opennessOf(lattice->media[index]);
+    const float anchor = lattice->anchors[index];
+    const float source = lattice->sources[index];
+    const float volume = volumeOf(lattice, level, node);
     if (openness == 0)
         return;
-    const float anchor = lattice->anchors[index];
     const struct Tangent old = tangentAt(anchor);
     const float start = u * anchor > 0 ? anchor : 0;
     float moved = u;
@@ -208,8 +212,8 @@ PORTABLE void linearize(const struct Lattice* lattice, const struct Level* level
     const struct Tangent tangent = tangentAt(moved);
     lattice->anchors[index] = moved;
     lattice->slopes[index] = openness * tangent.slope;
-    lattice->sources[index] +=
-        lattice->constants.screening * openness * volumeOf(lattice, level, node) * (old.intercept - tangent.intercept);
+    lattice->sources[index] =
+        source + lattice->constants.screening * openness * volume * (old.intercept - tangent.intercept);
 }
 
 /** The factor of TURN or ADVANCE. */
@@ -259,9 +263,10 @@ PORTABLE float cycleNode(const struct Lattice* lattice, const struct Levels* lev
     IN_GLOBAL const float* neighbours = lattice->values + startOf(level, 1 - node.color);
     if (operation == RELAX) {
         const struct Stencil stencil = stencilAt(lattice, level, node, neighbours, 1);
-        const float value = (lattice->residuals[index] + stencil.pull) / stencil.diagonal;
+        const float residual = lattice->residuals[index];
+        const float value = (residual + stencil.pull) / stencil.diagonal;
         lattice->values[index] = value;
-        return value * lattice->residuals[index];
+        return value * residual;
     }
     if (operation == FIND_RESIDUAL) {
         // These nodes met their equations while the others were 0. Their own values can be worked out again.
@@ -269,9 +274,9 @@ PORTABLE float cycleNode(const struct Lattice* lattice, const struct Levels* lev
     } else if (operation == RESTRICT_RESIDUAL) {
         const struct Family family = familyOf(lattice, level, node);
         const float residual = sumFamily(&family, &levels->other, correctedColor(&levels->other), lattice->values);
-        lattice->residuals[index] = residual;
         if (node.color == RED)
             lattice->values[index] = residual / stencilAt(lattice, level, node, neighbours, 0).diagonal;
+        lattice->residuals[index] = residual;
     } else {
         float value = interpolateCoarser(lattice, level, &levels->other, node);
         if (node.color == RED)
@@ -293,8 +298,9 @@ PORTABLE float iterateNode(const struct Lattice* lattice, const struct Level* le
         black[i] = (lattice->sources[level->halfLength + i] + stencil.pull) / stencil.diagonal;
     } else if (operation == BEGIN) {
         const struct Stencil stencil = stencilAt(lattice, level, node, black, 1);
-        residual[i] = lattice->sources[i] + stencil.pull - stencil.diagonal * lattice->solution[i];
-        red[i] = residual[i] / stencil.diagonal;
+        const float left = lattice->sources[i] + stencil.pull - stencil.diagonal * lattice->solution[i];
+        residual[i] = left;
+        red[i] = left / stencil.diagonal;
     } else if (operation == TURN) {
         direction[i] = red[i] + factor * direction[i];
     } else if (operation == ELIMINATE) {
@@ -302,12 +308,16 @@ PORTABLE float iterateNode(const struct Lattice* lattice, const struct Level* le
         black[i] = stencil.pull / stencil.diagonal;
     } else if (operation == APPLY) {
         const struct Stencil stencil = stencilAt(lattice, level, node, black, 1);
-        red[i] = stencil.diagonal * direction[i] - stencil.pull;
-        return red[i] * direction[i];
+        const float own = direction[i];
+        const float applied = stencil.diagonal * own - stencil.pull;
+        red[i] = applied;
+        return applied * own;
     } else {
+        const float diagonal = stencilAt(lattice, level, node, black, 0).diagonal;
+        const float left = residual[i] - factor * red[i];
         lattice->solution[i] += factor * direction[i];
-        residual[i] -= factor * red[i];
-        red[i] = residual[i] / stencilAt(lattice, level, node, black, 0).diagonal;
+        residual[i] = left;
+        red[i] = left / diagonal;
     }
     return 0;
 }

@@ -32,10 +32,11 @@ std::vector<Channel> listChannels(const Settings& settings, int numParticles);
 
 /**
  * Sort the channels that have particles into as few passes as is easy. Those of one pass have one quantity and no
- * particle in common. If `separatesPotentials`, each potential has a pass of its own.
+ * particle in common. If `separatesPotentials`, each potential has a pass of its own. If `joinsDensities`, the two
+ * kinds of density count as one quantity.
  */
 std::vector<std::vector<int>> packChannels(const std::vector<Channel>& channels, int numParticles,
-                                           bool separatesPotentials);
+                                           bool separatesPotentials, bool joinsDensities);
 
 /** The start of the names of a channel's arrays in a record. */
 std::string channelPrefix(std::size_t channel);

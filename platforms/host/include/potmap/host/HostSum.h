@@ -52,7 +52,7 @@ protected:
     virtual void convolve(const SampleGeometry& geometry, double* values) = 0;
 
     double strengthOf(const HostFrame& frame, int particle) const {
-        return frame.weight * (plan.countsParticles ? 1 : plan.scale * frame.charges[particle]);
+        return frame.weight * (layer.countsParticles ? 1 : plan.scale * frame.charges[particle]);
     }
 
 private:
