@@ -80,6 +80,16 @@ TEST_P(Channels, GroupsTurnWithTheFit) {
     EXPECT_TRUE(simulation.allMatchOracle());
 }
 
+TEST_P(Channels, GroupsInChangingBoxesMayShareAPassForTwoKindsOfDensity) {
+    Simulation simulation(GetParam(), usualFrame());
+    Force& force = simulation.addMesh(Force::FullRange, 0.1);
+    force.setGrid(Vec3(-0.2, 0.1, 0), Vec3(0.1, 0.1, 0.1), 19, 8, 11);
+    force.addGroup("counted", indexRange(2, 9), Force::NumberDensity);
+    force.addGroup("charged", indexRange(30, 7), Force::ChargeDensity);
+    sampleInChangingBoxes(simulation, triclinicBox(1.5));
+    EXPECT_TRUE(simulation.allMatchOracle());
+}
+
 TEST_P(Channels, APartitionAddsUpAndANumberDensityCounts) {
     Simulation simulation(GetParam(), usualFrame());
     Force& whole = simulation.addMesh(Force::FullRange, 0.1);
