@@ -3,6 +3,12 @@
 #include <algorithm>
 
 namespace PotMap {
+namespace {
+
+/** Any bin may keep room for this many. */
+constexpr std::size_t SpareSources = 64;
+
+}  // namespace
 
 Spreader::Spreader(const MeshLevel& level, const MeshLayout& layout, const Loops& loops, Workers& workers)
     : level(level),
@@ -23,8 +29,12 @@ std::size_t Spreader::memory() const {
 }
 
 void Spreader::bin(const HostSample& sample) {
-    for (std::vector<MeshSource>& sources : bins)
+    for (std::vector<MeshSource>& sources : bins) {
+        // A solute that wanders must not leave full-sized bins behind it.
+        if (sources.capacity() > 4 * sources.size() + SpareSources)
+            sources.shrink_to_fit();
         sources.clear();
+    }
     if (level.window)
         loops.binSources(layout, *level.window, sample.images, bins.data());
     else

@@ -25,7 +25,8 @@ std::vector<std::uint32_t> randomWords(std::mt19937& random) {
     const std::uint32_t numWords = below(50);
     words.insert(words.end(), {below(80), 4 * numWords + below(2)});
     for (std::uint32_t i = 0; i < numWords; i++) {
-        words.push_back(random() & random());
+        const std::uint32_t mask = random();  // With fewer ones, more runs end within the frame.
+        words.push_back(random() & mask);
     }
     return words;
 }
