@@ -32,6 +32,8 @@ add_library(OpenMMPotMap SHARED
     src/system/SolvedSources.cpp
     src/system/SystemSurvey.cpp
 )
+# That check would need the type information in OpenMM's Drude library, which is not linked.
+set_source_files_properties(src/system/IntegratorSurvey.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=vptr)
 target_include_directories(OpenMMPotMap PUBLIC
     $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
     $<BUILD_INTERFACE:$<TARGET_PROPERTY:potmap_core,INTERFACE_INCLUDE_DIRECTORIES>> PRIVATE src)
