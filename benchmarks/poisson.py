@@ -13,7 +13,6 @@ import openmm
 import systems
 from _apbs import Molecule
 from openmmpotmap import CutoffPotentialMap, fastest_platform, read_pqr
-from scipy.spatial.transform import Rotation
 from systems import Array
 
 JITTER = 0.02  # nm
@@ -34,8 +33,13 @@ def count_points(molecule: Molecule, arguments: argparse.Namespace) -> Array:
     return np.ceil(sides / arguments.spacing).astype(int) + 1
 
 
+def peak_memory() -> int:
+    return 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
 def measure(molecule: Molecule, linear: bool, arguments: argparse.Namespace) -> tuple[float, float, float]:
-    """Seconds for the first sample and for a later one, and the bytes: of the process, or else on the device."""
+    """The seconds of a sample; the bytes that the map takes, on the device if there is one; those of the process."""
+    before = peak_memory()
     force = CutoffPotentialMap()
     force.setCharges(molecule.charges)
     force.setPoissonBoltzmann(molecule.radii, linear=linear)
@@ -52,14 +56,14 @@ def measure(molecule: Molecule, linear: bool, arguments: argparse.Namespace) -> 
 
     random, seconds = np.random.default_rng(0), []
     for _ in range(1 + arguments.samples):
-        tilted = Rotation.from_rotvec(random.normal(0, TILT, 3)).apply(molecule.positions - center) + center
+        tilted = molecule.positions + np.cross(random.normal(0, TILT, 3), molecule.positions - center)
         context.setPositions(tilted + random.normal(0, JITTER, tilted.shape))
         start = clock()
         force.addSample(context)
         context.getState(energy=not is_host)  # This waits for the device.
         seconds.append(clock() - start)
-    peak = 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return seconds[0], float(np.median(seconds[1:])), peak if is_host else force.timeSamples(context, 1).memory
+    memory = peak_memory() - before if is_host else force.timeSamples(context, 1).memory
+    return float(np.median(seconds[1:])), memory, peak_memory()
 
 
 def main() -> None:
@@ -70,7 +74,11 @@ def main() -> None:
     parser.add_argument("--spacing", type=float, default=0.05, help="in nm (default: %(default)s)")
     parser.add_argument("--copies", type=int, nargs=3, default=[1, 1, 1], help="of the molecule, along x, y and z")
     parser.add_argument("--samples", type=int, default=9, help="to take the median of (default: %(default)s)")
-    parser.add_argument("--apbs", action="store_true", help="also run APBS; both get the next grid that it allows")
+    parser.add_argument(
+        "--apbs",
+        action="store_true",
+        help="also run APBS on the linear equation; both get the next grid that it allows",
+    )
     arguments = parser.parse_args()
     file = read_pqr(arguments.pqr)
     molecule = side_by_side(Molecule(file.positions[0], file.charges, file.radii), arguments.copies)
@@ -78,14 +86,12 @@ def main() -> None:
     print(f"{len(molecule.charges):,} atoms, {'×'.join(map(str, size))} = {size.prod():,} points, {arguments.platform}")
     for linear in True, False:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            first, seconds, memory = process.submit(measure, molecule, linear, arguments).result()
-        row = f"{'linear' if linear else 'nonlinear':9} {1e3 * seconds:9.2f} ms (first {1e3 * first:.0f})"
-        row += f" {memory / 1e6:7.0f} MB"
-        if arguments.apbs:
+            seconds, memory, whole = process.submit(measure, molecule, linear, arguments).result()
+        row = f"{'linear' if linear else 'nonlinear':9} {1e3 * seconds:9.2f} ms"
+        row += f" {memory / 1e6:7.0f} MB, in a process of {whole / 1e6:.0f}"
+        if arguments.apbs and linear:
             peer = _apbs.measure(molecule, arguments.spacing, linear)
-            row += (
-                f"; APBS takes {peer.seconds / seconds:.1f} times as long, in {peer.memory / memory:.1f} times as much"
-            )
+            row += f"; APBS takes {peer.seconds / seconds:.1f} times as long, in {peer.memory / 1e6:.0f} MB"
         print(row, flush=True)
 
 
