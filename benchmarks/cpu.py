@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -21,7 +22,8 @@ from pathlib import Path
 import numpy as np
 import openmm
 import systems
-from openmmpotmap import CutoffPotentialMap, read_pqr
+from _clock import CPU_TIME_HELP, without_waiting
+from openmmpotmap import CutoffPotentialMap, PotentialMapWarning, read_pqr
 from systems import Array
 
 PMEPOT_SMEARING = 0.2828
@@ -105,19 +107,18 @@ def read_time(command: list[str | Path], pattern: str) -> float:
     return float(found[1])
 
 
-def compare(title: str, contenders: dict[str, Callable[[], float]], repeats: int) -> dict[str, float]:
-    """Print the times and their ratios to the first contender's, and return the medians."""
+def compare(title: str, contenders: dict[str, Callable[[], float]], arguments: argparse.Namespace) -> None:
+    """Print the times and their ratios to the first contender's."""
     times: dict[str, list[float]] = {label: [] for label in contenders}
-    for _ in range(repeats):
+    for _ in range(arguments.repeats):
         for label, measure in contenders.items():
-            times[label].append(measure())
+            times[label].append(without_waiting(measure) if arguments.cpu_time else measure())
     medians = {label: statistics.median(values) for label, values in times.items()}
     baseline = next(iter(medians.values()))
     print(f"\n{title}\n{'':<44}{'median ms':>11}{'least':>10}{'most':>10}{'speed-up':>10}")
     for label, values in times.items():
         print(f"{label:<44}{1e3 * medians[label]:11.2f}{1e3 * min(values):10.2f}{1e3 * max(values):10.2f}", end="")
         print(f"{baseline / medians[label]:10.2f}", flush=True)
-    return medians
 
 
 def compare_cutoff(name: str, positions: Array, charges: Array, pqr: Path, arguments: argparse.Namespace) -> None:
@@ -128,11 +129,12 @@ def compare_cutoff(name: str, positions: Array, charges: Array, pqr: Path, argum
     direct = on_lattice(positions, charges, 1)
     mesh = on_lattice(positions, charges, 1, mesh=True)
     contenders["Direct, 1 thread"] = direct.time_sample
-    contenders["Direct, 2 threads"] = on_lattice(positions, charges, 2).time_sample
     contenders["Mesh, 1 thread"] = partial(mesh.time_frames, arguments.frames)
-    contenders["Mesh, 2 threads"] = partial(on_lattice(positions, charges, 2, mesh=True).time_frames, arguments.frames)
-    medians = compare(f"{name}, ShortRange on Parboil's lattice", contenders, arguments.repeats)
-    print(f"Direct, 2 threads over 1: {medians['Direct, 1 thread'] / medians['Direct, 2 threads']:.2f}")
+    if not arguments.cpu_time:
+        contenders["Direct, 2 threads"] = on_lattice(positions, charges, 2).time_sample
+        shared = on_lattice(positions, charges, 2, mesh=True)
+        contenders["Mesh, 2 threads"] = partial(shared.time_frames, arguments.frames)
+    compare(f"{name}, ShortRange on Parboil's lattice", contenders, arguments)
     points = int(np.prod(systems.parboil_lattice(positions)[1]))
     memory = direct.force.timeSamples(direct.context, 1).memory
     limit = 16 * points + 100 * len(charges)
@@ -153,14 +155,14 @@ def compare_full_range(molecules: systems.Molecules, folder: Path, arguments: ar
     for smearing in (PMEPOT_SMEARING, 0.1, 0):
         sampler = full_range(molecules, smearing)
         contenders[f"Smearing {smearing} nm, fixed box"] = partial(sampler.time_frames, arguments.frames)
-    for threads in (1, 2):
+    for threads in (1,) if arguments.cpu_time else (1, 2):
         sampler = full_range(molecules, 0.1, threads)
         sampler.time_frames(6, strain=0.002)  # The first few changes of box bring a new plan.
         measure = partial(sampler.time_frames, arguments.frames, 0.002)
         contenders[f"Smearing 0.1 nm, changing box, {threads} thread(s)"] = measure
-    # This convolves after every frame, so a few frames are enough.
-    contenders["Smearing 0.1 nm, aligned"] = partial(full_range(molecules, 0.1, aligned=True).time_frames, 5)
-    compare(f"{molecules.name}, periodic FullRange, on 1 thread unless stated", contenders, arguments.repeats)
+    # This convolves after every frame, so fewer frames are enough.
+    contenders["Smearing 0.1 nm, aligned"] = partial(full_range(molecules, 0.1, aligned=True).time_frames, 20)
+    compare(f"{molecules.name}, periodic FullRange, on 1 thread unless stated", contenders, arguments)
 
 
 def run(arguments: argparse.Namespace, folder: Path) -> None:
@@ -183,7 +185,9 @@ def main() -> None:
     parser.add_argument("--watbox", type=Path, metavar="PATH", help="Parboil's watbox.sl100.pqr, gzipped or not")
     parser.add_argument("--frames", type=int, default=200, metavar="N", help="for Mesh (default: 200)")
     parser.add_argument("--repeats", type=int, default=3, metavar="N", help="default: 3")
+    parser.add_argument("--cpu-time", action="store_true", help=CPU_TIME_HELP)
     arguments = parser.parse_args()
+    warnings.simplefilter("ignore", PotentialMapWarning)  # DHFR has a net charge.
     if min(arguments.frames, arguments.repeats) < 1:
         parser.error("--frames and --repeats must be at least 1")
     try:

@@ -14,6 +14,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from _clock import CPU_TIME_HELP, without_waiting
 from openmmpotmap import _ep
 
 
@@ -55,8 +56,10 @@ def run(arguments: argparse.Namespace) -> None:
     contenders: dict[str, Callable[[], float]] = {}
     if arguments.serial:
         contenders["NPB serial Fortran"] = functools.partial(time_peer, arguments.serial, "A")
-    for threads in arguments.threads:
+    for threads in [1] if arguments.cpu_time else arguments.threads:
         contenders[f"potmap-ep --threads {threads}"] = functools.partial(time_own, "A", "--threads", str(threads))
+    if arguments.cpu_time:
+        contenders = {label: functools.partial(without_waiting, measure) for label, measure in contenders.items()}
     compare(f"Class A on the CPU ({names['CPU']})", contenders, arguments.repeats)
 
     if listing["cuda_unavailable"]:
@@ -73,6 +76,7 @@ def main() -> None:
     parser.add_argument("--npb-gpu", type=Path, metavar="PATH", help="NPB-GPU's CUDA EP, built for class D")
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2], metavar="N", help="default: 1 2")
     parser.add_argument("--repeats", type=int, default=5, metavar="N", help="default: 5")
+    parser.add_argument("--cpu-time", action="store_true", help=CPU_TIME_HELP)
     arguments = parser.parse_args()
     if arguments.repeats < 1:
         parser.error("--repeats must be at least 1")
