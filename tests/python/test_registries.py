@@ -1,5 +1,6 @@
 """A new study or input format is one module and one line, as docs/architecture.md says."""
 
+import re
 import sys
 import textwrap
 from pathlib import Path
@@ -29,7 +30,9 @@ def test_the_manuals_study_gets_a_command_and_a_report(potmap, tmp_path, monkeyp
     result = PotentialMap.load("out/peak.npz")
     (answer,) = result.report("again").numbers
     assert answer.value == pytest.approx(direct_sum(result, FRAMES).max(), rel=1e-3)
-    assert f"Highest: {answer}" in outcome.out
+    # A study stores its blocks rounded, which moves an error in its third digit.
+    printed = re.search(r"Highest: (\S+) ± (\S+) kJ/mol/e", outcome.out).groups()
+    assert list(map(float, printed)) == pytest.approx([answer.value, answer.error], rel=0.05)
     del sys.modules["openmmpotmap.studies.peak"]
 
 

@@ -47,10 +47,12 @@ std::vector<double> stretch(double spacing, double start, double radius, double 
     const double end = start + std::min(BorderInDebyeLengths * debyeLength, BorderInRadii * radius);
     std::vector<double> distances;
     double step = spacing;
-    for (double distance = start; distance < end; distances.push_back(distance)) {
+    double distance = start;
+    while (distance < end) {
         const double widest = (distance < NearRadii * radius ? NearShare : FarShare) * distance;
         step = std::max(step, std::min(2 * step, widest));
         distance += step;
+        distances.push_back(distance);
     }
     return distances;
 }

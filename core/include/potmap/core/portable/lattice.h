@@ -105,15 +105,19 @@ PORTABLE float opennessOf(Medium medium) {
     return (255 - byteOf(medium, ION_BYTE)) * (1.0f / 255);
 }
 
+PORTABLE Medium nearestByte(float value) {
+    return (Medium)fmin(fmax(value + 0.5f, 0.0f), 255.0f);
+}
+
 /** The bits of an edge with this permittivity. */
 PORTABLE Medium encodeEdge(const struct Constants* constants, float permittivity, int axis) {
     const float steps =
         constants->rootStep == 0 ? 0 : (sqrt(permittivity) - constants->solventRoot) / constants->rootStep;
-    return (Medium)fmin(fmax(steps + 0.5f, 0.0f), 255.0f) << (8 * axis);
+    return nearestByte(steps) << (8 * axis);
 }
 
 PORTABLE Medium encodeIons(float openness) {
-    return (Medium)(255 * (1 - fmin(fmax(openness, 0.0f), 1.0f)) + 0.5f) << (8 * ION_BYTE);
+    return nearestByte(255 * (1 - openness)) << (8 * ION_BYTE);
 }
 
 PORTABLE float volumeOf(const struct Lattice* lattice, const struct Level* level, struct Node node) {
