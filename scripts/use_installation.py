@@ -1,6 +1,8 @@
 """Use an installed openmm-potmap as a newcomer would. Any fault ends this with an error.
 
-usage: use_installation.py OPENMM_VERSION
+usage: use_installation.py OPENMM_VERSION [STRUCTURE ...]
+
+Each STRUCTURE is a deposited PDB or mmCIF file, which must give its report without the network.
 """
 
 import itertools
@@ -9,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import openmm
@@ -83,6 +86,15 @@ def study_surface(folder: Path) -> None:
     assert PotentialMap.load(folder / "ball" / "potential.dx").values.mean() > 0
 
 
+def study_offline(structure: Path, report: Path, *options: str) -> dict[str, Any]:
+    """Returns the report's summary."""
+    arguments = ["surface", str(structure), *options, "-o", str(report), "--quiet"]
+    subprocess.run([sys.executable, "-I", "-c", OFFLINE, *arguments], check=True)
+    for name in "report.html", "surface.png":
+        assert (report / name).stat().st_size > 0
+    return dict(json.loads((report / "summary.json").read_text("utf-8")))
+
+
 def study_deposited(folder: Path) -> None:
     """A glycine that lacks its OXT, beside a sulfate. That takes gemmi, the dictionary, RDKit and PROPKA."""
     atoms = [
@@ -94,9 +106,7 @@ def study_deposited(folder: Path) -> None:
     columns = "label_comp_id auth_seq_id label_atom_id Cartn_x Cartn_y Cartn_z auth_asym_id"
     lines = ["data_XXXX", "loop_", *(f"_atom_site.{column}" for column in columns.split())]
     (folder / "entry.cif").write_text("\n".join(lines + [" ".join(map(str, (*atom, "A"))) for atom in atoms]) + "\n")
-    command = [sys.executable, "-I", "-c", OFFLINE, "surface", "entry.cif", "--ph", "7", "-o", "entry", "--quiet"]
-    subprocess.run(command, cwd=folder, check=True)
-    summary = json.loads((folder / "entry" / "summary.json").read_text("utf-8"))
+    summary = study_offline(folder / "entry.cif", folder / "entry", "--ph", "7")
     assert summary["net_charge"] == -2 and summary["mean"] < 0, summary
     assert "SO4 2 (−2 e)" in (folder / "entry" / "report.html").read_text("utf-8")
 
@@ -122,6 +132,9 @@ if __name__ == "__main__":
         run_programs(Path(scratch))
         study_surface(Path(scratch))
         study_deposited(Path(scratch))
+        for structure in map(Path, sys.argv[2:]):
+            summary = study_offline(structure, Path(scratch) / structure.name)
+            print(f"{structure.name}: net charge {summary['net_charge']:+g} e, mean {summary['mean']:+.2f} kT/e")
     check_libraries()
     platforms = ", ".join(openmmpotmap._build.PLATFORMS)
     print(f"Python {sys.version.split()[0]}, OpenMM {version}, built with {platforms}: works")
