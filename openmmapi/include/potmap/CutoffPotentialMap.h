@@ -211,7 +211,7 @@ public:
     /** The average so far; sampling goes on undisturbed. Throws if there is no sample. */
     PotentialMap getMap(OpenMM::Context& context) const;
 
-    /** The same as named arrays, which docs/file-formats.md lists. */
+    /** The same as named arrays, which docs/storage.md lists. */
     Record getRecord(OpenMM::Context& context) const;
 
     /** Discard the average. The next sample chooses the automatic grid afresh. */

@@ -1,6 +1,6 @@
 #pragma once
 
-// The checkpoint format of every sampling Force, which docs/file-formats.md describes.
+// The checkpoint format of every sampling Force, which docs/storage.md describes.
 
 #include <cstdint>
 #include <iosfwd>
