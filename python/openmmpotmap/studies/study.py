@@ -179,8 +179,9 @@ class Study(abc.ABC, Generic[Force, Reported]):
 
         Args:
             structure, trajectories: As for `map_trajectory`.
-            keywords: The study's options, in nm, and those of `map_trajectory` for charges, frames, checkpoints and
-                devices. Atoms may be named by selections.
+            keywords: Those of `forSurface`, `forMembrane` or `forBonds`, whose `pairs` and `excluded` are `bonds` and
+                `exclude` here. Also those of `map_trajectory` for charges, frames, checkpoints and devices. Atoms may
+                be named by selections.
         """
         study = cls(**{name: keywords.pop(name) for name, *_ in declarations(cls) if name in keywords})
         with warnings.catch_warnings():  # The job adds a filter for MDAnalysis.

@@ -77,8 +77,8 @@ class JobOptions(InputOptions):
 class MapOptions(JobOptions):
     """The keywords of `map_trajectory`. None leaves the Force's default.
 
-    Lengths are in nm, or are Quantities. A selection is MDAnalysis's text, made once in the first frame used, or
-    indices, a mask or an AtomGroup.
+    Lengths are in nm and fields in kJ/mol/nm/e, or are Quantities. The Å and mV/Å below are the command's units.
+    A selection is MDAnalysis's text, made once in the first frame used, or indices, a mask or an AtomGroup.
     """
 
     EXCLUSIVE = (

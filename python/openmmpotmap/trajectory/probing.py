@@ -31,8 +31,9 @@ _PROBES = "probes"
 class ProbeOptions(JobOptions):
     """The keywords of `probe_trajectory`. None leaves the Force's default.
 
-    Lengths are in nm, or are Quantities. A selection is MDAnalysis's text, made once in the first frame used, or
-    indices, a mask or an AtomGroup. Probes are numbered in the order of these keywords.
+    Lengths are in nm and fields in kJ/mol/nm/e, or are Quantities. The mV/Å below is the commands' unit.
+    A selection is MDAnalysis's text, made once in the first frame used, or indices, a mask or an AtomGroup.
+    Probes are numbered in the order of these keywords.
     """
 
     # fmt: off
