@@ -44,6 +44,7 @@ class System;
 %enddef
 %without_gil(SamplingForce::addSample)
 %without_gil(SamplingForce::getNumSamples)
+%without_gil(SamplingForce::getTotalWeight)
 %without_gil(SamplingForce::getBackend)
 %without_gil(SamplingForce::updateParametersInContext)
 %without_gil(SamplingForce::createCheckpoint)

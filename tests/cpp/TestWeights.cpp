@@ -127,7 +127,9 @@ TEST_P(Weights, BadOnesAndSkippedSamplesAddNothing) {
     addBothAlgorithms(simulation, 0);
     simulation.sample(frameNumber(0), 0);
     EXPECT_TRUE(refuses([&] { simulation.maps[0]->getMap(simulation.context()); }, "weight of 0"));
+    EXPECT_EQ(simulation.maps[0]->getTotalWeight(simulation.context()), 0);
     simulation.sample(frameNumber(1), 2);
+    EXPECT_DOUBLE_EQ(simulation.maps[0]->getTotalWeight(simulation.context()), 2);
     for (const double bad : {-1.0, 1.0 * NAN, 1.0 * INFINITY})
         EXPECT_TRUE(refuses([&] { simulation.maps[1]->addSample(simulation.context(), bad); }, "weight"));
     Frame spoiled = frameNumber(1);

@@ -79,6 +79,9 @@ public:
     /** The samples in the average. Like every read, this first takes a sample that is due at the current step. */
     std::int64_t getNumSamples(OpenMM::Context& context) const;
 
+    /** The sum of those samples' weights. While it is 0, there is no mean to read. */
+    double getTotalWeight(OpenMM::Context& context) const;
+
     /** "CUDA", "OpenCL", "HIP", "CPU" or "Reference": the kernel that computes this Context's samples. */
     std::string getBackend(OpenMM::Context& context) const;
 

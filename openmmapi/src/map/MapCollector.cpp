@@ -327,6 +327,11 @@ std::int64_t MapCollector::countSamples() {
     return average.sums.tally.numSamples;
 }
 
+double MapCollector::sumWeights() {
+    keeper.collect();
+    return average.weight().sum;
+}
+
 void MapCollector::loadPositions(const double* coordinates) {
     if (!kernel().loadPositions(coordinates))
         Collector::loadPositions(coordinates);

@@ -21,6 +21,7 @@ public:
     std::string getBackend() override { return hasSums ? kernel().getBackend() : poisson->getBackend(); }
     Description describe() const override;
     std::int64_t countSamples() override;
+    double sumWeights() override;
     void loadPositions(const double* coordinates) override;
     Record save() override;
     void restore(Record state) override;

@@ -213,6 +213,11 @@ std::int64_t ProbeCollector::countSamples() {
     return history.numSamples();
 }
 
+double ProbeCollector::sumWeights() {
+    settle();
+    return history.totalWeight();
+}
+
 std::vector<double> ProbeCollector::getBlock(int block) {
     return batchSize > 0 ? kernel().getBlock(block) : restoredBlocks[block];
 }

@@ -18,6 +18,7 @@ public:
     std::string getBackend() override { return kernel().getBackend(); }
     Description describe() const override;
     std::int64_t countSamples() override;
+    double sumWeights() override;
     Record save() override;
     void restore(Record state) override;
     void reset() override;

@@ -31,6 +31,7 @@ public:
     static std::int64_t blockLength(std::int64_t numAttempts);
 
     std::int64_t numSamples() const { return log.size(); }
+    double totalWeight() const { return log.weigh(0, numSamples()).sum; }
     std::int64_t numSkipped() const { return static_cast<std::int64_t>(skipped.size()); }
     std::int64_t numAttempts() const { return numSamples() + numSkipped(); }
     bool wasSkipped(std::int64_t attempt) const { return std::binary_search(skipped.begin(), skipped.end(), attempt); }

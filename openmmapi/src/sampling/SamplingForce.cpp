@@ -88,6 +88,12 @@ std::int64_t SamplingForce::getNumSamples(Context& context) const {
     return count;
 }
 
+double SamplingForce::getTotalWeight(Context& context) const {
+    double weight = 0;
+    visit(context, Pending::Take, [&](Collector& collector) { weight = collector.sumWeights(); });
+    return weight;
+}
+
 void SamplingForce::resetAverage(Context& context) {
     getImpl(context).reset();
 }

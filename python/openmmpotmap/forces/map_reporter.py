@@ -49,6 +49,8 @@ class PotentialMapReporter(SamplingReporter[CutoffPotentialMap]):
         return [self._file, *map(Path, group_paths(self._file, force._group_channels()))]
 
     def _write_result(self, simulation: Simulation) -> None:
-        if (result := self._read(simulation, self._find_force(simulation).getMap)) is not None:
+        force = self._find_force(simulation)
+        if force.getTotalWeight(simulation.context) > 0:
+            result = force.getMap(simulation.context)
             result.save(self._file, self._units, self._temperature)
             result.save_groups(self._file, self._units, self._temperature)

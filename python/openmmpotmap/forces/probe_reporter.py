@@ -77,9 +77,9 @@ class FieldProbesReporter(SamplingReporter[FieldProbes]):
 
     def _write_result(self, simulation: Simulation) -> None:
         self._append(simulation)
-        if self._readings is None:
-            return
-        if (readings := self._read(simulation, self._find_force(simulation).getReadings)) is not None:
+        probes = self._find_force(simulation)
+        if self._readings is not None and probes.getTotalWeight(simulation.context) > 0:
+            readings = probes.getReadings(simulation.context)
             remove_leftovers(self._readings)
             readings.save(self._readings)
 

@@ -2,7 +2,6 @@
 
 import operator
 import os
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -17,7 +16,6 @@ from openmmpotmap.forces.sampling import SamplingForce
 from openmmpotmap.messages import warn
 
 _Force = TypeVar("_Force", bound=SamplingForce)
-_Result = TypeVar("_Result")
 
 
 class SamplingReporter(Generic[_Force]):
@@ -163,17 +161,6 @@ class SamplingReporter(Generic[_Force]):
 
     def _write_result(self, simulation: Simulation) -> None:
         raise NotImplementedError
-
-    def _read(self, simulation: Simulation, read: Callable[[openmm.Context], _Result]) -> _Result | None:
-        """None while there is no mean: before the first sample, or the first whose weight is above 0."""
-        if self._find_force(simulation).getNumSamples(simulation.context) == 0:
-            return None
-        try:
-            return read(simulation.context)
-        except openmm.OpenMMException as error:
-            if " no mean: " in str(error):
-                return None
-            raise
 
     def _intervals(self, simulation: Simulation) -> list[int]:
         # CheckpointReporter has no getter for its interval.

@@ -130,6 +130,10 @@ class SamplingForce(openmm.Force):  # type: ignore[misc]
         """Get the samples in the average. Like every read, this first takes a sample that is due at this step."""
         return self._cpp.getNumSamples(to_context(context))
 
+    def getTotalWeight(self, context: openmm.Context) -> float:
+        """Get the sum of the samples' weights. While it is 0, there is no mean to read."""
+        return self._cpp.getTotalWeight(to_context(context))
+
     def getBackend(self, context: openmm.Context) -> str:
         """Get "CUDA", "OpenCL", "HIP", "CPU" or "Reference": the kernel that computes this Context's samples."""
         return self._cpp.getBackend(to_context(context))

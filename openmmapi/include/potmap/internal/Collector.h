@@ -66,6 +66,7 @@ public:
      */
     bool addSample(const Conditions& conditions, bool report, double weight);
     virtual std::int64_t countSamples() = 0;
+    virtual double sumWeights() = 0;
 
     /** The positions have been replaced, so the next sample does not follow from the last. */
     virtual void noteJump() {}
