@@ -1,6 +1,7 @@
 """Simulate the villin headpiece in water, and colour its surface by the potential. A cutoff map runs alongside."""
 
 import argparse
+import math
 import sys
 import time
 from pathlib import Path
@@ -44,18 +45,23 @@ def main() -> None:
     simulation.context.setPositions(pdb.positions)
     simulation.context.setVelocitiesToTemperature(300 * unit.kelvin)
     print(f"Villin in water: {system.getNumParticles():,} atoms on {simulation.context.getPlatform().getName()}")
-    run_with_progress(simulation, arguments.steps, arguments.seconds)
+    seconds = run_with_progress(simulation, arguments.steps, arguments.seconds)
 
     folder = arguments.output_dir
     result = cutoff.getMap(simulation.context)
     result.save(folder / "potential.dx")
     result.plot(folder / "potential.png")
     print(f"The cutoff map, {result.num_samples:,} samples: {folder / 'potential.dx'}, and a slice in potential.png")
-    print(surface.getMap(simulation.context).report(folder / "surface"))
+    report = surface.getMap(simulation.context).report(folder / "surface")
+    print(report)
+    print("Open the report in a browser to see the surface.")
+    if (factor := report.verdict.advised_length) > 1:
+        steps, minutes = 1000 * math.ceil(factor * simulation.currentStep / 1000), math.ceil(factor * seconds / 60)
+        print(f"The longer run takes about {minutes:,} min here: ./run demo --steps {steps} --seconds inf")
 
 
-def run_with_progress(simulation: app.Simulation, steps: int, seconds: float) -> None:
-    """Run until either limit is reached, so that the demo is short on any machine."""
+def run_with_progress(simulation: app.Simulation, steps: int, seconds: float) -> float:
+    """Run until either limit is reached, so that the demo is short on any machine. Returns the seconds it took."""
     start, done, shown = time.monotonic(), 0.0, -1
     percent_a_line, line_end = (1, "\r") if sys.stderr.isatty() else (10, "\n")
     while done < 1:
@@ -65,6 +71,7 @@ def run_with_progress(simulation: app.Simulation, steps: int, seconds: float) ->
             shown = line
             picoseconds = simulation.context.getTime().value_in_unit(unit.picosecond)
             print(f"{done:4.0%} {picoseconds:6.1f} ps", end=line_end if done < 1 else "\n", file=sys.stderr, flush=True)
+    return time.monotonic() - start
 
 
 if __name__ == "__main__":

@@ -71,12 +71,15 @@ def applied_field_of(result: Average) -> Array | None:
     return result.run.applied_field if study is None else study.applied_field_of(result)
 
 
-def with_charges(state: str, find_charges: Callable[[], Array]) -> str:
-    """A run's study is set up before its charges are known. Its state lists the particles whose charges it awaits."""
-    if '"awaits_charges":[' not in state:
+def with_run_facts(state: str, **finders: Callable[[], Any]) -> str:
+    """A run's study is set up before there is a Context. Its state lists the fields that these must give, and the
+    particles whose charges it awaits."""
+    if '"awaits":["' not in state:
         return state
     record = json.loads(state)
-    record["charges"] = find_charges()[record.pop("awaits_charges")].tolist()
+    record |= {name: finders[name]() for name in record.pop("awaits")}
+    if (particles := record.pop("awaits_charges", None)) is not None:
+        record["charges"] = finders["charges"]()[particles].tolist()
     return json.dumps(record, separators=(",", ":"))
 
 

@@ -216,7 +216,7 @@ def test_the_time_that_is_asked_for_reaches_the_target():
     target = whole().convergence().typical_error / 2
     verdict = whole().convergence(target)
     assert verdict.needs_more_sampling and verdict.further_time == pytest.approx(3, abs=0.01)
-    assert "another 3" in str(verdict)
+    assert "about 4 times as long" in str(verdict)
     longer = gas().map(jumping_frames(1, verdict.samples_needed))
     assert longer.convergence().typical_error == pytest.approx(target, rel=0.15)
     assert not longer.convergence(1.2 * target).needs_more_sampling

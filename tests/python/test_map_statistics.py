@@ -125,7 +125,7 @@ def test_convergence_of_independent_blocks():
     strict = source.convergence(target_error=0.2)
     assert strict.needs_more_sampling
     assert strict.samples_needed == pytest.approx(2000, rel=0.1)
-    assert f"about {strict.samples_needed} samples" in str(strict)
+    assert "about 4 times as long" in str(strict)
 
 
 def test_correlated_blocks_are_noticed():

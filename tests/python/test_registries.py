@@ -30,9 +30,9 @@ def test_the_manuals_study_gets_a_command_and_a_report(potmap, tmp_path, monkeyp
     result = PotentialMap.load("out/peak.npz")
     (answer,) = result.report("again").numbers
     assert answer.value == pytest.approx(direct_sum(result, FRAMES).max(), rel=1e-3)
-    # A study stores its blocks rounded, which moves an error in its third digit.
-    printed = re.search(r"Highest: (\S+) ± (\S+) kJ/mol/e", outcome.out).groups()
-    assert list(map(float, printed)) == pytest.approx([answer.value, answer.error], rel=0.05)
+    # Three frames are too few for an error, and the value has only the digits that they support.
+    printed = re.search(r"Highest: about (\S+) kJ/mol/e", outcome.out)[1]
+    assert float(printed) == pytest.approx(answer.value, abs=2 * answer.error)
     del sys.modules["openmmpotmap.studies.peak"]
 
 

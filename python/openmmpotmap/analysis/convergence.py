@@ -45,6 +45,7 @@ class Convergence:
         effective_blocks: With block means, the number of equally weighted blocks that these are worth.
         drop_fraction: The share of the samples that `without_start` should drop because it drifts; else 0.
         is_bound: Whether the errors are upper bounds.
+        least_samples: If the errors are not reliable, what the kind of system is known to need.
     """
 
     num_samples: int
@@ -59,6 +60,7 @@ class Convergence:
     effective_blocks: float | None = None
     drop_fraction: float = 0.0
     is_bound: bool = False
+    least_samples: int = 0
 
     def __post_init__(self) -> None:
         check_target(self.target_error)
@@ -99,50 +101,54 @@ class Convergence:
         return max(self.samples_needed / self.num_samples - 1, 0.0)
 
     @property
+    def advised_length(self) -> float:
+        """The whole run that `advice` asks for, as a multiple of this one."""
+        least = 1 if self.errors_are_reliable else max(2, self.least_samples / self.num_samples)
+        return max(1 + self.further_time, least)
+
+    @property
+    def drop_share(self) -> float:
+        """What `advice` says to drop. It is rounded down, so that it takes exactly the blocks that are meant."""
+        return math.floor(self.drop_fraction * 1000 + 1e-6) / 1000 * (self.num_samples >= self.least_samples)
+
+    @property
     def _worth(self) -> float:
         return self.num_blocks if self.effective_blocks is None else round(self.effective_blocks, 6)
 
     def __str__(self) -> str:
-        verdict = self.shortcomings() if self.needs_more_sampling else [f"Converged: the {self.success()}."]
-        return "\n".join([f"{self.num_samples} samples, {self.num_blocks} blocks.", *self.figures(), *verdict])
+        lines = [f"{self.num_samples} samples, {self.num_blocks} blocks."]
+        if self.errors_are_reliable and self.profile_errors:
+            parts = (f"{error:.2g} along {axis}" for axis, error in zip("xyz", self.profile_errors, strict=True))
+            lines.append(f"Largest error of a plane mean, in {self.unit}: {', '.join(parts)}.")
+        headline = "More sampling is needed." * (self.drop_share == 0) if self.needs_more_sampling else "Converged."
+        return "\n".join([*lines, f"{headline} {self.advice()}".lstrip()])
 
-    def success(self) -> str:
-        """What holds if no more sampling is needed, to follow an article."""
-        return f"blocks look independent, and the error is within {self.target_error:.2g} {self.unit}"
-
-    def figures(self) -> Iterable[str]:
-        """The errors, in sentences."""
+    def advice(self) -> str:
+        """What is known and what to do, in one or two sentences. An error that cannot be trusted is not given."""
+        if self.drop_share > 0:
+            return f"The start drifts: drop the first {100 * self.drop_share:g}% of the samples, and judge again."
+        if self.blocks_too_short and self.correlation_limit is None:
+            return "Successive blocks resemble each other, so the errors are too small. Sample in longer blocks."
+        if not self.errors_are_reliable:
+            why = ""
+            if self._worth < _ENOUGH_BLOCKS:
+                holds = "it has" if self.num_blocks < _ENOUGH_BLOCKS else "its weights are worth"
+                why = f", as {holds} fewer than {_ENOUGH_BLOCKS} blocks"
+            return f"The run is too short to tell its errors{why}. Sample at least {_times(self.advised_length)}."
         error = f"{'at most ' * self.is_bound}{self.typical_error:.2g} {self.unit}"
         if self.unit == "kJ/mol/e":
             error += f" ({self.typical_error / unit_size('kT/e'):.2g} kT/e at 300 K)"
-        yield f"{'Typical error' if self.subject == POINTS else 'Error'} of {self.subject}: {error}."
-        if self.profile_errors:
-            parts = (f"{error:.2g} along {axis}" for axis, error in zip("xyz", self.profile_errors, strict=True))
-            yield f"Largest error of a plane mean, in {self.unit}: {', '.join(parts)}."
+        known = f"The {'typical ' * (self.subject == POINTS)}error of {self.subject} is {error}"
+        target = f"{self.target_error:.2g} {self.unit}"
+        if self.needs_more_sampling:
+            return f"{known}. To bring it to {target}, sample about {_times(self.advised_length)}."
+        return f"{known}, within the {target} aimed for."
 
-    def shortcomings(self) -> Iterable[str]:
-        """Why more sampling is needed and how much, in sentences."""
-        if self.drop_fraction > 0:
-            # Rounded down, so that dropping this share takes exactly the blocks that are meant.
-            share = math.floor(self.drop_fraction * 1000 + 1e-6) / 10
-            yield f"The start drifts: drop the first {share:g}% of the samples, and judge again."
-            return
-        if self._worth < _ENOUGH_BLOCKS:
-            weighted = f"; by their weights these are worth {self._worth:.1f}" * (self.num_blocks >= _ENOUGH_BLOCKS)
-            yield f"More sampling is needed: errors from fewer than {_ENOUGH_BLOCKS} blocks are unreliable{weighted}."
-        if self.blocks_too_short:
-            yield (
-                f"More sampling is needed{', in longer blocks' * (self.correlation_limit is None)}: neighbours "
-                f"correlate by {self.block_correlation:.2f}, so the errors are too small. A system that still drifts, "
-                "or replicas that disagree, look the same."
-            )
-        if self.needs_more_sampling and self.further_time > 0:
-            goal = f"{'a typical' if self.subject == POINTS else 'an'} error of {self.target_error:.2g} {self.unit}"
-            factor = f"{self.further_time:.{'3g' if self.further_time < 100 else '0f'}}"
-            yield (
-                f"More sampling is needed for {goal if self.typical_error > self.target_error else 'reliable errors'}: "
-                f"about {self.samples_needed} samples in all, or another {factor} times the time so far."
-            )
+
+def _times(factor: float) -> str:
+    """Rounded up, to the digits that such an estimate has."""
+    step = 0.1 if factor < 2 else 10 ** max(math.floor(math.log10(factor / 2)), 0)
+    return f"{math.ceil(factor / step - 0.05 * (factor >= 2)) * step:,.{int(factor <= 1.9)}f} times as long"
 
 
 def check_target(target_error: float) -> None:

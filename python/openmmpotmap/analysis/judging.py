@@ -93,7 +93,7 @@ def _typical_error(source: MapData) -> float:
 
 
 def _of_profile(source: MapData, profile: Profile, target: float) -> Convergence:
-    subject = f"the profile along {profile.coordinate}, at its largest"
+    subject = f"the profile along {profile.coordinate} at its worst"
     if isinstance(source.blocks, BlockMeans):
         return assess_largest(source.blocks.transformed(profile.means), source.num_samples, target, subject)
     curve = errors.ProfileValues.of(source, profile)

@@ -26,7 +26,7 @@ def run(arguments: argparse.Namespace) -> None:
     method = source.method
     verdict = source.convergence(arguments.target, profile=arguments.profile, **_map_input.profile_options(arguments))
     errors = str(verdict or f"none, so convergence cannot be judged; that needs {_map_input.AUTOMATIC_BLOCKS_NEEDED}")
-    if verdict is not None and verdict.drop_fraction > 0:
+    if verdict is not None and verdict.drop_share > 0:
         errors += "\n--drop-start does that."
     box = "" if source.box is None else " x ".join(f"{side:.5g}" for side in np.diag(source.box) * ANGSTROMS_PER_NM)
     skewed = source.box is not None and np.tril(source.box, -1).any()

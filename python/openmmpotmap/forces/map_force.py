@@ -491,9 +491,7 @@ class CutoffPotentialMap(SamplingForce):
         This raises if there is no sample, and gives a PotentialMapWarning for each of the map's `warnings`.
         """
         record = self._cpp.getMap(to_context(context))
-        record["study"] = registry.with_charges(
-            record["study"], lambda: np.array(self._cpp.getCharges() or core.findCharges(context.getSystem()))
-        )
+        record["study"] = self._with_run_facts(record["study"], context)
         result = from_record(PotentialMap, record)
         for message in result.warnings:
             warn(message)

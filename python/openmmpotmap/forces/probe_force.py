@@ -145,9 +145,9 @@ class FieldProbes(SamplingForce):
         This raises if there is no sample, and gives a PotentialMapWarning for each of the result's `warnings`.
         """
         result = readings_from_record(ProbeReadings, self._folded(self._cpp.getReadings(to_context(context))))
+        result.study = self._with_run_facts(result.study, context)
         with contextlib.suppress(openmm.OpenMMException):  # The System may have changed since the Context was made.
-            given = np.array(self._cpp.getCharges())
-            result.charges = given if len(given) else np.array(core.findCharges(context.getSystem()))
+            result.charges = self._find_charges(context)
         for message in result.warnings:
             warn(message)
         return result

@@ -6,15 +6,25 @@ from typing import ClassVar, Self, SupportsIndex, TypeAlias
 import numpy as np
 import numpy.typing as npt
 import openmm
-from openmm.unit import Quantity, elementary_charge, kilojoule_per_mole, nanometer
+from openmm.unit import Quantity, elementary_charge, kilojoule_per_mole, nanometer, picosecond
 
+from openmmpotmap import registry
 from openmmpotmap._arguments import to_charges, to_context, to_integer, to_real
 from openmmpotmap._engine import core
 from openmmpotmap._migration import is_study_state
+from openmmpotmap._types import Array
+from openmmpotmap.inputs.wording import describe_sources
 from openmmpotmap.units import to_field
 
 Number: TypeAlias = "float | np.floating | np.integer | Quantity"
 Numbers: TypeAlias = "npt.ArrayLike | Quantity"
+
+
+def _find_time_step(context: openmm.Context) -> float | None:
+    """In ps. None unless the clock shows that every step was that long."""
+    step: float = context.getIntegrator().getStepSize().value_in_unit(picosecond)
+    time, count = context.getTime().value_in_unit(picosecond), context.getStepCount()
+    return step if step > 0 and count > 0 and abs(time - count * step) < 1e-3 * time else None
 
 
 class SamplingForce(openmm.Force):  # type: ignore[misc]
@@ -118,6 +128,18 @@ class SamplingForce(openmm.Force):  # type: ignore[misc]
         if not self._cpp.getStudyState() and is_study_state(state := self._cpp.getMetadata()):
             self._cpp.setStudyState(state)
             self._cpp.setMetadata("")
+
+    def _find_charges(self, context: openmm.Context) -> Array:
+        return np.array(self._cpp.getCharges() or core.findCharges(context.getSystem()))
+
+    def _with_run_facts(self, state: str, context: openmm.Context) -> str:
+        """A study's state, with what only a Context can tell."""
+        return registry.with_run_facts(
+            state,
+            charges=lambda: self._find_charges(context),
+            sources=lambda: describe_sources(None if self._cpp.getCharges() else context.getSystem().getForces()),
+            time_step=lambda: _find_time_step(context),
+        )
 
     def addSample(self, context: openmm.Context, weight: Number = 1) -> None:
         """Add the current positions to the average. A sample taken at the interval weighs 1.

@@ -22,8 +22,8 @@ class Solver:
     """It holds a copy of the Force."""
 
     def __init__(self, system: Any, force: Any) -> None:
-        self._force = copy.deepcopy(force)
-        self._force.setForceGroup(0)
+        self.force = copy.deepcopy(force)
+        self.force.setForceGroup(0)
         self.name = type(force).__name__
         self._count = system.getNumParticles()
         # The matrix of an electrode needs particles that cannot move.
@@ -44,17 +44,17 @@ class Solver:
 
     @property
     def is_periodic(self) -> bool:
-        return bool(self._force.usesPeriodicBoundaryConditions())
+        return bool(self.force.usesPeriodicBoundaryConditions())
 
     def make_periodic(self, box: Array) -> None:
         """For AMOEBA from a force field, which was applied before the boundary was known."""
-        self._force.setNonbondedMethod(self._force.PME)
-        self._force.setCutoffDistance(min(_AMOEBA_CUTOFF, 0.45 * np.diag(box).min()) * nanometer)
+        self.force.setNonbondedMethod(self.force.PME)
+        self.force.setCutoffDistance(min(_AMOEBA_CUTOFF, 0.45 * np.diag(box).min()) * nanometer)
 
     def anchor(self, structure: Structure, first: Frame, is_from_file: bool) -> None:
         """Under an external field an electrode's charges depend on its periodic image, which a trajectory may have
         changed. It is taken to be the one in the structure."""
-        force = self._force
+        force = self.force
         if not isinstance(force, openmm.ConstantPotentialForce) or not any(force.getExternalField()._value):
             return
         particles = [i for k in range(force.getNumElectrodes()) for i in force.getElectrodeParameters(k)[0]]
@@ -82,7 +82,7 @@ class Solver:
             system.setParticleMass(i, 0)
         if self.is_periodic and self._first_box is not None:
             system.setDefaultPeriodicBoxVectors(*self._first_box.tolist())
-        system.addForce(copy.deepcopy(self._force))
+        system.addForce(copy.deepcopy(self.force))
 
     def joined(self, positions: Array, box: Array | None) -> Array:
         """AMOEBA takes an atom's axes from its neighbours as stored, so it needs each molecule in one piece."""

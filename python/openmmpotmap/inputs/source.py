@@ -18,6 +18,7 @@ from openmmpotmap.inputs.deposited import completed
 from openmmpotmap.inputs.four_sites import FourSiteWater
 from openmmpotmap.inputs.options import InputOptions
 from openmmpotmap.inputs.weights import find_weights
+from openmmpotmap.inputs.wording import describe_input
 from openmmpotmap.messages import Message, refusal, warn
 from openmmpotmap.molecules.atoms import Atoms
 from openmmpotmap.molecules.extras import nearest_hosts, with_extras
@@ -35,6 +36,7 @@ class Input:
     def __init__(self, structure: Any, trajectories: Sequence[Any], options: InputOptions) -> None:
         structure, *others = _flatten(structure, trajectories)
         structure = completed(structure, others, options)
+        self._options = options
         self._has_own_charges = options.charges is None and options.system is None and options.forcefield is None
         self.structure = atoms = open_structure(structure, options.structure_format, self._has_own_charges)
         charge_rows, self.solver, is_system_periodic = assign_charges(atoms, options)
@@ -74,6 +76,9 @@ class Input:
         self.first = self.prepare(self._stored_first, self.frames[0])
         """The first frame used. It has a box only if the boundary is periodic."""
         self.prepare(self._probed[self.frames[-1]], self.frames[-1])
+
+    def describe_sources(self) -> str:
+        return describe_input(self.structure, self._options, [self.solver.force] if self.solver else [])
 
     def some_frames(self) -> list[Frame]:
         """The first, the middle and the last of those used, as stored."""

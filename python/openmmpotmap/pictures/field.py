@@ -31,7 +31,7 @@ class BondField:
 
 
 def draw_bonds(
-    bonds: Sequence[BondField], times: npt.NDArray[Any], weights: Array, clock: str, most_sources: int = 10
+    bonds: Sequence[BondField], times: npt.NDArray[Any], clock: str, weights: Array, most_sources: int = 10
 ) -> bytes:
     """A row of panels for each bond. `clock` names the unit of `times`."""
     with new_figure(8.4, 2.7 * len(bonds)) as figure:

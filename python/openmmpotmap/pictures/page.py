@@ -37,17 +37,29 @@ def signed(value: float, decimals: int) -> str:
     return f"{value:{'+' if round(value, decimals) else ''}z.{decimals}f}".replace("-", "−")
 
 
-def with_error(value: float, error: float, unit: str = "", decimals: int = 2) -> str:
-    """Such as "−0.53 ± 0.01 V". Without an error there are `decimals` places; with one, enough to show it."""
+def with_error(value: float, error: float, unit: str = "", decimals: int = 2, is_rough: bool = False) -> str:
+    """Such as "−0.53 ± 0.01 V", with the digits that the error supports; without one, with `decimals` places.
+
+    An error that `is_rough` is probably too small. It is left out, and can only take digits away.
+    """
     if not error > 0:
         return f"{signed(value, decimals)} {unit}".rstrip()
-    decimals = min(max(math.ceil(-math.log10(error / 3)), 0), decimals + 2)
-    return f"{signed(value, decimals)} ± {error:.{decimals}f} {unit}".rstrip()
+    if is_rough:
+        places = min(-math.floor(math.log10(3 * error)), decimals)
+        return f"{signed(round(value, places), max(places, 0))} {unit}".rstrip()
+    places = min(math.ceil(-math.log10(error / 3)), decimals + 2)
+    shown = max(places, 0)
+    return f"{signed(round(value, places), shown)} ± {round(error, places):.{shown}f} {unit}".rstrip()
 
 
 @dataclass(frozen=True)
 class Answer:
-    """One of a study's numbers. The standard error is NaN if it is unknown."""
+    """One of a study's numbers. The standard error is NaN if it is unknown.
+
+    Attributes:
+        is_rough: Whether the run is too short for its errors, which are then probably too small.
+        bound: "under" or "over" if the value is only a limit.
+    """
 
     title: str
     value: float
@@ -55,10 +67,15 @@ class Answer:
     unit: str
     decimals: int = 2
     is_signed: bool = True
+    is_rough: bool = False
+    bound: str = ""
 
     def __str__(self) -> str:
-        text = with_error(self.value, self.error, self.unit, self.decimals)
-        return text if self.is_signed else text.removeprefix("+")
+        if math.isnan(self.value):
+            return "unknown"
+        text = with_error(self.value, self.error, self.unit, self.decimals, self.is_rough)
+        text = text if self.is_signed else text.removeprefix("+")
+        return f"{self.bound or 'about' * bool(self.is_rough and self.error > 0)} {text}".lstrip()
 
 
 @dataclass(frozen=True)
@@ -80,6 +97,8 @@ class Verdict:
     is_good: bool
     headline: str
     reason: str
+    is_rough: bool = False  # Whether there are errors, but ones that cannot be trusted.
+    advised_length: float = 1  # The run that it asks for, as a multiple of this one.
 
     def __str__(self) -> str:
         return f"{self.headline} {self.reason}"

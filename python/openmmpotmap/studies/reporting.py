@@ -28,13 +28,12 @@ from openmmpotmap.studies.summary import SUMMARY
 from openmmpotmap.units import ANGSTROMS_PER_NM
 
 SOFTWARE = f"openmm-potmap {_build.VERSION}"
-BANDS = "two standard errors each way"
 _SUMMARY = {SUMMARY: "the answers, the verdict and the settings, for a program to read"}
 _MOST_TEMPERATURES = 16  # A longer list has gaps.
 
 
-# Of a State. Version 2 adds the inputs and options, the field study's time step and companions, and what a membrane
-# may be.
+# Of a State. Version 2 adds the inputs, options and sources, the surface's charges and partners, the field study's
+# time step and companions, and what a membrane may be.
 VERSION = 2
 
 
@@ -48,6 +47,8 @@ class State:
     found: dict[str, str]  # For a reader: what the study took each part of the system to be.
     inputs: list[str] = dataclasses.field(default_factory=list)  # The base names of the files that were sampled.
     options: dict[str, Any] = dataclasses.field(default_factory=dict)  # Of the study and of its input.
+    sources: str = ""  # What makes the potential, in words. A result of the first release does not know.
+    awaits: list[str] = dataclasses.field(default_factory=list)  # The fields that a run's Context has yet to give.
 
     def to_record(self) -> dict[str, Any]:
         """The fields as JSON can hold them."""
@@ -66,6 +67,10 @@ class State:
         del record["study"]
         check_version(record.pop("version"), VERSION)
         return cls.from_record(record)
+
+    def describe_sources(self) -> str:
+        """The methods' sentence, with a space after it."""
+        return f"The sources were {self.sources}. " if self.sources else ""
 
     def facts_about(self, result: Average) -> dict[str, str]:
         """What was found, what was sampled, and what was done to the result since."""
@@ -106,7 +111,10 @@ class Report(abc.ABC, Generic[Reported]):
 
 def write_files(folder: Path, page: Page, files: Mapping[str, bytes], doubts: Sequence[str] = ()) -> Page:
     """`doubts` are the study's warnings."""
-    page = dataclasses.replace(page, warnings=[*page.warnings, *doubts], files={**page.files, **_SUMMARY})
+    numbers = [dataclasses.replace(answer, is_rough=page.verdict.is_rough) for answer in page.numbers]
+    page = dataclasses.replace(
+        page, numbers=numbers, warnings=[*page.warnings, *doubts], files={**page.files, **_SUMMARY}
+    )
     for name, contents in {**files, PAGE: render(page).encode("utf-8", "replace")}.items():
         with atomic_write(folder / name) as file:
             file.write(contents)
@@ -153,15 +161,29 @@ def describe_errors(convergence: Convergence | None) -> str:
     """The methods' sentence on errors."""
     if convergence is None:
         return "No statistical error could be estimated."
-    return f"Standard errors are jackknife estimates over {convergence.num_blocks} blocks of successive samples."
+    text = f"Standard errors are jackknife estimates over {convergence.num_blocks} blocks of successive samples"
+    return text + ("." if convergence.errors_are_reliable else ", which were too few or too alike to be trusted.")
+
+
+def describe_bands(verdict: Verdict) -> str:
+    """What the lines or bands of a figure span."""
+    return "two standard errors each way" + ", which this run underestimates" * verdict.is_rough
+
+
+def describe_column(verdict: Verdict) -> str:
+    """A table's sentence on its errors."""
+    return "The run is too short for errors." if verdict.is_rough else "Any errors are standard errors."
 
 
 def verdict_of(convergence: Convergence | None, num_samples: int) -> Verdict:
     if convergence is not None and convergence.needs_more_sampling:
-        return Verdict(False, "Not converged.", " ".join([*convergence.figures(), *convergence.shortcomings()]))
+        is_rough = not convergence.errors_are_reliable
+        if share := convergence.drop_share:
+            how = f"The result's without_start({share:g}) does that, and so does a later --start."
+            return Verdict(False, "Not converged.", f"{convergence.advice()} {how}", is_rough)
+        return Verdict(False, "Not converged.", convergence.advice(), is_rough, convergence.advised_length)
     if convergence is not None:
-        caveat = "No test can see a motion slower than the whole run."
-        return Verdict(True, "Converged.", " ".join([*convergence.figures(), f"The {convergence.success()}.", caveat]))
+        return Verdict(True, "Converged.", f"{convergence.advice()} A motion slower than the run would not show.")
     if num_samples == 1:
         return Verdict(False, "One structure, so no errors.", "A trajectory would show how much the values vary.")
     return Verdict(False, "Convergence is unknown.", "Errors need automatic blocks, and at least two of them.")

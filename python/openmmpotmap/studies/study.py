@@ -165,6 +165,9 @@ class Study(abc.ABC, Generic[Force, Reported]):
             paths = source.structure.path, *(file.path for file in source.trajectory.files)
             inputs = list(map(os.path.basename, dict.fromkeys(paths)))
             state = replace(state, found=source.structure.account | state.found, inputs=inputs)
+            state = replace(state, sources=source.describe_sources())
+        else:
+            state = replace(state, awaits=[*state.awaits, "sources"])
         force._cpp.setStudyState(state.to_text(self.name))
         return force
 

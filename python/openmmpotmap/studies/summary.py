@@ -20,13 +20,17 @@ _MOST_ITEMS = 20  # Of a list that is a setting. A longer one is data.
 def write_summary(folder: Path, page: Page, result: Average, software: str, options: Mapping[str, object]) -> None:
     """`options` are those of the report, which replace the study's."""
     state = json.loads(result.study)
-    answers = [{"title": a.title, "value": a.value, "error": a.error, "unit": a.unit} for a in page.numbers]
+    answers = [
+        {"title": a.title, "value": a.value, "error": a.error, "unit": a.unit} | ({"bound": a.bound} if a.bound else {})
+        for a in page.numbers
+    ]
     summary = {
         "study": state["study"],
         **page.key_numbers,
         "answers": answers,
         "verdict": {
             "converged": page.verdict.is_good,
+            "errors_too_small": page.verdict.is_rough,
             "headline": page.verdict.headline,
             "reason": page.verdict.reason,
         },

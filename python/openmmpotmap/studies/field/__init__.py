@@ -96,6 +96,7 @@ class FieldStudy(ProbeStudy):
             residues=[*residues, *(Residue(name, "", "") for name in pools)],
             clock="Step" if source is None else "Frame",
             time_step=None if source is None else source.time_step,
+            awaits=["time_step"] if source is None else [],
         )
 
 

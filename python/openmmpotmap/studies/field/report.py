@@ -12,10 +12,10 @@ from openmmpotmap.analysis.readings import APPLIED_FIELD, Reading
 from openmmpotmap.formats.csv import write_table
 from openmmpotmap.molecules.atoms import Residue
 from openmmpotmap.pictures.field import BondField, draw_bonds
-from openmmpotmap.pictures.page import Answer, Page, Picture, Table, with_error
+from openmmpotmap.pictures.page import Answer, Page, Picture, Table, Verdict, with_error
 from openmmpotmap.results.readings import ProbeReadings
 from openmmpotmap.studies import reporting
-from openmmpotmap.studies.reporting import BANDS, SOFTWARE, Report, State, count_samples
+from openmmpotmap.studies.reporting import SOFTWARE, Report, State, count_samples
 from openmmpotmap.units import MV_PER_CM, strip_units
 
 _TARGET_ERROR = 1.0  # MV/cm
@@ -78,28 +78,32 @@ class FieldReport(Report[ProbeReadings]):
 
     def picture(self, result: ProbeReadings) -> bytes:
         state = FieldState.of(result)
-        return draw_bonds(_bonds(result, state)[0][:_MOST_BONDS_SHOWN], result.steps, result.weights, state.clock)
+        is_rough = reporting.verdict_of(result.convergence(), result.num_samples).is_rough
+        bonds = _bonds(result, state, is_rough)[0][:_MOST_BONDS_SHOWN]
+        return draw_bonds(bonds, *_time_axis(result, state, self.step_of(result)), result.weights)
+
+    def step_of(self, result: ProbeReadings) -> float | None:
+        """In ps. Merged replicas start their counts again, each with a step of its own."""
+        return self._given_step or (FieldState.of(result).time_step if (np.diff(result.steps) > 0).all() else None)
 
     def write(self, result: ProbeReadings, folder: Path) -> Page:
         state = FieldState.of(result)
-        bonds, rankings = _bonds(result, state)
+        convergence = result.convergence(_TARGET_ERROR * MV_PER_CM)
+        verdict = reporting.verdict_of(convergence, result.num_samples)
+        bonds, rankings = _bonds(result, state, verdict.is_rough)
         residues = state.residues + [Residue(APPLIED_FIELD, "", "")] * (result.applied_group is not None)
         apart = _own_shares(result, state)
-        convergence = result.convergence(_TARGET_ERROR * MV_PER_CM)
-        # Merged replicas start their counts again, each with a step of its own.
-        step = self._given_step or (state.time_step if (np.diff(result.steps) > 0).all() else None)
-        write_table(folder / "series.csv", _series_columns(result, bonds, state.clock, step))
+        step = self.step_of(result)
+        has_times = self.time_step is not None or state.clock == "Frame"  # A run's columns do not move unasked.
+        write_table(folder / "series.csv", _series_columns(result, bonds, state.clock, step if has_times else None))
         write_table(folder / "residues.csv", _ranked_columns(bonds, rankings, residues))
 
-        times, clock = result.steps * (step or 1), state.clock
-        if step is not None:
-            times, clock = (times / 1000, "Time (ns)") if times.max() >= 5000 else (times, "Time (ps)")
         shown = bonds[:_MOST_BONDS_SHOWN]
-        png = draw_bonds(shown, times, result.weights, clock)
+        png = draw_bonds(shown, *_time_axis(result, state, step), result.weights)
         caption = (
             "The electric field along each bond. Left: its course, with means over short stretches, and its "
             "distribution; the dashed line is the mean. Right: the largest contributions to the mean; lines span "
-            f"{BANDS}."
+            f"{reporting.describe_bands(verdict)}."
         )
         warnings = list(result.warnings)
         if len(bonds) > len(shown):
@@ -114,10 +118,10 @@ class FieldReport(Report[ProbeReadings]):
                 + (_LEFT_OUT if apart else _INCLUDED)
             ),
             numbers=[*(bond.answer for bond in bonds), *apart],
-            verdict=reporting.verdict_of(convergence, result.num_samples),
+            verdict=verdict,
             warnings=warnings,
             pictures=[Picture(png, caption)],
-            tables=list(map(_table, shown)),
+            tables=[_table(bond, verdict) for bond in shown],
             found=state.facts_about(result),
             methods=_methods(result, state, convergence),
             files={
@@ -128,6 +132,13 @@ class FieldReport(Report[ProbeReadings]):
             },
         )
         return reporting.write_files(folder, page, {"field.png": png})
+
+
+def _time_axis(readings: ProbeReadings, state: FieldState, step: float | None) -> tuple[Array, str]:
+    times = readings.steps * (step or 1.0)
+    if step is None:
+        return times, state.clock
+    return (times / 1000, "Time (ns)") if times.max() >= 5000 else (times, "Time (ps)")
 
 
 def _series_columns(readings: ProbeReadings, bonds: list[BondField], clock: str, step: float | None) -> dict[str, Any]:
@@ -152,7 +163,7 @@ def _ranked_columns(bonds: list[BondField], rankings: list[Indices], residues: l
     }
 
 
-def _bonds(readings: ProbeReadings, state: FieldState) -> tuple[list[BondField], list[Indices]]:
+def _bonds(readings: ProbeReadings, state: FieldState, is_rough: bool) -> tuple[list[BondField], list[Indices]]:
     """Each bond's field, and its groups from the largest contribution to the smallest."""
     if readings.series is None or readings.group_mean is None or readings.group_standard_error is None:
         raise ValueError("the report needs the series and the groups that forBonds turned on")
@@ -171,7 +182,7 @@ def _bonds(readings: ProbeReadings, state: FieldState) -> tuple[list[BondField],
         if state.num_companions:  # What is left of them is their periodic images.
             marks = dict.fromkeys(marks, " (own, left out)")
         sources = [names[group] + marks.get(group, "") for group in order]
-        answer = Answer(label, means[probe], errors[probe], "MV/cm", 1)
+        answer = Answer(label, means[probe], errors[probe], "MV/cm", 1, is_rough=is_rough)
         ranked = shares[probe, order], share_errors[probe, order]
         bonds.append(BondField(answer, series[:, probe], sources, *ranked))
         rankings.append(order)
@@ -198,16 +209,16 @@ def _own_shares(readings: ProbeReadings, state: FieldState) -> list[Answer]:
     return [Answer(f"Left out: the own residues of {label}", share, error, "MV/cm", 1) for label, share, error in rows]
 
 
-def _table(bond: BondField) -> Table:
+def _table(bond: BondField, verdict: Verdict) -> Table:
     rows = [
-        (source, with_error(share, error, decimals=1))
+        (source, with_error(share, error, decimals=1, is_rough=verdict.is_rough))
         for source, share, error in zip(bond.sources[:_MOST_ROWS], bond.shares, bond.share_errors, strict=False)
     ]
     if len(bond.sources) > _MOST_ROWS:
         rows.append(
             (f"the other {len(bond.sources) - _MOST_ROWS}", with_error(bond.shares[_MOST_ROWS:].sum(), 0, "", 1))
         )
-    note = f"Ranked by size, with standard errors. The contributions add up to {bond.answer}."
+    note = f"Ranked by size. The contributions add up to {bond.answer}. {reporting.describe_column(verdict)}"
     return Table(f"What makes the field on {bond.label}", ("Source", "Contribution (MV/cm)"), rows, note)
 
 
@@ -218,8 +229,9 @@ def _methods(readings: ProbeReadings, state: FieldState, convergence: Convergenc
     medium = f"The charges' field was divided by a relative permittivity of {dielectric}. " * (dielectric != "1")
     medium += "The uniform field that was applied is included. " * (readings.applied_group is not None)
     return (
-        f"The electric field of the force field was computed with {SOFTWARE} from {count_samples(readings)}, "
-        f"{summation} and without a cutoff. The field on a bond is the mean of the fields at its two atoms, projected "
+        f"The electric field was computed with {SOFTWARE} from {count_samples(readings)}, "
+        f"{summation} and without a cutoff. {state.describe_sources()}"
+        "The field on a bond is the mean of the fields at its two atoms, projected "
         f"on the unit vector from the first to the second. Left out of the sources were "
         f"{state.found['Left out']}. {medium}"
         "A residue's contribution is the field of its atoms alone; the contributions add up to the total. "

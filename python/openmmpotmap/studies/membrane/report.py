@@ -18,7 +18,7 @@ from openmmpotmap.pictures.page import Answer, Page, Picture, Table, signed, wit
 from openmmpotmap.results.map import PotentialMap
 from openmmpotmap.studies import reporting
 from openmmpotmap.studies.membrane.analysis import QUANTITIES, MembraneAnalysis
-from openmmpotmap.studies.reporting import BANDS, SOFTWARE, STUDY, Report, angstroms, count_samples, mean_and_error
+from openmmpotmap.studies.reporting import SOFTWARE, STUDY, Report, angstroms, count_samples, mean_and_error
 from openmmpotmap.units import ANGSTROMS_PER_NM, unit_size
 
 _TARGET_ERROR = 0.02  # V
@@ -79,7 +79,8 @@ class MembraneReport(Report[PotentialMap]):
             raise refusal("{baseline} needs {field} and a pore")
         write_table(folder / "profiles.csv", columns)
 
-        bands = "" if convergence is None else f" Bands span {BANDS}."
+        verdict = reporting.verdict_of(convergence, result.num_samples)
+        bands = "" if convergence is None else f" Bands span {reporting.describe_bands(verdict)}."
         origin = "midway between the monolayers' tails" if study.are_monolayers else "the bilayer's centre"
         caption = (
             f"Electrostatics across the membrane. {study.axis} is measured from {origin}, and the "
@@ -90,10 +91,10 @@ class MembraneReport(Report[PotentialMap]):
             title="Potential across the membrane",
             introduction=_introduce(study),
             numbers=answers,
-            verdict=reporting.verdict_of(convergence, result.num_samples),
+            verdict=verdict,
             warnings=result.warnings,
             pictures=[Picture(png, caption)],
-            tables=[_table(study, values, errors)],
+            tables=[_table(study, values, errors, verdict.is_rough)],
             found=study.state.facts_about(result),
             methods=_methods(study, convergence),
             files={
@@ -159,15 +160,19 @@ def _panels(study: MembraneAnalysis, values: Array, errors: Array) -> list[Panel
     return [*panels, Panel("Field by part", f"Field along {study.axis} (V/nm)", parts(1, study.parts))]
 
 
-def _table(study: MembraneAnalysis, values: Array, errors: Array) -> Table:
+def _table(study: MembraneAnalysis, values: Array, errors: Array, is_rough: bool) -> Table:
     middle = int(np.abs(study.heights).argmin())
+
+    def at_center(row: int) -> str:
+        return with_error(values[row, 0, middle], errors[row, 0, middle], is_rough=is_rough)
+
     rows = [
-        (name, signed(charge, 1), with_error(values[row, 0, middle], errors[row, 0, middle]))
+        (name, signed(charge, 1), at_center(row))
         for row, (name, charge) in enumerate(zip(study.parts, study.net_charges, strict=True), 1)
     ]
     if study.applied:
         rows.append(("applied field", "", signed(study.ramp[middle], 2)))
-    rows.append(("total", signed(study.net_charges.sum(), 1), with_error(values[0, 0, middle], errors[0, 0, middle])))
+    rows.append(("total", signed(study.net_charges.sum(), 1), at_center(0)))
     note = (
         "The parts largely cancel, and move together, so the total's error is smaller than theirs. The verdict is on "
         "the total: ions can take tens of nanoseconds to settle, and until then their errors are too small."
@@ -201,6 +206,7 @@ def _methods(study: MembraneAnalysis, convergence: Convergence | None) -> str:
     text = (
         f"The electrostatic potential was computed with {SOFTWARE} from {count_samples(result)} by Ewald summation "
         f"with conducting boundary conditions, and averaged over {len(study.heights)} planes normal to {study.axis}. "
+        f"{study.state.describe_sources()}"
         f"Each particle was spread as a Gaussian with a standard deviation of {smearing}. "
         f"Every sample was centred on the centroid of {followed} and scaled to the mean box height of "
         f"{angstroms(study.length)}. The potential is measured from bulk water, of which {bulk} was averaged. The "

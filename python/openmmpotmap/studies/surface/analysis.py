@@ -2,13 +2,14 @@
 
 import functools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from openmmpotmap._types import Array, Mask
+from openmmpotmap.analysis.convergence import Convergence
 from openmmpotmap.analysis.solvent import (
     PER_NM3_IN_MOLAR,
     Bulk,
@@ -32,6 +33,8 @@ _EXPOSED = 0.15  # nm²
 _SHELL = 0.05  # nm
 _OWN_CHARGES = 0.7  # nm from the reference's atoms; charge beyond may belong to the molecule's periodic images.
 _LOST_CHARGE = 0.1  # e
+_ROUNDING = 1e-4  # kT/e
+_FEWEST_STEPS = 40_000  # About 0.1 ns, in which a side chain turns a few times.
 
 
 POISSON, WATER, SCREENED = "poisson-boltzmann", "water", "screened"
@@ -235,6 +238,15 @@ class SurfaceAnalysis:
         table = np.full((2, len(areas) + 1), np.nan)
         table[:, np.append(areas > 0, True)] = mean_and_error(self.shown, with_mean)
         return ResidueValues(areas, table[0, :-1], table[1, :-1], *table[:, -1].tolist())
+
+    def allowing_for_solves(self, convergence: Convergence) -> Convergence:
+        """In a run one solve stands for many samples. Blocks that all share it agree, and say nothing."""
+        steps = sum(last - first + 1 for first, last in self.result.run.steps)
+        if self.kind != POISSON or not steps:
+            return convergence
+        if convergence.typical_error < _ROUNDING:
+            convergence = replace(convergence, block_correlation=1.0)
+        return replace(convergence, least_samples=self.result.num_samples * _FEWEST_STEPS // steps)
 
     @property
     def net_charge(self) -> float:

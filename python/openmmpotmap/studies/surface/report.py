@@ -13,16 +13,16 @@ from openmmpotmap.analysis.surfaces import PROBE_RADIUS
 from openmmpotmap.formats.csv import write_table
 from openmmpotmap.formats.pdb import write_pdb
 from openmmpotmap.formats.pqr import write_pqr
-from openmmpotmap.molecules.preparation.account import CHARGES, PROTONATION
+from openmmpotmap.molecules.preparation.account import PROTONATION
 from openmmpotmap.options import option
 from openmmpotmap.pictures.figures import Panel, draw_profiles
-from openmmpotmap.pictures.page import Answer, Page, Picture, Table, with_error
+from openmmpotmap.pictures.page import Answer, Page, Picture, Table, Verdict, with_error
 from openmmpotmap.pictures.plots import check_limit
 from openmmpotmap.pictures.surface import ColoredSurface, draw_residues, draw_surface, turnable_surface
 from openmmpotmap.pictures.viewers import viewer_scripts
 from openmmpotmap.results.map import PotentialMap
 from openmmpotmap.studies import reporting
-from openmmpotmap.studies.reporting import BANDS, SOFTWARE, STUDY, Report, angstroms, count_samples
+from openmmpotmap.studies.reporting import SOFTWARE, STUDY, Report, angstroms, count_samples
 from openmmpotmap.studies.surface.analysis import (
     FEWEST_ARRANGEMENTS,
     NAMES,
@@ -60,7 +60,8 @@ class SurfaceReport(Report[PotentialMap]):
     def write(self, result: PotentialMap, folder: Path) -> Page:
         study = SurfaceAnalysis(result, self.method, self.salt, self.temperature)
         surface, convergence = study.colored(self.limit), _judge(study)
-        pictures = _draw(study, surface, convergence)
+        verdict = reporting.verdict_of(convergence, result.num_samples)
+        pictures = _draw(study, surface, verdict)
         files = _write_data(study, folder)
         methods = _methods(study, convergence)
         if study.kind == POISSON and study.has_enough_water:
@@ -80,11 +81,11 @@ class SurfaceReport(Report[PotentialMap]):
             introduction=_introduce(study),
             numbers=[answer for answer in numbers.values() if not np.isnan(answer.value)],
             key_numbers={key: numbers[key].value for key in ("net_charge", "mean", "positive_area", "negative_area")},
-            verdict=reporting.verdict_of(convergence, result.num_samples),
+            verdict=verdict,
             warnings=result.warnings,
             turnable=turnable_surface(surface),
             pictures=pictures,
-            tables=[_table(study)],
+            tables=[_table(study, verdict)],
             found=study.state.facts_about(result),
             methods=methods,
             files={
@@ -99,7 +100,7 @@ class SurfaceReport(Report[PotentialMap]):
 
 def _judge(study: SurfaceAnalysis) -> Convergence | None:
     is_judged = study.residues.is_exposed[study.residues.areas > 0]
-    return reporting.convergence_of(
+    convergence = reporting.convergence_of(
         study.shown,
         "the least certain exposed residue",
         _TARGET_ERRORS[study.kind],
@@ -107,11 +108,12 @@ def _judge(study: SurfaceAnalysis) -> Convergence | None:
         units="kT/e",
         temperature=study.temperature,
     )
+    return convergence and study.allowing_for_solves(convergence)
 
 
-def _draw(study: SurfaceAnalysis, surface: ColoredSurface, convergence: Convergence | None) -> list[Picture]:
+def _draw(study: SurfaceAnalysis, surface: ColoredSurface, verdict: Verdict) -> list[Picture]:
     values, name = study.residues, NAMES[study.kind]
-    bars = "" if convergence is None else f" Lines span {BANDS}."
+    bars = "" if np.isnan(values.mean_error) else f" Lines span {reporting.describe_bands(verdict)}."
     exposed = np.where(values.is_exposed, np.array([values.potentials, values.errors]), np.nan)
     return [
         Picture(
@@ -128,9 +130,8 @@ def _draw(study: SurfaceAnalysis, surface: ColoredSurface, convergence: Converge
 
 def _draw_water(water: SurfaceAnalysis) -> list[Picture]:
     """The second part of a report, with a verdict of its own."""
-    convergence = _judge(water)
-    surface, residues = _draw(water, water.colored(), convergence)
-    verdict = reporting.verdict_of(convergence, water.result.num_samples)
+    verdict = reporting.verdict_of(_judge(water), water.result.num_samples)
+    surface, residues = _draw(water, water.colored(), verdict)
     return [
         Picture(surface.png, " ".join([surface.caption, _define_water(water), *water.doubts()])),
         Picture(residues.png, f"{residues.caption} {verdict}"),
@@ -141,7 +142,7 @@ def _draw_ions(study: SurfaceAnalysis) -> Picture:
     distances, curves = study.ion_profiles()
     panel = Panel("Ions around the molecule", "Concentration (mol/l)", curves)
     png = draw_profiles(distances * ANGSTROMS_PER_NM, "Distance from the nearest atom (Å)", [panel])
-    return Picture(png, f"The concentration of ions around the molecule. Bands span {BANDS}.")
+    return Picture(png, "The concentration of ions around the molecule. Bands span two standard errors each way.")
 
 
 def _write_residues(study: SurfaceAnalysis, path: Path) -> None:
@@ -243,26 +244,32 @@ def _answers(study: SurfaceAnalysis) -> dict[str, Answer]:
     return answers
 
 
-def _table(study: SurfaceAnalysis) -> Table:
+def _table(study: SurfaceAnalysis, verdict: Verdict) -> Table:
     values = study.residues
     rows = [
-        (study.labels[i], with_error(values.potentials[i], values.errors[i]), f"{values.areas[i] * 100:.0f}")
+        (
+            study.labels[i],
+            with_error(values.potentials[i], values.errors[i], is_rough=verdict.is_rough),
+            f"{values.areas[i] * 100:.0f}",
+        )
         for i in np.argsort(values.potentials)
         if values.areas[i] > 0
     ]
-    note = "From the most negative to the most positive, with standard errors. Buried residues are left out."
+    note = f"From the most negative to the most positive, without the buried ones. {reporting.describe_column(verdict)}"
     return Table("Residues", ("Residue", "Potential (kT/e)", "Accessible area (Å²)"), rows, note)
 
 
 def _describe_potential(study: SurfaceAnalysis) -> str:
     method = study.result.method
     if study.kind == POISSON:
+        filled = " In each sample, points inside the molecule took the potential of the nearest solvent."
+        filled *= "setInteriorFilled" in study.result.settings
         return (
             f"The {method.equation} Poisson–Boltzmann equation was solved by multigrid for {_salt(study)}, with "
             f"relative permittivities of {method.solute_dielectric:g} inside the solvent-excluded surface and "
             f"{method.solvent_dielectric:g} outside. The probe's radius was {angstroms(method.probe_radius or 0)}, "
             f"and that of the ions {angstroms(method.ion_radius or 0)}. The atoms had "
-            f"{_name_radii(study)}."
+            f"{_name_radii(study)}.{filled}"
         )
     text = f"Each atom was spread as a Gaussian with a standard deviation of {angstroms(method.smearing or 0)}. "
     if study.kind == SCREENED:
@@ -297,8 +304,7 @@ def _methods(study: SurfaceAnalysis, convergence: Convergence | None) -> str:
     )
     if PROTONATION in (found := study.state.found):
         text += f"Missing atoms were added, and the protonation was {found[PROTONATION]}. "
-    if CHARGES in found:
-        text += f"The charges were from {found[CHARGES]}. "
+    text += study.state.describe_sources()
     text += (
         f"{_describe_potential(study)} Values are in kT/e at {study.temperature:g} K. A residue's value is the mean "
         f"over its solvent-accessible surface, for a probe radius of {angstroms(PROBE_RADIUS)}."
