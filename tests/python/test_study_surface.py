@@ -24,7 +24,7 @@ from study_support import KT, WATER, K, build, ion, page_text, peptide, read_tab
 from waterbox import relative_l2
 
 FILES = {"report.html", "surface.npz", "potential.dx", "structure.pdb", "residues.csv", "surface.png"}
-FILES |= {"surface.pml", "surface.tcl", "surface.cxc", "summary.json", "structure.pqr"}
+FILES |= {"surface.pml", "surface.tcl", "surface.cxc", "summary.json", "structure.pqr", "patches.csv"}
 ODD_NAMES = ("<b>$^$", "=1+1", "</script>", "<img/src=x>")
 
 
@@ -218,7 +218,7 @@ def test_the_water_weighted_report(run, tmp_path):
     result, _ = run
     with pytest.warns(PotentialMapWarning, match="largely noise"):
         report = result.report(tmp_path, method="water")
-    assert {path.name for path in tmp_path.iterdir()} == FILES | {"density-NA.dx", "density-CL.dx"}
+    assert {path.name for path in tmp_path.iterdir()} == FILES | {"density-NA.dx", "density-CL.dx", "patches.png"}
     assert set(SurfaceStudy().files_in(tmp_path)) == set(tmp_path.iterdir())
     assert "water-weighted" in report.introduction and not report.verdict.is_good
     table = read_table(tmp_path / "residues.csv")

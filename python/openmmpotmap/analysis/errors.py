@@ -128,40 +128,43 @@ def significant(source: MapData, fdr: float = 0.05) -> npt.NDArray[np.bool_]:
     Args:
         fdr: The share of the marked points that may be expected to be false.
     """
-    from scipy import stats
-
     if not 0 < fdr < 1:
         raise ValueError(f"the false discovery rate must be between 0 and 1, not {fdr:g}")
     if source.blocks is None or source.blocks.num_blocks < 2:
         raise ValueError("a test of significance needs errors: two blocks in both maps, which only .npz files keep")
-    variance, freedom = _welch(source)
+    return discoveries(source.values, source.blocks, fdr)
+
+
+def discoveries(values: Array, blocks: BlockMeans | BlockStatistics, fdr: float) -> npt.NDArray[np.bool_]:
+    """The test of `significant`, for any values with at least two blocks."""
+    from scipy import stats
+
+    variance, freedom = _welch(blocks, values.shape)
     # A point that is always 0, as beyond every cutoff, is no test.
-    tested = (variance > 0) | (source.values != 0)
+    tested = (variance > 0) | (values != 0)
     with np.errstate(divide="ignore"):
-        scores = np.abs(source.values[tested]) / np.sqrt(variance[tested])
-    found = np.zeros(source.shape, dtype=np.bool_)
+        scores = np.abs(values[tested]) / np.sqrt(variance[tested])
+    found = np.zeros(values.shape, dtype=np.bool_)
     chances = 2 * stats.t.sf(scores, freedom[tested])
     found[tested] = stats.false_discovery_control(chances) <= fdr
     return found
 
 
-def _welch(source: MapData) -> tuple[Array, Array]:
+def _welch(blocks: BlockMeans | BlockStatistics, shape: tuple[int, ...]) -> tuple[Array, Array]:
     """Each value's variance, and its degrees of freedom after Welch and Satterthwaite.
 
     Among many points some blocks look independent by chance, and those would be the discoveries. So every point is
     given at least the correlation of the whole map.
     """
-    blocks = source.blocks
-    assert blocks is not None
     if not isinstance(blocks, BlockMeans):
         count = blocks.num_blocks
         inflation = 1 + 2 * max(blocks.block_correlation(), 0)
         variance = blocks.points.squared_deviations * (inflation / (count * (count - 1)))
-        return variance, np.full(source.shape, count - 1.0)
-    variance, uncertainty = np.zeros(source.shape), np.zeros(source.shape)
+        return variance, np.full(shape, count - 1.0)
+    variance, uncertainty = np.zeros(shape), np.zeros(shape)
     for series, count in zip(blocks.series, blocks.multiplicities, strict=True):
         spread = series.spread(series.changes())
         part = count * np.maximum(spread.variance, spread.plain_variance * (1 + 2 * spread.pooled_correlation))
         variance += part
         uncertainty += part**2 / max((series.timeline.effective_blocks - 1) / _BLOCKS_PER_FREEDOM, 0.5)
-    return variance, np.divide(variance**2, uncertainty, out=np.ones(source.shape), where=uncertainty > 0)
+    return variance, np.divide(variance**2, uncertainty, out=np.ones(shape), where=uncertainty > 0)

@@ -83,6 +83,8 @@ def field_strength(text: str) -> float:
 KINDS: dict[str, dict[str, Any]] = {
     **{kind: {} for kind in ("text", "selection", "file")},
     "switch": {"action": "store_true"},
+    "off": {"action": "store_false"},
+    "selections": {"nargs": 2, "metavar": ("SEL", "SEL")},
     "pairs": {"nargs": 2, "action": "append", "required": True, "metavar": ("SEL", "SEL")},
     "field": {"type": field_strength, "nargs": 3, "metavar": ("X", "Y", "Z")},
     "words": {"nargs": "+", "action": "extend"},

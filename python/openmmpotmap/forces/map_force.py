@@ -108,6 +108,7 @@ class CutoffPotentialMap(SamplingForce):
                 the molecule's charges in a uniform solution.
             linear, solute_dielectric: As for `setPoissonBoltzmann`.
             radii: One per particle. By default those of the elements.
+            interface: The particles of two partners. Each is also solved alone, for their complementarity.
         """
         return registry.set_up("surface", cls(), topology, positions, **options)
 

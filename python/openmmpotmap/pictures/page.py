@@ -111,7 +111,7 @@ class Page:
     title: str
     introduction: str
     numbers: Sequence[Answer] = ()
-    key_numbers: Mapping[str, float] = field(default_factory=dict)
+    key_numbers: Mapping[str, object] = field(default_factory=dict)
     """By the names that programs find them under in the summary."""
     verdict: Verdict
     warnings: Sequence[str]
@@ -145,8 +145,8 @@ class Page:
     def __repr__(self) -> str:
         return f"<Report {self.path}: {self.verdict.headline}>"
 
-    def _repr_png_(self) -> bytes:
-        return self.pictures[0].png
+    def _repr_png_(self) -> bytes | None:
+        return self.pictures[0].png if self.pictures else None
 
 
 def render(page: Page) -> str:

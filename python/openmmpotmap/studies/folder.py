@@ -20,9 +20,11 @@ from openmmpotmap._types import PathLike
 from openmmpotmap.results.comparison import ReadingsComparison
 from openmmpotmap.results.map import PotentialMap
 from openmmpotmap.results.readings import ProbeReadings
+from openmmpotmap.studies.summary import SUMMARY, add_to_summary, read_summary
 
 PAGE = "report.html"
-# The page ends with the checksum of each file that a report has written beside it.
+# The page ends with the checksum of each file that a report has written beside it. Without a page, the summary
+# has them.
 _LIST = re.compile(r'<link rel="potmap-files" href="data:;base64,([\w+/=]*)">\n\Z')
 _LONGEST_LIST = 100_000  # characters
 
@@ -38,32 +40,51 @@ def prepare_folder(folder: PathLike) -> Path:
 
 def check_replaceable(folder: Path, paths: Iterable[Path], remark: str = "") -> None:
     """Refuse files of the folder that no report wrote, or that were changed since. A result is never in the way."""
-    page = _read_page(folder)
-    if names := [path.name for path in paths if path.suffix != ".npz" and _is_foreign(path, page)]:
+    earlier = _Earlier(folder)
+    if names := [path.name for path in paths if path.suffix != ".npz" and earlier.is_foreign(path)]:
         raise ValueError(
             f"{folder}: the report would replace {', '.join(names)}, which no report wrote or which changed since; "
             f"choose another folder, or move {'them' if len(names) > 1 else 'it'}{remark}"
         )
 
 
-@contextlib.contextmanager
-def drafting(folder: Path, result: PotentialMap | ProbeReadings, name: str) -> Iterator[Path]:
-    """Save the result under `name`, and give a folder whose files then replace those of the report."""
+def keep_result(folder: Path, result: PotentialMap | ProbeReadings, name: str) -> Path:
+    """Save it under `name`. This comes before the report, so that no later failure loses the run."""
     with tempfile.TemporaryDirectory(prefix=".report-", dir=folder) as temporary:
-        draft, saved = Path(temporary), folder / name
-        result.save(draft / name)
-        is_other = saved.is_file() and not filecmp.cmp(draft / name, saved, shallow=False)
-        if is_other and (_is_foreign(saved, _read_page(folder)) or not _holds_samples(result, saved)):
+        result.save(new := Path(temporary, name))
+        saved = folder / name
+        is_other = saved.is_file() and not filecmp.cmp(new, saved, shallow=False)
+        if is_other and (_Earlier(folder).is_foreign(saved) or not _holds_samples(result, saved)):
             back_up([saved], folder / "backup", "this result does not hold all that was there")
-        _move(draft / name, saved)  # First, so that no later failure loses the run.
-        yield draft
-        files = [path for path in sorted(draft.iterdir()) if path.name != PAGE]
-        check_replaceable(folder, (folder / path.name for path in [*files, draft / PAGE]), f". The result is {saved}")
-        listed = _read_list(_read_page(folder)) | {path.name: _checksum(path) for path in [*files, saved]}
-        entries = base64.b64encode(json.dumps(listed).encode()).decode()
-        with open(draft / PAGE, "a", encoding="utf-8") as page:
-            page.write(f'<link rel="potmap-files" href="data:;base64,{entries}">\n')
-        for path in *files, draft / PAGE:  # The page comes last, so that it never describes files that are not there.
+        _move(new, saved)
+    return saved
+
+
+@contextlib.contextmanager
+def drafting(folder: Path, saved: Path | None = None, outdated: Iterable[Path] = ()) -> Iterator[Path]:
+    """A folder whose files then replace those of the report. `saved` is what `keep_result` gave.
+
+    A draft without a page cannot tell which of an earlier report's files still hold. So those among `outdated` go.
+    """
+    with tempfile.TemporaryDirectory(prefix=".report-", dir=folder) as temporary:
+        yield (draft := Path(temporary))
+        index = draft / (PAGE if (draft / PAGE).exists() else SUMMARY)
+        files, earlier = [path for path in sorted(draft.iterdir()) if path != index], _Earlier(folder)
+        check_replaceable(
+            folder, (folder / path.name for path in [*files, index]), f". The result is {saved}" * bool(saved)
+        )
+        listed = earlier.listed | {path.name: _checksum(path) for path in [*files, saved] if path}
+        if index.name == PAGE:
+            entries = base64.b64encode(json.dumps(listed).encode()).decode()
+            with open(index, "a", encoding="utf-8") as page:
+                page.write(f'<link rel="potmap-files" href="data:;base64,{entries}">\n')
+        else:
+            for path in outdated:
+                if path.suffix != ".npz" and not (draft / path.name).exists() and not earlier.is_foreign(path):
+                    path.unlink(missing_ok=True)
+                    listed.pop(path.name, None)
+            add_to_summary(draft, checksums=listed)
+        for path in *files, index:  # That comes last, so that it never describes files that are not there.
             _move(path, folder / path.name)
 
 
@@ -77,25 +98,25 @@ def _checksum(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
-def _read_page(folder: Path) -> str:
-    """Empty unless a report wrote it."""
-    text = (folder / PAGE).read_text("utf-8", "replace") if (folder / PAGE).is_file() else ""
-    return text if '<p id="methods">' in text and "openmm-potmap" in text else ""
+class _Earlier:
+    """What reports have written in a folder."""
 
+    def __init__(self, folder: Path) -> None:
+        text = (folder / PAGE).read_text("utf-8", "replace") if (folder / PAGE).is_file() else ""
+        self._page = text if '<p id="methods">' in text and "openmm-potmap" in text else ""
+        found = _LIST.search(self._page[-_LONGEST_LIST:])
+        self._index = PAGE if found else SUMMARY
+        listed = json.loads(base64.b64decode(found[1])) if found else read_summary(folder).get("checksums", {})
+        self.listed: dict[str, str] = dict(listed)
 
-def _read_list(page: str) -> dict[str, str]:
-    found = _LIST.search(page[-_LONGEST_LIST:])
-    return dict(json.loads(base64.b64decode(found[1]))) if found else {}
-
-
-def _is_foreign(path: Path, page: str) -> bool:
-    if not path.is_file():
-        return False
-    if listed := _read_list(page):
-        return path.name != PAGE and listed.get(path.name) != _checksum(path)
-    # The first release's page only names its files.
-    names = page.rpartition("Files beside this page")[2]
-    return not names or (path.name != PAGE and path.name not in names)
+    def is_foreign(self, path: Path) -> bool:
+        if not path.is_file():
+            return False
+        if self.listed:
+            return path.name != self._index and self.listed.get(path.name) != _checksum(path)
+        # The first release's page only names its files.
+        names = self._page.rpartition("Files beside this page")[2]
+        return not names or (path.name != PAGE and path.name not in names)
 
 
 def _holds_samples(result: PotentialMap | ProbeReadings, path: Path) -> bool:

@@ -20,7 +20,7 @@ from openmmpotmap.analysis.convergence import Convergence
 from openmmpotmap.formats.header import check_version
 from openmmpotmap.messages import warn
 from openmmpotmap.molecules.atoms import Residue
-from openmmpotmap.pictures.page import Page, Verdict, render
+from openmmpotmap.pictures.page import Answer, Page, Verdict, render
 from openmmpotmap.results.map import PotentialMap
 from openmmpotmap.results.readings import ProbeReadings
 from openmmpotmap.studies.folder import PAGE
@@ -100,6 +100,10 @@ class Report(abc.ABC, Generic[Reported]):
         """The result as it is to be saved."""
         return result
 
+    def choices(self) -> dict[str, Any]:
+        """The options that decide what the numbers mean, as plain values. A comparison takes them over."""
+        return {}
+
     @abc.abstractmethod
     def write(self, result: Reported, folder: Path) -> Page:
         """The page and its files. The folder is an empty draft of the report's, and the result is already saved."""
@@ -110,17 +114,27 @@ class Report(abc.ABC, Generic[Reported]):
 
 
 def write_files(folder: Path, page: Page, files: Mapping[str, bytes], doubts: Sequence[str] = ()) -> Page:
-    """`doubts` are the study's warnings."""
-    numbers = [dataclasses.replace(answer, is_rough=page.verdict.is_rough) for answer in page.numbers]
-    page = dataclasses.replace(
-        page, numbers=numbers, warnings=[*page.warnings, *doubts], files={**page.files, **_SUMMARY}
-    )
+    """The page and these files. `doubts` are the study's warnings."""
+    page = conclude(page, doubts)
     for name, contents in {**files, PAGE: render(page).encode("utf-8", "replace")}.items():
         with atomic_write(folder / name) as file:
             file.write(contents)
-    for doubt in doubts:
-        warn(doubt, 5)
     return page
+
+
+def conclude(page: Page, doubts: Sequence[str] = ()) -> Page:
+    """What `write_files` does to a page, without writing it."""
+    for doubt in doubts:
+        warn(doubt, 6)
+    numbers = [dataclasses.replace(answer, is_rough=page.verdict.is_rough) for answer in page.numbers]
+    files = {**page.files, **_SUMMARY}
+    return dataclasses.replace(page, numbers=numbers, warnings=[*page.warnings, *doubts], files=files)
+
+
+def key_numbers(answers: Mapping[str, Answer]) -> dict[str, Any]:
+    """For the top level of a summary."""
+    errors = {key: answer.error for key, answer in answers.items()}
+    return {**{key: answer.value for key, answer in answers.items()}, "errors": errors}
 
 
 def mean_and_error(result: PotentialMap, function: Callable[[PotentialMap], Array]) -> tuple[Array, Array]:
@@ -171,8 +185,8 @@ def describe_bands(verdict: Verdict) -> str:
 
 
 def describe_column(verdict: Verdict) -> str:
-    """A table's sentence on its errors."""
-    return "The run is too short for errors." if verdict.is_rough else "Any errors are standard errors."
+    """Why a table has no errors, if it could have."""
+    return "The run is too short for errors." * verdict.is_rough
 
 
 def verdict_of(convergence: Convergence | None, num_samples: int) -> Verdict:

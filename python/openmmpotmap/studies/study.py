@@ -33,9 +33,9 @@ from openmmpotmap.pictures.page import Page
 from openmmpotmap.readers.structure import Conditions
 from openmmpotmap.results.map import PotentialMap
 from openmmpotmap.results.readings import ProbeReadings
-from openmmpotmap.studies.folder import PAGE, drafting, prepare_folder
+from openmmpotmap.studies.folder import PAGE, drafting, keep_result, prepare_folder
 from openmmpotmap.studies.reporting import SOFTWARE, STUDY, Report, Reported, State
-from openmmpotmap.studies.summary import SUMMARY, plain_options, write_summary
+from openmmpotmap.studies.summary import SUMMARY, facts_of, plain_options, write_summary
 from openmmpotmap.trajectory.options import JobOptions
 from openmmpotmap.trajectory.ranks import ALONE, Share
 from openmmpotmap.units import to_nanometers
@@ -88,7 +88,8 @@ class Subject:
 class Study(abc.ABC, Generic[Force, Reported]):
     """The fields are the study's options, which give its keywords and its command's flags.
 
-    An option of the kind "selection" holds indices by the time of `set_up`.
+    An option of the kind "selection" holds indices by the time of `set_up`, and one of the kind "selections" two lists
+    of them.
     """
 
     name: ClassVar[str]
@@ -119,15 +120,22 @@ class Study(abc.ABC, Generic[Force, Reported]):
         subject = Subject(atoms, numbers, box, options=plain_options(vars(self)))
         if positions is not None:
             check_nanometers(positions, subject.checked_positions())
-        chosen = {}
-        for name, given in self._selections().items():
-            is_chosen = atoms.mask(given if isinstance(given, str) else list(given), f"`{name}`")
-            chosen[name] = with_extras(np.flatnonzero(is_chosen), subject.hosts)
-        replace(self, **chosen)._attach(force, subject)
 
-    def _selections(self) -> dict[str, Any]:
-        names = [name for name, _, declared in declarations(type(self)) if declared.kind == "selection"]
-        return {name: given for name in names if (given := getattr(self, name)) is not None}
+        def select(given: Any, name: str) -> Any:
+            is_chosen = atoms.mask(given if isinstance(given, str) else list(given), f"`{name}`")
+            return with_extras(np.flatnonzero(is_chosen), subject.hosts)
+
+        replace(self, **self._resolved(select))._attach(force, subject)
+
+    def _resolved(self, select: Callable[[Any, str], Any]) -> dict[str, Any]:
+        """The options that name atoms, with the indices that `select` finds."""
+        chosen = {}
+        for name, _, declared in declarations(type(self)):
+            if (given := getattr(self, name)) is not None and declared.kind == "selection":
+                chosen[name] = select(given, name)
+            elif given is not None and declared.kind == "selections":
+                chosen[name] = [select(part, name) for part in given]
+        return chosen
 
     def open_job(
         self,
@@ -142,7 +150,7 @@ class Study(abc.ABC, Generic[Force, Reported]):
             source = self.read_input(structure, trajectories, options)
             if source.structure.group is not None:
                 raise ValueError("a study needs the whole Universe, not an AtomGroup; its options name the parts")
-            chosen = {name: source.select_whole(given) for name, given in self._selections().items()}
+            chosen = self._resolved(lambda given, _: source.select_whole(given))
             # A checkpoint must serve for more frames too.
             num_frames = None if options.checkpoint else len(source.frames)
             given = plain_options(
@@ -171,9 +179,10 @@ class Study(abc.ABC, Generic[Force, Reported]):
         force._cpp.setStudyState(state.to_text(self.name))
         return force
 
-    def files_in(self, folder: Path) -> list[Path]:
+    @classmethod
+    def files_in(cls, folder: Path) -> list[Path]:
         """Those that a report would write there; of the ones whose names vary, those that exist."""
-        names = [PAGE, SUMMARY, f"{self.name}.npz", *self.files.split()]
+        names = [PAGE, SUMMARY, f"{cls.name}.npz", *cls.files.split()]
         return [path for name in names for path in (folder.glob(name) if "*" in name else [folder / name])]
 
     @classmethod
@@ -201,10 +210,12 @@ class Study(abc.ABC, Generic[Force, Reported]):
             raise TypeError(f"a {cls.name} report takes {', '.join(known) or 'no options'}, not {', '.join(unknown)}")
         report, folder = cls.report_type(**options), prepare_folder(folder)
         result = report.labelled(result)
-        with drafting(folder, result, f"{cls.name}.npz") as draft:
+        with drafting(folder, keep_result(folder, result, f"{cls.name}.npz"), cls.files_in(folder)) as draft:
             page = report.write(result, draft)
-            write_summary(draft, page, result, SOFTWARE, vars(report))
-        return replace(page, path=str(folder / PAGE))
+            choices = plain_options(report.choices())
+            write_summary(draft, cls.name, page, SOFTWARE, **facts_of(result, vars(report)), report=choices)
+            name = PAGE if (draft / PAGE).exists() else SUMMARY
+        return replace(page, path=str(folder / name))
 
     @classmethod
     def picture(cls, result: Reported) -> bytes:

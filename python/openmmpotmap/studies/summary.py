@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from openmmpotmap._files import is_path
+from openmmpotmap._files import atomic_write, is_path
 from openmmpotmap.analysis.average import Average
 from openmmpotmap.pictures.page import Page
 
@@ -17,15 +17,14 @@ VERSION = 1
 _MOST_ITEMS = 20  # Of a list that is a setting. A longer one is data.
 
 
-def write_summary(folder: Path, page: Page, result: Average, software: str, options: Mapping[str, object]) -> None:
-    """`options` are those of the report, which replace the study's."""
-    state = json.loads(result.study)
+def write_summary(folder: Path, study: str, page: Page, software: str, **more: object) -> None:
+    """`more` holds the entries that the page cannot give."""
     answers = [
         {"title": a.title, "value": a.value, "error": a.error, "unit": a.unit} | ({"bound": a.bound} if a.bound else {})
         for a in page.numbers
     ]
     summary = {
-        "study": state["study"],
+        "study": study,
         **page.key_numbers,
         "answers": answers,
         "verdict": {
@@ -35,16 +34,43 @@ def write_summary(folder: Path, page: Page, result: Average, software: str, opti
             "reason": page.verdict.reason,
         },
         "warnings": page.warnings,
-        "samples": result.num_samples,
-        "inputs": state.get("inputs", []),
         "found": page.found,
-        "settings": state.get("options", {}) | plain_options(options),
-        "force": result.settings,
+        "methods": page.methods,
+        **more,
         "software": software,
         "version": VERSION,
     }
-    text = json.dumps(_with_nulls(summary), indent=2, ensure_ascii=False, allow_nan=False)
-    (folder / SUMMARY).write_bytes(f"{text}\n".encode("utf-8", "replace"))
+    _write(folder, _with_nulls(summary))
+
+
+def facts_of(result: Average, options: Mapping[str, object]) -> dict[str, Any]:
+    """A result's entries. `options` are those of the report, which replace the study's."""
+    state = json.loads(result.study)
+    return {
+        "samples": result.num_samples,
+        "inputs": state.get("inputs", []),
+        "settings": state.get("options", {}) | plain_options(options),
+        "force": result.settings,
+    }
+
+
+def read_summary(folder: Path) -> dict[str, Any]:
+    """Empty unless a report wrote one there."""
+    try:
+        summary = json.loads((folder / SUMMARY).read_bytes())
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return {}
+    return summary if isinstance(summary, dict) and str(summary.get("software")).startswith("openmm-potmap") else {}
+
+
+def add_to_summary(folder: Path, **entries: object) -> None:
+    _write(folder, read_summary(folder) | entries)
+
+
+def _write(folder: Path, summary: Mapping[str, object]) -> None:
+    text = json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False)
+    with atomic_write(folder / SUMMARY) as file:
+        file.write(f"{text}\n".encode("utf-8", "replace"))
 
 
 def plain_options(options: Mapping[str, object]) -> dict[str, Any]:

@@ -1,8 +1,8 @@
 """What is the potential on this molecule's surface?
 
-Writes report.html, a picture, a table by residue, the map and scripts for viewers. The answer is the molecule's
-Poisson–Boltzmann potential in salt water, averaged over the frames. A long run in water adds the potential that its own
-water feels, and the ions' densities. A PDB or mmCIF file on its own is completed, and keeps its ligands.
+Writes report.html, pictures, tables of residues and patches, the map and scripts for viewers. The answer is the
+molecule's Poisson–Boltzmann potential in salt water, averaged over the frames. A long run in water adds the potential
+that its own water feels, and the ions' densities. A PDB or mmCIF file on its own is completed, and keeps its ligands.
 """
 
 from __future__ import annotations
@@ -30,6 +30,7 @@ from openmmpotmap.studies.surface.analysis import (
     check_method,
     to_molar,
 )
+from openmmpotmap.studies.surface.interface import GROUPS, check_partners
 from openmmpotmap.studies.surface.report import SurfaceReport
 from openmmpotmap.trajectory.options import JobOptions
 
@@ -76,7 +77,7 @@ class SurfaceStudy(MapStudy):
     name = "surface"
     report_type = SurfaceReport
     files = "surface.png surface.pml surface.tcl surface.cxc structure.pdb structure.pqr residues.csv potential.dx"
-    files += " density-*.dx water-potential*.dx water-residues*.csv"
+    files += " density-*.dx water-potential*.dx water-residues*.csv patches.csv patches*.png interface*.png"
 
     # fmt: off
     solute: Any = option(
@@ -87,6 +88,8 @@ class SurfaceStudy(MapStudy):
     temperature: Any = option(300, STUDY, "real", "of the solution, and the T of kT/e (default: 300)", metavar="K")
     linear: bool = option(False, STUDY, "switch", "solve the linearised Poisson–Boltzmann equation")
     solute_dielectric: float = option(2, STUDY, "real", "in that equation (default: 2)", metavar="EPS")
+    interface: Any = option(
+        None, STUDY, "selections", "two partners, such as 'chainID A' 'chainID B', for their complementarity")
     radii: Any = option(None, STUDY, None, "one per particle, in the place of the file's or the elements'")
     # fmt: on
 
@@ -95,6 +98,10 @@ class SurfaceStudy(MapStudy):
         self._debye_length()
         if not self._solves and (self.linear or self.solute_dielectric != 2):
             raise refusal("{linear} and {solute_dielectric} do not apply to the {} potential", NAMES[self.method])
+        if self.interface is not None and not self._solves:
+            raise refusal("{interface} needs the Poisson–Boltzmann potential, not the {} one", NAMES[self.method])
+        if self.interface is not None and (len(self.interface) != 2 or not all(map(np.iterable, self.interface))):
+            raise refusal("{interface} must be a pair: the atoms of one partner, and those of the other")
 
     @property
     def _solves(self) -> bool:
@@ -148,7 +155,7 @@ class SurfaceStudy(MapStudy):
         _surround(force, reference[chosen], molecule.radii, self._solves, is_structure and bool(why_screened))
         fitted = _follow(force, atoms, chosen, reference)
         ions = {name: mask & ~chosen for name, mask in parts.ions.items() if (mask & ~chosen).any()}
-        groups = {name: f"ion {name}" if name in ("system", "water", "solute") else name for name in ions}
+        groups = {name: f"ion {name}" if name in ("system", "water", "solute", *GROUPS) else name for name in ions}
         if self._solves:
             check_radii(molecule, reference[chosen])
             self._set_solver(force, atoms.radii)
@@ -166,8 +173,17 @@ class SurfaceStudy(MapStudy):
             for name, mask in ions.items():
                 force.addGroup(groups[name], np.flatnonzero(mask & (atoms.elements != "")), force.NumberDensity)
 
+        found = _describe_parts(subject, chosen, water, ions, is_alone=bool(why_screened))
+        partners = [] if self.interface is None else [atoms.mask(own, "`interface`") & chosen for own in self.interface]
+        if partners:
+            check_partners(molecule, reference[chosen], [mask[chosen] for mask in partners])
+            for name, mask in zip(GROUPS, partners, strict=True):
+                force.addGroup(name, np.flatnonzero(mask), force.Potential)
+                found[name.capitalize()] = describe(atoms, mask)
+
         return SurfaceState(
-            found=_describe_parts(subject, chosen, water, ions, is_alone=bool(why_screened)),
+            found=found,
+            partners=[np.flatnonzero(mask[chosen]).tolist() for mask in partners] or None,
             atoms=molecule,
             positions=reference[chosen],
             fitted=fitted,
@@ -184,7 +200,7 @@ class SurfaceStudy(MapStudy):
         salt, temperature = to_molar(self.salt), to_kelvins(self.temperature)
         force.setPoissonBoltzmann(radii, salt, temperature, self.solute_dielectric, linear=self.linear)
         force.setSolveInterval(_SOLVE_INTERVAL)
-        force.setSolverFallback(self.method == "auto")
+        force.setSolverFallback(self.method == "auto" and self.interface is None)
 
 
 study_surface = SurfaceStudy.run

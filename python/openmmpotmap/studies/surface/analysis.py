@@ -8,8 +8,10 @@ from typing import Any, Self
 import numpy as np
 from scipy.spatial import KDTree
 
-from openmmpotmap._types import Array, Mask
+from openmmpotmap._types import Array, Indices, Mask
 from openmmpotmap.analysis.convergence import Convergence
+from openmmpotmap.analysis.estimates import Estimate
+from openmmpotmap.analysis.patches import without_cavities
 from openmmpotmap.analysis.solvent import (
     PER_NM3_IN_MOLAR,
     Bulk,
@@ -44,7 +46,9 @@ FEWEST_ARRANGEMENTS = 200
 """Independent arrangements of the water, below which its noise would hide the molecule's pattern."""
 SMEARING = 0.1  # nm
 PADDING = 1.0  # nm
-PATCH_LEVEL = 2  # kT/e
+PATCH_LEVEL = 2.0  # kT/e
+TARGET_ERRORS = {POISSON: 0.3, WATER: 0.5, SCREENED: 0.2}
+"""In kT/e, to suit each potential's amplitude and noise."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -59,6 +63,7 @@ class SurfaceState(State):
             Poisson–Boltzmann equation either, its values are the screened potential.
         charges: Of the atoms, in the first frame. A run's result gets them as it is read, for `awaits_charges`; one of
             the first release has none.
+        partners: The atoms of the two sides of an interface, as indices into `atoms`.
     """
 
     atoms: Atoms
@@ -71,6 +76,7 @@ class SurfaceState(State):
     why_screened: str
     charges: list[float] | None = None
     awaits_charges: list[int] | None = None
+    partners: list[list[int]] | None = None
 
     def to_record(self) -> dict[str, Any]:
         return super().to_record() | {"atoms": self.atoms.to_record(), "positions": self.positions.round(4).tolist()}
@@ -88,6 +94,12 @@ def check_method(method: str) -> None:
 
 def to_molar(salt: Any) -> float:
     return float(strip_units(salt, "`salt`", "molar"))
+
+
+def suitable_limit(values: Array) -> float:
+    """A round end for a colour scale, in kT/e."""
+    wanted = np.nanpercentile(np.abs(values), 95)
+    return min(_LIMITS, key=lambda candidate: abs(np.log(candidate / max(wanted, 1e-9))))
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,9 +129,14 @@ class SurfaceAnalysis:
     """
 
     def __init__(
-        self, result: PotentialMap, method: str | None = None, salt: float | None = None, temperature: Any = None
+        self,
+        result: PotentialMap,
+        method: str | None = None,
+        salt: float | None = None,
+        temperature: Any = None,
+        cavities: bool = False,
     ) -> None:
-        self.result = result
+        self.result, self.has_cavities = result, cavities
         self.state = state = SurfaceState.of(result)
         check_method(method := method or state.method)
         self.atoms, self.positions = state.atoms, state.positions
@@ -215,31 +232,50 @@ class SurfaceAnalysis:
 
     @functools.cached_property
     def points(self) -> AccessiblePoints:
-        return accessible_points(self.positions, self.atoms.radii)
+        points = accessible_points(self.positions, self.atoms.radii)
+        return points if self.has_cavities else without_cavities(points, self.positions)
+
+    @functools.cached_property
+    def point_residues(self) -> Indices:
+        return self.atoms.residue_indices[self.points.atoms]
+
+    def read_at(self, points: Array) -> Estimate:
+        """The potential shown, in kT/e."""
+        return Estimate.of(self.shown._replace(groups={}), lambda item: item.values_at(points) / self.unit_size)
+
+    @functools.cached_property
+    def potential(self) -> Estimate:
+        """At the `points`."""
+        return self.read_at(self.points.positions)
 
     def exposed_means(self, item: PotentialMap) -> Array:
         """A map's mean over the accessible surface of each residue that has any."""
+        return self._means(item.values_at(self.points.positions))
+
+    def _means(self, values: Array) -> Array:
         areas = self._by_residue(1.0)
-        means: Array = self._by_residue(item.values_at(self.points.positions))[areas > 0] / areas[areas > 0]
+        means: Array = self._by_residue(values)[areas > 0] / areas[areas > 0]
         return means
 
     def _by_residue(self, values: Array | float) -> Array:
-        residues = self.atoms.residue_indices[self.points.atoms]
-        return np.bincount(residues, self.points.areas * values, len(self.labels)).astype(np.float64)
+        return np.bincount(self.point_residues, self.points.areas * values, len(self.labels)).astype(np.float64)
 
     @functools.cached_property
     def residues(self) -> ResidueValues:
         areas = self._by_residue(1.0)
-
-        def with_mean(item: PotentialMap) -> Array:
-            means = self.exposed_means(item) / self.unit_size
-            return np.append(means, np.average(means, weights=areas[areas > 0]))
-
+        means = self.potential.then(lambda at: np.append(self._means(at), np.average(at, weights=self.points.areas)))
         table = np.full((2, len(areas) + 1), np.nan)
-        table[:, np.append(areas > 0, True)] = mean_and_error(self.shown, with_mean)
+        table[:, np.append(areas > 0, True)] = means.values, means.errors
         return ResidueValues(areas, table[0, :-1], table[1, :-1], *table[:, -1].tolist())
 
-    def allowing_for_solves(self, convergence: Convergence) -> Convergence:
+    @functools.cached_property
+    def convergence(self) -> Convergence | None:
+        is_judged = self.residues.is_exposed[self.residues.areas > 0]
+        means = self.potential.then(lambda values: self._means(values)[is_judged])
+        convergence = means.convergence(TARGET_ERRORS[self.kind], "the least certain exposed residue", "kT/e")
+        return convergence and self._allowing_for_solves(convergence)
+
+    def _allowing_for_solves(self, convergence: Convergence) -> Convergence:
         """In a run one solve stands for many samples. Blocks that all share it agree, and say nothing."""
         steps = sum(last - first + 1 for first, last in self.result.run.steps)
         if self.kind != POISSON or not steps:
@@ -258,22 +294,11 @@ class SurfaceAnalysis:
         charges = np.full(len(self.atoms), np.nan) if self.state.charges is None else self.state.charges
         return np.asarray(np.bincount(self.atoms.residue_indices, charges, len(self.labels)).round(4) + 0.0, np.float64)
 
-    def charged_areas(self) -> tuple[Array, Array]:
-        """The accessible area in nm² above `PATCH_LEVEL`, and that below its negative; then their errors."""
-
-        def areas(item: PotentialMap) -> Array:
-            values = item.values_at(self.points.positions) / self.unit_size
-            return np.array([self.points.areas[sign * values > PATCH_LEVEL].sum() for sign in (1, -1)])
-
-        return mean_and_error(self.shown, areas)
-
     def colored(self, limit: float | None = None) -> ColoredSurface:
         """The molecular surface, with the potential one probe radius further out."""
         mesh = molecular_surface(self.positions, self.atoms.radii)
         values = self.shown.values_at(mesh.vertices + PROBE_RADIUS * mesh.normals) / self.unit_size
-        if limit is None:
-            wanted = np.percentile(np.abs(values), 95)
-            limit = min(_LIMITS, key=lambda candidate: abs(np.log(candidate / max(wanted, 1e-9))))
+        limit = limit or suitable_limit(values)
         return ColoredSurface(mesh, values, self.atoms.residue_indices[mesh.atoms], self.labels, limit, "kT/e")
 
     def ion_profiles(self) -> tuple[Array, list[Curve]]:

@@ -1,19 +1,17 @@
 """The surface study's page and files."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from openmmpotmap.analysis.convergence import Convergence
-from openmmpotmap.analysis.solvent import WATER_DIELECTRIC
 from openmmpotmap.analysis.surfaces import PROBE_RADIUS
 from openmmpotmap.formats.csv import write_table
 from openmmpotmap.formats.pdb import write_pdb
 from openmmpotmap.formats.pqr import write_pqr
-from openmmpotmap.molecules.preparation.account import PROTONATION
+from openmmpotmap.messages import refusal
 from openmmpotmap.options import option
 from openmmpotmap.pictures.figures import Panel, draw_profiles
 from openmmpotmap.pictures.page import Answer, Page, Picture, Table, Verdict, with_error
@@ -22,21 +20,21 @@ from openmmpotmap.pictures.surface import ColoredSurface, draw_residues, draw_su
 from openmmpotmap.pictures.viewers import viewer_scripts
 from openmmpotmap.results.map import PotentialMap
 from openmmpotmap.studies import reporting
-from openmmpotmap.studies.reporting import SOFTWARE, STUDY, Report, angstroms, count_samples
+from openmmpotmap.studies.reporting import STUDY, Report, angstroms
 from openmmpotmap.studies.surface.analysis import (
-    FEWEST_ARRANGEMENTS,
     NAMES,
     PATCH_LEVEL,
     POISSON,
-    SCREENED,
     WATER,
-    WIDTH,
     SurfaceAnalysis,
+    to_molar,
 )
-from openmmpotmap.units import ANGSTROMS_PER_NM, Quantity
+from openmmpotmap.studies.surface.interface import Interface
+from openmmpotmap.studies.surface.patches import SurfacePatches
+from openmmpotmap.studies.surface.wording import define_water, describe_methods, describe_potential, introduce
+from openmmpotmap.units import ANGSTROMS_PER_NM, Quantity, to_kelvins
 
-# In kT/e, to suit each potential's amplitude and noise.
-_TARGET_ERRORS = {POISSON: 0.3, WATER: 0.5, SCREENED: 0.2}
+_KEYS_LEFT_OUT = ("Lowest", "Highest")  # Of the summary's top level.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,69 +44,81 @@ class SurfaceReport(Report[PotentialMap]):
     method: str | None = None
     salt: float | None = None
     temperature: Any = None
+    # fmt: off
     limit: float | None = option(
-        None, STUDY, "real", "colours run from -KT to KT kT/e (default: to suit the values)", metavar="KT"
-    )
+        None, STUDY, "real", "colours run from -KT to KT kT/e (default: to suit the values)", metavar="KT")
+    patch_level: float = option(
+        PATCH_LEVEL, STUDY, "real", "a patch lies beyond -KT or KT kT/e (default: 2)", metavar="KT")
+    cavities: bool = option(False, STUDY, "switch", "count the walls of closed cavities as surface")
+    pictures: bool = option(True, STUDY, "off", "write only the tables and the result", flag="--no-pictures")
+    # fmt: on
 
     def __post_init__(self) -> None:
         if self.limit is not None:
             check_limit(self.limit)
+        if not 0 < self.patch_level < np.inf:
+            raise refusal("{patch_level} must be above 0, not {:g} kT/e", self.patch_level)
+
+    def analyse(self, result: PotentialMap) -> SurfaceAnalysis:
+        return SurfaceAnalysis(result, self.method, self.salt, self.temperature, self.cavities)
+
+    def choices(self) -> dict[str, Any]:
+        salt = None if self.salt is None else to_molar(self.salt)
+        temperature = None if self.temperature is None else to_kelvins(self.temperature)
+        return vars(self) | {"salt": salt, "temperature": temperature, "limit": None, "pictures": None}
 
     def picture(self, result: PotentialMap) -> bytes:
         return draw_surface(SurfaceAnalysis(result).colored())
 
     def write(self, result: PotentialMap, folder: Path) -> Page:
-        study = SurfaceAnalysis(result, self.method, self.salt, self.temperature)
-        surface, convergence = study.colored(self.limit), _judge(study)
-        verdict = reporting.verdict_of(convergence, result.num_samples)
-        pictures = _draw(study, surface, verdict)
-        files = _write_data(study, folder)
-        methods = _methods(study, convergence)
+        study = self.analyse(result)
+        verdict = reporting.verdict_of(study.convergence, result.num_samples)
+        patches = SurfacePatches(study, self.patch_level)
+        interface = Interface(study, study.state.partners) if study.state.partners else None
+        numbers = _answers(study) | patches.answers() | (interface.answers() if interface else {})
+        keyed = {key: answer for key, answer in numbers.items() if key not in _KEYS_LEFT_OUT}
+        files = _write_tables(study, folder) | patches.write(folder)
+        methods = [describe_methods(study), patches.describe(), interface and interface.describe()]
+        methods.append(reporting.describe_errors(study.convergence) if result.num_samples > 1 else None)
+        water = None
         if study.kind == POISSON and study.has_enough_water:
-            water = SurfaceAnalysis(result, WATER, self.salt, self.temperature)
-            pictures += _draw_water(water)
-            files |= _write_water(water, folder)
-            methods += f" For the water-weighted potential: {_describe_potential(water)}"
+            water = replace(self, method=WATER).analyse(result)
+            _write_residues(water, folder / "water-residues.csv")
+            files["water-residues.csv"] = "the table of residues for the water-weighted potential"
+            methods.append(f"For the water-weighted potential: {describe_potential(water)}")
+
+        page = Page(
+            title="Surface potential",
+            introduction=introduce(study),
+            numbers=[answer for answer in numbers.values() if not np.isnan(answer.value)],
+            key_numbers=reporting.key_numbers(keyed) | {"patches": patches.records()},
+            verdict=verdict,
+            warnings=result.warnings,
+            tables=[patches.table(verdict)] * bool(patches.num_shown) + [_table(study, verdict)],
+            found=study.state.facts_about(result),
+            methods=" ".join(filter(None, methods)),
+            files=files
+            | {"surface.npz": "all that was sampled; PotentialMap.load(...).report(folder) makes this report again"},
+        )
+        if not self.pictures:
+            return reporting.conclude(page, study.doubts())
+
+        surface = study.colored(self.limit)
+        main, bars = _draw(study, surface, verdict)
+        figures = {"surface.png": main}
+        figures |= {"interface.png": interface.picture()} if interface else {}
+        figures |= {"patches.png": patches.picture(surface)} if patches.num_shown else {}
+        pictures = [*figures.values(), bars, *(_draw_water(water) if water else [])]
+        files = {", ".join(figures): "the figures of the surface"} | _write_maps(study, water, folder)
         # Ions are slower than water, so a run too short for the one says nothing of the other.
         if study.state.ions and study.has_enough_water:
             pictures.append(_draw_ions(study))
             files |= _write_ions(study, folder)
-
-        numbers = _answers(study)
         scripts = viewer_scripts("structure.pdb", "potential.dx", surface.limit, "kT/e")
-        page = Page(
-            title="Surface potential",
-            introduction=_introduce(study),
-            numbers=[answer for answer in numbers.values() if not np.isnan(answer.value)],
-            key_numbers={key: numbers[key].value for key in ("net_charge", "mean", "positive_area", "negative_area")},
-            verdict=verdict,
-            warnings=result.warnings,
-            turnable=turnable_surface(surface),
-            pictures=pictures,
-            tables=[_table(study, verdict)],
-            found=study.state.facts_about(result),
-            methods=methods,
-            files={
-                "surface.png": "the figure above",
-                **files,
-                ", ".join(scripts): "run one here with PyMOL, VMD or ChimeraX to colour the surface",
-                "surface.npz": "all that was sampled; PotentialMap.load(...).report(folder) makes this report again",
-            },
-        )
-        return reporting.write_files(folder, page, {"surface.png": pictures[0].png, **scripts}, study.doubts())
-
-
-def _judge(study: SurfaceAnalysis) -> Convergence | None:
-    is_judged = study.residues.is_exposed[study.residues.areas > 0]
-    convergence = reporting.convergence_of(
-        study.shown,
-        "the least certain exposed residue",
-        _TARGET_ERRORS[study.kind],
-        of=lambda item: study.exposed_means(item)[is_judged],
-        units="kT/e",
-        temperature=study.temperature,
-    )
-    return convergence and study.allowing_for_solves(convergence)
+        files[", ".join(scripts)] = "run one here with PyMOL, VMD or ChimeraX to colour the surface"
+        page = replace(page, turnable=turnable_surface(surface), pictures=pictures, files={**files, **page.files})
+        images = {name: picture.png for name, picture in figures.items()}
+        return reporting.write_files(folder, page, images | scripts, study.doubts())
 
 
 def _draw(study: SurfaceAnalysis, surface: ColoredSurface, verdict: Verdict) -> list[Picture]:
@@ -122,7 +132,7 @@ def _draw(study: SurfaceAnalysis, surface: ColoredSurface, verdict: Verdict) -> 
             f"+{surface.limit:g} kT/e (blue). It is read {angstroms(PROBE_RADIUS)} outside the surface.",
         ),
         Picture(
-            draw_residues(study.labels, exposed[0], exposed[1], "kT/e"),
+            draw_residues(study.labels, exposed[0], exposed[1], "Potential (kT/e)"),
             f"The mean {name} potential on the solvent-accessible surface of each exposed residue.{bars}",
         ),
     ]
@@ -130,10 +140,10 @@ def _draw(study: SurfaceAnalysis, surface: ColoredSurface, verdict: Verdict) -> 
 
 def _draw_water(water: SurfaceAnalysis) -> list[Picture]:
     """The second part of a report, with a verdict of its own."""
-    verdict = reporting.verdict_of(_judge(water), water.result.num_samples)
+    verdict = reporting.verdict_of(water.convergence, water.result.num_samples)
     surface, residues = _draw(water, water.colored(), verdict)
     return [
-        Picture(surface.png, " ".join([surface.caption, _define_water(water), *water.doubts()])),
+        Picture(surface.png, " ".join([surface.caption, define_water(water), *water.doubts()])),
         Picture(residues.png, f"{residues.caption} {verdict}"),
     ]
 
@@ -157,26 +167,28 @@ def _write_residues(study: SurfaceAnalysis, path: Path) -> None:
     write_table(path, columns)
 
 
-def _write_data(study: SurfaceAnalysis, folder: Path) -> dict[str, str]:
-    study.shown.save(folder / "potential.dx", "kT/e", study.temperature)
-    remark = "THE B FACTOR IS THE RESIDUE'S SURFACE POTENTIAL IN KT/E; 0 IF IT IS BURIED"
-    write_pdb(folder / "structure.pdb", study.atoms, study.positions, study.residues.potentials, remark)
+def _write_tables(study: SurfaceAnalysis, folder: Path) -> dict[str, str]:
     _write_residues(study, folder / "residues.csv")
-    files = {
-        "potential.dx": f"the potential shown, in kT/e at {study.temperature:g} K",
-        "structure.pdb": "the molecule, whole and in the map's frame, with each residue's potential as its B factor",
-        "residues.csv": "the table of residues, in the order of the sequence",
-    }
+    files = {"residues.csv": "the table of residues, in the order of the sequence"}
     if study.state.charges is not None:
         write_pqr(folder / "structure.pqr", study.atoms, study.positions, np.array(study.state.charges))
-        files["structure.pqr"] = "the same molecule with the charges and radii that were used"
+        files["structure.pqr"] = "the molecule with the charges and radii that were used"
     return files
 
 
-def _write_water(water: SurfaceAnalysis, folder: Path) -> dict[str, str]:
-    water.shown.save(folder / "water-potential.dx", "kT/e", water.temperature)
-    _write_residues(water, folder / "water-residues.csv")
-    return {"water-potential.dx, water-residues.csv": "the water-weighted potential, and its table"}
+def _write_maps(study: SurfaceAnalysis, water: SurfaceAnalysis | None, folder: Path) -> dict[str, str]:
+    """What a viewer needs."""
+    study.shown.save(folder / "potential.dx", "kT/e", study.temperature)
+    remark = "THE B FACTOR IS THE RESIDUE'S SURFACE POTENTIAL IN KT/E; 0 IF IT IS BURIED"
+    write_pdb(folder / "structure.pdb", study.atoms, study.positions, study.residues.potentials, remark)
+    files = {
+        "potential.dx": f"the potential shown, in kT/e at {study.temperature:g} K",
+        "structure.pdb": "the molecule, whole and in the map's frame, with each residue's potential as its B factor",
+    }
+    if water is not None:
+        water.shown.save(folder / "water-potential.dx", "kT/e", water.temperature)
+        files["water-potential.dx"] = "the water-weighted potential"
+    return files
 
 
 def _write_ions(study: SurfaceAnalysis, folder: Path) -> dict[str, str]:
@@ -189,46 +201,6 @@ def _write_ions(study: SurfaceAnalysis, folder: Path) -> dict[str, str]:
     return files
 
 
-def _introduce(study: SurfaceAnalysis) -> str:
-    samples = count_samples(study.result)
-    if study.kind == SCREENED:
-        return (
-            f"This is the screened potential: the molecule's own charges in a uniform solution of {_salt(study)}, "
-            f"without a dielectric boundary, from {samples}. It is shown because {study.why_screened}."
-        )
-    if study.kind == WATER:
-        is_asked = (
-            study.arrangements < FEWEST_ARRANGEMENTS or study.state.method == WATER or study.result.method.equation
-        )
-        why = "it was asked for" if is_asked else "the run is long enough"
-        return (
-            f"This is the water-weighted potential, from {samples}. {_define_water(study)} It is shown because {why}."
-        )
-    text = (
-        f"This is the molecule's potential in water with {_salt(study)}, by the {study.result.method.equation} "
-        f"Poisson–Boltzmann equation, from {samples}."
-    )
-    if study.has_enough_water:
-        return f"{text} The potential that the simulation's own water feels follows it."
-    if study.bulk is not None:
-        return (
-            f"{text} A longer run adds the potential that its own water feels: that takes {FEWEST_ARRANGEMENTS} "
-            f"independent arrangements of the water, and this one has about {study.arrangements}."
-        )
-    return text
-
-
-def _define_water(study: SurfaceAnalysis) -> str:
-    return (
-        "It is that of every charge in the simulation, water and ions included, as the water around the molecule "
-        f"feels it. The samples hold about {study.arrangements:,} independent arrangements of the water."
-    )
-
-
-def _salt(study: SurfaceAnalysis) -> str:
-    return f"{study.salt * 1000:g} mM salt" if study.salt else "no salt"
-
-
 def _answers(study: SurfaceAnalysis) -> dict[str, Answer]:
     values, charge = study.residues, study.net_charge
     candidates = np.where(values.is_exposed, values.potentials, np.nan)
@@ -237,10 +209,6 @@ def _answers(study: SurfaceAnalysis) -> dict[str, Answer]:
         title = f"{words}: {study.labels[index]}"
         answers[words] = Answer(title, values.potentials[index], values.errors[index], "kT/e")
     answers["net_charge"] = Answer("Net charge", charge, np.nan, "e", 0 if round(charge, 2).is_integer() else 2)
-    areas, errors = np.array(study.charged_areas()) * ANGSTROMS_PER_NM**2
-    for side, (key, words) in enumerate([("positive_area", "above +"), ("negative_area", "below −")]):
-        title = f"Area {words}{PATCH_LEVEL} kT/e"
-        answers[key] = Answer(title, areas[side], errors[side], "Å²", decimals=0, is_signed=False)
     return answers
 
 
@@ -257,56 +225,3 @@ def _table(study: SurfaceAnalysis, verdict: Verdict) -> Table:
     ]
     note = f"From the most negative to the most positive, without the buried ones. {reporting.describe_column(verdict)}"
     return Table("Residues", ("Residue", "Potential (kT/e)", "Accessible area (Å²)"), rows, note)
-
-
-def _describe_potential(study: SurfaceAnalysis) -> str:
-    method = study.result.method
-    if study.kind == POISSON:
-        filled = " In each sample, points inside the molecule took the potential of the nearest solvent."
-        filled *= "setInteriorFilled" in study.result.settings
-        return (
-            f"The {method.equation} Poisson–Boltzmann equation was solved by multigrid for {_salt(study)}, with "
-            f"relative permittivities of {method.solute_dielectric:g} inside the solvent-excluded surface and "
-            f"{method.solvent_dielectric:g} outside. The probe's radius was {angstroms(method.probe_radius or 0)}, "
-            f"and that of the ions {angstroms(method.ion_radius or 0)}. The atoms had "
-            f"{_name_radii(study)}.{filled}"
-        )
-    text = f"Each atom was spread as a Gaussian with a standard deviation of {angstroms(method.smearing or 0)}. "
-    if study.kind == SCREENED:
-        length = f" (Debye length {angstroms(study.screening_length)})" if study.salt else ""
-        return (
-            f"{text}Only the molecule's atoms were counted, in a uniform medium with a relative permittivity of "
-            f"{WATER_DIELECTRIC:g} and {_salt(study)}{length}."
-        )
-    ewald = " by Ewald summation" if method.boundary == "Periodic" else ""
-    return (
-        f"{text}All atoms were counted{ewald}, without a cutoff. The mean potential was weighted by the mean density "
-        f"of water oxygens within a Gaussian window with a standard deviation of {angstroms(WIDTH)}, and measured "
-        "from its value in bulk water."
-    )
-
-
-def _name_radii(study: SurfaceAnalysis) -> str:
-    if study.atoms.has_guessed_radii:
-        return "the radii of Bondi"
-    is_completed = PROTONATION in study.state.found and "radii" not in study.state.options
-    return "Amber's radii, as in PDB2PQR" if is_completed else "the radii of the input"
-
-
-def _methods(study: SurfaceAnalysis, convergence: Convergence | None) -> str:
-    result = study.result
-    samples = count_samples(result)
-    if result.num_samples > 1:
-        samples += f", each superposed on the reference structure by {study.state.fitted}"
-    text = (
-        f"The electrostatic potential was computed with {SOFTWARE} from {samples}, on a grid of "
-        f"{' × '.join(map(str, result.shape))} points {angstroms(result.spacing[0])} apart. "
-    )
-    if PROTONATION in (found := study.state.found):
-        text += f"Missing atoms were added, and the protonation was {found[PROTONATION]}. "
-    text += study.state.describe_sources()
-    text += (
-        f"{_describe_potential(study)} Values are in kT/e at {study.temperature:g} K. A residue's value is the mean "
-        f"over its solvent-accessible surface, for a probe radius of {angstroms(PROBE_RADIUS)}."
-    )
-    return text if result.num_samples == 1 else f"{text} {reporting.describe_errors(convergence)}"
