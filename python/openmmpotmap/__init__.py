@@ -10,6 +10,7 @@ __version__ = _build.VERSION
 
 # The module of each public name. It is imported at first use, since NumPy and OpenMM are slow to import.
 _LAZY_NAMES = {
+    "compare": "studies.comparing",
     "CutoffPotentialMap": "forces.map_force",
     "FieldProbes": "forces.probe_force",
     "FieldProbesReporter": "forces.probe_reporter",
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
     from openmmpotmap.results.map import PotentialMap as PotentialMap
     from openmmpotmap.results.readings import ProbeReadings as ProbeReadings
     from openmmpotmap.selftest import self_test as self_test
+    from openmmpotmap.studies.comparing import compare as compare
     from openmmpotmap.studies.field import study_field as study_field
     from openmmpotmap.studies.membrane import study_membrane as study_membrane
     from openmmpotmap.studies.surface import study_surface as study_surface

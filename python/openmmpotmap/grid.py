@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from openmmpotmap._types import Array
+from openmmpotmap._types import Array, Mask
 from openmmpotmap.units import to_nanometers
 
 # How far outside an open map, in steps, a point still counts as on its face. Files round the origin.
@@ -78,6 +78,11 @@ class Grid:
                 span = self.describe_span()
                 raise ValueError(f"the point ({first}) nm{others} is outside the map, which spans {span}")
         return steps
+
+    def holds(self, points: Array) -> Mask:
+        """Which of the points [..., 3] lie between the first and the last grid point."""
+        steps = (points - self.origin) / self.spacing
+        return np.asarray(((steps >= 0) & (steps <= np.array(self.shape) - 1)).all(axis=-1))
 
     def cell_vector(self, axis: int) -> Array:
         """The translation that takes a periodic cell to its next image along `axis`."""

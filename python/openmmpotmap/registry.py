@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from openmmpotmap.pictures.page import Page
 
 _Force = TypeVar("_Force")
+_Result = TypeVar("_Result", bound="Average")
 
 # A line gives the class in `studies/NAME/`, the command `potmap NAME`, and the call `study_NAME`.
 STUDIES = {
@@ -31,6 +32,9 @@ class Reporting(Protocol):
 
     @classmethod
     def picture(cls, result: Average) -> bytes: ...
+
+    @classmethod
+    def shown(cls, result: _Result) -> _Result: ...
 
     @classmethod
     def applied_field_of(cls, result: Average) -> Array | None: ...
@@ -81,6 +85,11 @@ def with_run_facts(state: str, **finders: Callable[[], Any]) -> str:
     if (particles := record.pop("awaits_charges", None)) is not None:
         record["charges"] = finders["charges"]()[particles].tolist()
     return json.dumps(record, separators=(",", ":"))
+
+
+def shown_by(result: _Result) -> _Result:
+    """The values that its study shows, if it is a study's result as it was sampled."""
+    return study_of(result).shown(result) if name_of(result) in STUDIES and not result.history else result
 
 
 def picture_of(result: Average) -> bytes | None:

@@ -2,7 +2,9 @@
 
 import csv
 import itertools
+import json
 import re
+from pathlib import Path
 
 import numpy as np
 import openmm
@@ -65,6 +67,15 @@ def write_pqr(path, topology, charges, frames, box=None):
     return path
 
 
+def write_spheres(path, rows):
+    """From (chain, position in Å, charge, radius in Å)."""
+    lines = (
+        f"ATOM {i} C BAL {chain} {i} {x:.3f} {y:.3f} {z:.3f} {charge:.4f} {radius:.3f}\n"
+        for i, (chain, (x, y, z), charge, radius) in enumerate(rows, 1)
+    )
+    path.write_text("".join(lines))
+
+
 def sample(force, topology, charges, frames):
     """A Context in which `force`, after a round trip through XML, has sampled the frames; and that copy."""
     force = type(force).cast(openmm.XmlSerializer.deserialize(openmm.XmlSerializer.serialize(force)))
@@ -97,3 +108,7 @@ def read_table(path):
 def page_text(folder):
     """The report without plotly's script and the pictures."""
     return re.sub(r"<script.*?</script>|base64,[^\"]*", "", (folder / "report.html").read_text("utf-8"), flags=re.S)
+
+
+def summary_of(folder):
+    return json.loads(Path(folder, "summary.json").read_text("utf-8"))

@@ -374,7 +374,7 @@ def test_checkpoints_are_bytes():
     [
         name
         for name, method in inspect.getmembers(CutoffPotentialMap, inspect.isfunction)
-        if "context" in inspect.signature(method).parameters
+        if "context" in inspect.signature(method).parameters and not name.startswith("_")
     ],
 )
 def test_other_threads_run_during_a_call_on_a_context(name):

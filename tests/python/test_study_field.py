@@ -129,7 +129,7 @@ def test_each_bond_leaves_out_its_own_residues_whose_share_stands_apart(tmp_path
 
     own = along_the_bond(charges, frames, range(5, 15))
     for result, kept in (readings.without_start(0.5), slice(4, None)), (readings, slice(None)):
-        field, _, apart, _ = result.report(tmp_path / str(kept.start)).numbers
+        field, _, apart, *_ = result.report(tmp_path / str(kept.start)).numbers
         assert (field.value, apart.value) == pytest.approx((environment[kept].mean(), own[kept].mean()), rel=1e-4)
         assert apart.title == "Left out: the own residues of ALA 2 C→O"
     assert apart.error == pytest.approx(block_error(own, [1] * 8), rel=1e-3)

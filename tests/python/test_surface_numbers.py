@@ -1,7 +1,5 @@
 """Patches, cavities and the complementarity of an interface."""
 
-import json
-
 import numpy as np
 import pytest
 from openmmpotmap import CutoffPotentialMap, study_surface
@@ -9,22 +7,9 @@ from openmmpotmap.analysis.estimates import Estimate
 from openmmpotmap.analysis.patches import find_patches, without_cavities
 from openmmpotmap.analysis.surfaces import accessible_points
 from spheres import kirkwood
-from study_support import build, page_text, peptide, read_table, sample
+from study_support import build, page_text, peptide, read_table, sample, summary_of, write_spheres
 
 TABLES = {"summary.json", "surface.npz", "residues.csv", "patches.csv", "structure.pqr"}
-
-
-def write_spheres(path, rows):
-    """From (chain, position in Å, charge, radius in Å)."""
-    lines = (
-        f"ATOM {i} C BAL {chain} {i} {x:.3f} {y:.3f} {z:.3f} {charge:.4f} {radius:.3f}\n"
-        for i, (chain, (x, y, z), charge, radius) in enumerate(rows, 1)
-    )
-    path.write_text("".join(lines))
-
-
-def summary_of(folder):
-    return json.loads((folder / "summary.json").read_text("utf-8"))
 
 
 @pytest.mark.parametrize("salt, level", [(0.15, 2), pytest.param(0, 3, marks=pytest.mark.long)])

@@ -101,6 +101,15 @@ class Convergence:
         return max(self.samples_needed / self.num_samples - 1, 0.0)
 
     @property
+    def slowness(self) -> float:
+        """At most, how many successive blocks are worth one independent block; infinite if they cannot tell."""
+        if self.errors_are_reliable:
+            return 1
+        highest = self.block_correlation + 1 / math.sqrt(self._worth)
+        is_known = self._worth >= _ENOUGH_BLOCKS and self.drop_fraction == 0 and highest < 1
+        return (1 + highest) / (1 - highest) if is_known else math.inf
+
+    @property
     def advised_length(self) -> float:
         """The whole run that `advice` asks for, as a multiple of this one."""
         least = 1 if self.errors_are_reliable else max(2, self.least_samples / self.num_samples)

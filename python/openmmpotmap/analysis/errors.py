@@ -135,11 +135,13 @@ def significant(source: MapData, fdr: float = 0.05) -> npt.NDArray[np.bool_]:
     return discoveries(source.values, source.blocks, fdr)
 
 
-def discoveries(values: Array, blocks: BlockMeans | BlockStatistics, fdr: float) -> npt.NDArray[np.bool_]:
-    """The test of `significant`, for any values with at least two blocks."""
+def discoveries(
+    values: Array, blocks: BlockMeans | BlockStatistics, fdr: float, slowness: float | Array = 1
+) -> npt.NDArray[np.bool_]:
+    """The test of `significant`, for any values with at least two blocks. `slowness` successive ones count as one."""
     from scipy import stats
 
-    variance, freedom = _welch(blocks, values.shape)
+    variance, freedom = _welch(blocks, values.shape, slowness)
     # A point that is always 0, as beyond every cutoff, is no test.
     tested = (variance > 0) | (values != 0)
     with np.errstate(divide="ignore"):
@@ -150,7 +152,9 @@ def discoveries(values: Array, blocks: BlockMeans | BlockStatistics, fdr: float)
     return found
 
 
-def _welch(blocks: BlockMeans | BlockStatistics, shape: tuple[int, ...]) -> tuple[Array, Array]:
+def _welch(
+    blocks: BlockMeans | BlockStatistics, shape: tuple[int, ...], slowness: float | Array
+) -> tuple[Array, Array]:
     """Each value's variance, and its degrees of freedom after Welch and Satterthwaite.
 
     Among many points some blocks look independent by chance, and those would be the discoveries. So every point is
@@ -164,7 +168,9 @@ def _welch(blocks: BlockMeans | BlockStatistics, shape: tuple[int, ...]) -> tupl
     variance, uncertainty = np.zeros(shape), np.zeros(shape)
     for series, count in zip(blocks.series, blocks.multiplicities, strict=True):
         spread = series.spread(series.changes())
-        part = count * np.maximum(spread.variance, spread.plain_variance * (1 + 2 * spread.pooled_correlation))
+        least = spread.plain_variance * np.maximum(1 + 2 * spread.pooled_correlation, slowness)
+        part = count * np.maximum(spread.variance, least)
         variance += part
-        uncertainty += part**2 / max((series.timeline.effective_blocks - 1) / _BLOCKS_PER_FREEDOM, 0.5)
+        freedoms = (series.timeline.effective_blocks - 1) / np.maximum(_BLOCKS_PER_FREEDOM, slowness)
+        uncertainty += part**2 / np.maximum(freedoms, 0.5)
     return variance, np.divide(variance**2, uncertainty, out=np.ones(shape), where=uncertainty > 0)

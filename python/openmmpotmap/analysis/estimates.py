@@ -16,6 +16,7 @@ from openmmpotmap.analysis.convergence import Convergence, assess_largest
 from openmmpotmap.analysis.timeline import Timeline
 
 _NUM_BLOCKS = 20
+_HIGHEST_CORRELATION = 0.95
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +32,7 @@ class Estimate:
         """The function is called for the result, and then without each block."""
         blocks = result.blocks if isinstance(result.blocks, BlockMeans) and result.blocks.num_blocks >= 2 else None
         values = np.asarray(function(result), dtype=np.float64)
-        return cls(values, _from_changes(blocks, errors.changes_of(result, function)), result.num_samples)
+        return cls(values, blocks and _from_changes(blocks, errors.changes_of(result, function)), result.num_samples)
 
     @classmethod
     def of_series(cls, series: Array, weights: Array) -> Estimate:
@@ -72,10 +73,15 @@ class Estimate:
             return None
         return replace(assess_largest(self.blocks, self.num_samples, target_error, subject), unit=unit)
 
-    def significant(self, fdr: float) -> Mask:
-        """Which of the values are not 0, as `PotentialMap.significant` tests it. There must be blocks."""
+    def significant(self, fdr: float, slowness: float = 1) -> Mask:
+        """Which of the values are not 0, by `errors.discoveries`. There must be blocks.
+
+        `slowness` is that of the whole. One value may be slower, as a side chain's field is beside that of water.
+        """
         assert self.blocks is not None
-        return errors.discoveries(self.values, self.blocks, fdr)
+        own = np.max([series.spread(series.changes()).correlation for series in self.blocks.series], axis=0)
+        own = np.clip(own, 0, _HIGHEST_CORRELATION)
+        return errors.discoveries(self.values, self.blocks, fdr, np.maximum(slowness, (1 + own) / (1 - own)))
 
 
 def _from_changes(blocks: BlockMeans | None, changes: Callable[[Series], Iterator[Array]]) -> BlockMeans | None:

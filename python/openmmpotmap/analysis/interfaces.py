@@ -38,7 +38,7 @@ class Face(NamedTuple):
 
 def is_buried(mesh: Mesh, partner: Spheres) -> Mask:
     """The vertices that the partner keeps water from touching."""
-    return partner.cover(mesh.vertices + PROBE_RADIUS * mesh.normals)
+    return partner.cover(mesh.probes)
 
 
 def buried_face(own: Spheres, partner: Spheres) -> Face:

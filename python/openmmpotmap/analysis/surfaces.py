@@ -37,6 +37,11 @@ class Mesh:
     atoms: Indices  # The nearest atom.
     openness: Array  # From 0 at the bottom of a deep cleft to 1 on a knob.
 
+    @property
+    def probes(self) -> Array:
+        """The centre of a water molecule that touches each vertex."""
+        return self.vertices + PROBE_RADIUS * self.normals
+
 
 def accessible_points(positions: Array, radii: Array, distance: float = PROBE_RADIUS) -> AccessiblePoints:
     """The points that lie `distance` outside one atom and no closer to any other, after Shrake and Rupley.

@@ -19,7 +19,7 @@ from openmmpotmap.cli.errors import BAD_INPUT, run_reporting
 from openmmpotmap.registry import STUDIES
 
 # In the order that --help lists them, after the studies.
-_SUBCOMMANDS = ("map", "merge", "diff", "info", "plot", "profile", "devices", "cutcp")
+_SUBCOMMANDS = ("compare", "map", "merge", "diff", "info", "plot", "profile", "devices", "cutcp")
 
 
 class _Parser(argparse.ArgumentParser):

@@ -5,9 +5,11 @@ import re
 import warnings
 from typing import Any
 
+from openmmpotmap import registry
 from openmmpotmap.analysis.block_means import BlockMeans
 from openmmpotmap.cli.arguments import KINDS, coordinate
-from openmmpotmap.messages import PotentialMapWarning, warn
+from openmmpotmap.formats.readings import holds_readings
+from openmmpotmap.messages import PotentialMapWarning, message_of, refusal, warn
 from openmmpotmap.results.map import PotentialMap
 from openmmpotmap.units import check_units
 
@@ -54,6 +56,7 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
         choices=("potential", "charge", "number"),
         help="the group's potential, charge density or number density (default: the first that it has)",
     )
+    add("--raw", action="store_true", help="of a surface study, the map as it was sampled and not the potential shown")
     add("--drop-start", type=_parse_share, metavar="SHARE", help="leave out the start of each run, such as 0.2 or 20%%")
 
 
@@ -80,8 +83,21 @@ def parse_region(text: str) -> dict[str, tuple[float, float]]:
 
 
 def read(path: str, arguments: argparse.Namespace, *, keep_groups: bool = False) -> PotentialMap:
-    """The chosen map of a file, less its start."""
+    """The chosen map of a file, less its start, as its study shows it."""
+    result = shown(read_sampled(path, arguments), arguments)
+    return result if keep_groups else result._replace(groups=None)
 
+
+def shown(result: PotentialMap, arguments: argparse.Namespace) -> PotentialMap:
+    try:
+        return result if arguments.raw else registry.shown_by(result)
+    except ValueError as error:
+        raise refusal("{}; --raw takes the map as it was sampled", message_of(error)) from None
+
+
+def read_sampled(path: str, arguments: argparse.Namespace) -> PotentialMap:
+    if path.endswith(".npz") and holds_readings(path):
+        raise ValueError(f"{path}: this holds the readings of probes, and no map; 'potmap compare' takes two such")
     result = PotentialMap.load(path, arguments.input_units, arguments.temperature)
     wanted = arguments.quantity
     if arguments.group not in (None, result.group):
@@ -94,7 +110,6 @@ def read(path: str, arguments: argparse.Namespace, *, keep_groups: bool = False)
         words = wanted if wanted == "potential" else f"{wanted} density"
         owner = "the map itself; choose one with --group" if result.group is None else f"the group {result.group!r}"
         raise ValueError(f"{path}: there is no {words} of {owner}")
-    result = result if keep_groups else result._replace(groups=None)
     if arguments.drop_start is not None and not isinstance(result.blocks, BlockMeans):
         raise ValueError(f"{path}: --drop-start needs {AUTOMATIC_BLOCKS_NEEDED}")
     return result if arguments.drop_start is None else result.without_start(arguments.drop_start)
@@ -103,9 +118,17 @@ def read(path: str, arguments: argparse.Namespace, *, keep_groups: bool = False)
 def subtract(first: PotentialMap, second: PotentialMap, arguments: argparse.Namespace) -> PotentialMap:
     """The difference. Its doubts are among its `warnings`, for `give_warnings` to give."""
 
-    with warnings.catch_warnings(action="ignore", category=PotentialMapWarning):
-        second = second.resampled(first, insist=arguments.insist) if arguments.resample else second
-        return first.minus(second, insist=arguments.insist)
+    are_surfaces = {registry.name_of(first), registry.name_of(second)} == {"surface"}
+    try:
+        if are_surfaces and first.history[:1] != second.history[:1] and not arguments.insist:
+            raise ValueError("the two surface studies show other potentials")
+        with warnings.catch_warnings(action="ignore", category=PotentialMapWarning):
+            second = second.resampled(first, insist=arguments.insist) if arguments.resample else second
+            return first.minus(second, insist=arguments.insist)
+    except ValueError as error:
+        if are_surfaces:
+            raise refusal("'potmap compare' superposes two surfaces; as plain maps, {}", message_of(error)) from None
+        raise
 
 
 def zero(source: PotentialMap, arguments: argparse.Namespace) -> PotentialMap:

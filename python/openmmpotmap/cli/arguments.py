@@ -3,7 +3,7 @@
 import argparse
 import decimal
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from openmmpotmap.cli.errors import in_flags
@@ -121,10 +121,12 @@ def check_distinct(outputs: Iterable[str | None], inputs: Iterable[str | None] =
         taken.add(os.path.realpath(path))
 
 
-def add_declared(groups: Mapping[str, argparse._ArgumentGroup], options: type) -> None:
-    """Add a flag for each declared field whose section has a group."""
+def add_declared(
+    groups: Mapping[str, argparse._ArgumentGroup], options: type, only: Collection[str] | None = None
+) -> None:
+    """Add a flag for each declared field whose section has a group, or for `only` some of them."""
     for name, default, declared in declarations(options):
-        if declared.kind is not None and declared.section in groups:
+        if declared.kind is not None and declared.section in groups and (only is None or name in only):
             how = {"choices": declared.kind} if isinstance(declared.kind, tuple) else KINDS[declared.kind]
             how = how | ({"metavar": declared.metavar} if declared.metavar else {})
             groups[declared.section].add_argument(

@@ -1,8 +1,8 @@
 """Subtract map B from map A, and find the points where they differ beyond their errors.
 
 If both are .npz files with reliable errors, a second map holds the difference where it is significant and 0
-elsewhere. To compare a mutant with its wild type, make both with the same --align and --reference, and the second
-with --like.
+elsewhere. Two results of a study go to 'potmap compare'. For plain maps of a mutant and its wild type, make both with
+the same --align and --reference, and the second with --like.
 """
 
 import argparse

@@ -49,7 +49,7 @@ def _say(kind: str, message: object) -> None:
     sys.stderr.flush()
 
 
-def _describe(error: BaseException) -> str:
+def describe(error: BaseException) -> str:
     if isinstance(error, OSError) and error.filename is not None:
         return f"{error.filename}: {error.strerror}"
     if isinstance(error, MemoryError):
@@ -71,7 +71,7 @@ def report(error: BaseException, prefix: str = "") -> int:
     if isinstance(error, KeyboardInterrupt):
         _say("interrupted", prefix + (str(error) or "nothing was written"))
     else:
-        _say("error", prefix + _describe(error))
+        _say("error", prefix + describe(error))
     return exit_code(error)
 
 

@@ -28,9 +28,11 @@ def run(arguments: argparse.Namespace) -> None:
     check_outputs(arguments)
     # Here --temperature is that of the output alone.
     reading = argparse.Namespace(**vars(arguments) | {"temperature": None})
-    maps = (_map_input.read(path, reading, keep_groups=True) for path in arguments.maps)
+    maps = (_map_input.read_sampled(path, reading) for path in arguments.maps)
     merged = PotentialMap.merge(maps, arguments.maps, insist=arguments.insist)
-    errors = {arguments.error_map: merged.error_map()} if arguments.error_map else {}
-    written = save_maps(dict.fromkeys(arguments.output, merged) | errors, arguments)
+    shown = _map_input.shown(merged, arguments)
+    # An .npz file keeps what was sampled, from which a report can be made.
+    files = {path: merged if path.lower().endswith(".npz") else shown for path in arguments.output}
+    written = save_maps(files | ({arguments.error_map: shown.error_map()} if arguments.error_map else {}), arguments)
     if not arguments.quiet:
-        print_summary(merged, arguments, written, frames=f"{merged.num_samples}")
+        print_summary(shown, arguments, written, frames=f"{merged.num_samples}")

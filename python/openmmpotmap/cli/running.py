@@ -87,27 +87,27 @@ def run_job(
         warnings.simplefilter("ignore")  # Rank 0 gives the same ones.
         arguments.quiet = True
     share = ranks.share()
-    with _failing_together(ranks):
+    with failing_together(ranks):
         job = create(share)
     output = arguments.output
     identities = ranks.collect((job.identity, sorted(output) if isinstance(output, list) else output))
     num_resumed = sum(ranks.collect(job.num_resumed))
-    with _failing_together(ranks):
+    with failing_together(ranks):
         if identities.count(identities[0]) != ranks.size:
             raise ValueError("the MPI ranks were given different files; give --no-mpi if each has a job of its own")
         if ranks.rank == 0 and job.options.checkpoint is not None and num_resumed == 0:
             keep(job)
 
-    with _deferring_signals() as signals:
-        with _aborting_on_failure(ranks):
+    with deferring_signals() as signals:
+        with aborting_on_failure(ranks):
             own = job.run(should_stop=lambda: bool(signals))
         num_done = sum(ranks.collect(job.num_done))
-        with _aborting_on_failure(ranks):
+        with aborting_on_failure(ranks):
             parts = (part for part in ranks.stream_to_first(own) if part is not None)
             result = next(parts, None)
             if result is not None and ranks.size > 1:
                 result = merge(itertools.chain([result], parts), consecutive=True, trusted=True)
-        with _failing_together(ranks):
+        with failing_together(ranks):
             if result is not None:
                 job.conclude(result, num_done)
                 write(Outcome(result, job, num_done, num_resumed, ranks.size, started))
@@ -116,7 +116,7 @@ def run_job(
 
 
 @contextlib.contextmanager
-def _deferring_signals() -> Iterator[list[int]]:
+def deferring_signals() -> Iterator[list[int]]:
     """Only note Ctrl-C, and the SIGTERM of a queue's time limit. A second Ctrl-C acts at once."""
     received: list[int] = []
 
@@ -134,7 +134,7 @@ def _deferring_signals() -> Iterator[list[int]]:
 
 
 @contextlib.contextmanager
-def _failing_together(ranks: Ranks) -> Iterator[None]:
+def failing_together(ranks: Ranks) -> Iterator[None]:
     """If the block fails on any rank it fails on all, and only the first of those that failed says why."""
     failure = None
     try:
@@ -152,7 +152,7 @@ def _failing_together(ranks: Ranks) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _aborting_on_failure(ranks: Ranks) -> Iterator[None]:
+def aborting_on_failure(ranks: Ranks) -> Iterator[None]:
     """A rank that fails in the block ends the job at once, or the others would wait for it for ever."""
     try:
         yield

@@ -23,6 +23,15 @@ def write_archive(path: PathLike, description: Mapping[str, Any], arrays: Mappin
         (np.savez_compressed if has_bytes else np.savez)(file, **members)
 
 
+def read_format(path: PathLike) -> str:
+    """What the description calls the format; empty if that cannot be read."""
+    try:
+        with open(path, "rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+            return str(json.loads(str(archive["description"]))["format"])
+    except (zipfile.BadZipFile, KeyError, TypeError, ValueError, RuntimeError, EOFError):
+        return ""
+
+
 def read_archive(path: PathLike) -> tuple[dict[str, Any], Arrays]:
     """The description, empty if there is none, and the arrays. Damage raises what `formats.naming` explains."""
     with open(path, "rb") as file:

@@ -16,7 +16,7 @@ from openmmpotmap.analysis.block_means import BlockMeans, Series, last_mean
 from openmmpotmap.analysis.readings import ProbeTable, Reading, ReadingsData, Rows, to_reading
 from openmmpotmap.analysis.run_log import RunLog
 from openmmpotmap.formats import naming
-from openmmpotmap.formats.archive import read_archive, write_archive
+from openmmpotmap.formats.archive import read_archive, read_format, write_archive
 from openmmpotmap.formats.csv import write_table
 from openmmpotmap.formats.header import check_version
 from openmmpotmap.formats.record import Record, below, read_timelines, write_timeline
@@ -86,6 +86,11 @@ def write_npz(readings: ReadingsData, path: PathLike) -> None:
     record = readings_to_record(readings)
     arrays = {name: record.pop(name) for name in list(record) if isinstance(record[name], np.ndarray)}
     write_archive(path, {"format": _SIGNATURE, "version": VERSION, **record}, arrays)
+
+
+def holds_readings(path: PathLike) -> bool:
+    """Without reading the arrays. It is False for a damaged file too."""
+    return read_format(path) == _SIGNATURE
 
 
 def read_npz(cls: type[_Data], path: PathLike) -> _Data:

@@ -40,7 +40,7 @@ class Residue(NamedTuple):
 def label_residues(residues: Iterable[Residue]) -> list[str]:
     """Labels that name the chain only if there are several."""
     listed = list(residues)
-    several = len({residue.chain for residue in listed}) > 1
+    several = len({residue.chain for residue in listed if residue.number}) > 1  # Pooled water has no chain.
     return [residue.label(several) for residue in listed]
 
 

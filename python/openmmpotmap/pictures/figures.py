@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from openmmpotmap._types import Array
+from openmmpotmap._types import Array, Mask
 
 NEGATIVE, POSITIVE, INK = "#b2182b", "#2166ac", "#222222"
 # Okabe and Ito's colours, which readers with colour blindness tell apart.
@@ -45,6 +45,7 @@ class Panel:
     title: str
     quantity: str
     curves: Sequence[Curve]
+    marked: Mask | None = None  # The positions that get a dot below the curves.
 
 
 @contextlib.contextmanager
@@ -91,6 +92,10 @@ def draw_profiles(
                 lines += ax.plot(positions, curve.values, color=curve.color, lw=1.3)
                 band = 2 * np.nan_to_num(curve.errors)
                 ax.fill_between(positions, curve.values - band, curve.values + band, fc=curve.color, alpha=0.25, lw=0)
+            if panel.marked is not None and panel.marked.any():
+                ax.plot(
+                    positions[panel.marked], np.full(panel.marked.sum(), ax.get_ylim()[0]), ".", color=NEGATIVE, ms=3
+                )
             if any(curve.label for curve in panel.curves):
                 labels = [curve.label for curve in panel.curves]
                 across = len(labels) if sum(len(label) + 4 for label in labels) <= 48 * 2 // columns else 3

@@ -5,8 +5,9 @@ import functools
 import math
 import textwrap
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from html import escape
+from typing import Self
 
 # The browser itself then refuses any request. plotly needs to evaluate code, and blobs to save a picture.
 _POLICY = "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; img-src data: blob:"
@@ -23,7 +24,7 @@ h2 { font-size: 1.15rem; margin: 2rem 0 .5rem; padding-bottom: .2rem; border-bot
 .box.good { border-color: #2e7d32; background: #edf7ee }
 .box ul { margin: .2rem 0; padding-left: 1.2rem }
 figure { margin: 1.2rem 0 } img { width: 100% }
-.table { max-height: 26rem; max-width: 38rem; overflow: auto }
+.table { max-height: 26rem; max-width: 44rem; overflow: auto }
 table { border-collapse: collapse; width: 100%; font-size: .9rem; font-variant-numeric: tabular-nums }
 th, td { text-align: right; padding: .2rem .7rem; border-bottom: 1px solid #eee }
 th { position: sticky; top: 0; background: #f4f6f8 }
@@ -69,6 +70,14 @@ class Answer:
     is_signed: bool = True
     is_rough: bool = False
     bound: str = ""
+
+    def minus(self, other: Self) -> Self:
+        """For independent errors. One that is unknown is that of a structure."""
+        errors = [error for error in (self.error, other.error) if error > 0]
+        return replace(self, value=self.value - other.value, error=math.hypot(*errors) or math.nan, is_signed=True)
+
+    def judged(self, verdict: "Verdict") -> Self:
+        return replace(self, is_rough=verdict.is_rough)
 
     def __str__(self) -> str:
         if math.isnan(self.value):

@@ -16,7 +16,7 @@ from openmmpotmap.pictures.figures import INK, NEGATIVE, PART_COLORS, POSITIVE, 
 from openmmpotmap.units import ANGSTROMS_PER_NM
 
 _COLORS = ("#c8161d", "#f0857a", "#ffffff", "#7fa6e8", "#1547c0")
-_PATCH_COLORS, _UNKNOWN = ("#4a7ad6", "#e04c4a"), "#c4c0b8"
+_PATCH_COLORS, _UNKNOWN = ("#4a7ad6", "#e04c4a"), "#d9cfa6"
 _LIGHT = np.array([-0.35, 0.45, 0.82])
 _HALF_TURN = np.array([-1, 1, -1])
 _LABELS_PER_SIGN = 3
@@ -168,7 +168,7 @@ def draw_residues(
         return to_png(figure)
 
 
-def turnable_surface(surface: ColoredSurface) -> str:
+def turnable_surface(surface: ColoredSurface, title: str = "") -> str:
     """HTML that holds all that it needs, plotly's script included. Its Python side would check each value."""
     x, y, z = (_View.of(surface).vertices * ANGSTROMS_PER_NM).T
     i, j, k = surface.mesh.triangles.T
@@ -183,7 +183,11 @@ def turnable_surface(surface: ColoredSurface) -> str:
         "colorscale": list(zip(np.linspace(0, 1, len(_COLORS)).tolist(), _COLORS, strict=True)),
         "cmin": -surface.limit,
         "cmax": surface.limit,
-        "colorbar": {"title": {"text": surface.unit, "side": "right"}, "len": 0.6, "thickness": 14},
+        "colorbar": {
+            "title": {"text": f"{title} ({surface.unit})" if title else surface.unit, "side": "right"},
+            "len": 0.6,
+            "thickness": 14,
+        },
         "lighting": {"ambient": 0.55, "diffuse": 0.55, "specular": 0.12, "roughness": 0.6, "fresnel": 0.05},
         "lightposition": {"x": -30_000, "y": 50_000, "z": 100_000},
     }
@@ -263,7 +267,9 @@ def _paint(ax: Any, view: _View, colors: Array, reach: Array) -> None:
     halfway = (_LIGHT + np.array([0, 0, 1])) / np.linalg.norm(_LIGHT + np.array([0, 0, 1]))
     light = (0.56 + 0.47 * np.clip(normals @ _LIGHT, 0, 1)) * (0.6 + 0.4 * np.sqrt(mesh.openness))
     shaded = np.clip(colors * light[:, None] + 0.22 * np.clip(normals @ halfway, 0, 1)[:, None] ** 50, 0, 1)
-    ax.add_collection(TriMesh(Triangulation(*vertices[:, :2].T, triangles), facecolors=shaded), autolim=False)
+    ax.add_collection(
+        TriMesh(Triangulation(vertices[:, 0], vertices[:, 1], triangles), facecolors=shaded), autolim=False
+    )
     ax.set(xlim=(-reach[0], reach[0]), ylim=(-reach[1], reach[1]), aspect="equal")
     ax.set_axis_off()
 
@@ -274,7 +280,7 @@ def _in_sight(view: _View, half_width: float) -> Mask:
     cells = (columns - columns.min()) * (np.ptp(rows) + 1) + rows - rows.min()
     nearest = np.full(cells.max() + 1, -np.inf)
     np.maximum.at(nearest, cells, view.vertices[:, 2])
-    return (view.normals[:, 2] > 0.5) & (view.vertices[:, 2] > nearest[cells] - half_width / 12)
+    return np.asarray((view.normals[:, 2] > 0.5) & (view.vertices[:, 2] > nearest[cells] - half_width / 12))
 
 
 def _extremes(view: _View, half_width: float) -> list[int]:

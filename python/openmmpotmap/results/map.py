@@ -153,8 +153,9 @@ class PotentialMap(Transforms, Arithmetic):
 
         Args:
             folder: It is created if need be.
-            options: For a surface, `limit` (of the colours, in kT/e), `method`, `salt` and `temperature`. For a
-                membrane, `symmetrize`, `field`, `allow_curved`, and `baseline` (the map of a run without the field).
+            options: For a surface, `limit` (of the colours) and `patch_level` in kT/e, `cavities`, `pictures`,
+                `method`, `salt` and `temperature`. For a membrane, `symmetrize`, `field`, `allow_curved`, and
+                `baseline` (the map of a run without the field).
         """
         return registry.study_of(self).report(self, folder, **options)
 

@@ -144,6 +144,7 @@ class ProbeReadings(ReadingsData):
         Args:
             folder: It is created if need be.
             options: `time_step`, the length of a step in ps or as a Quantity, gives the series a time axis.
+                `tuning_rate`, in cm⁻¹ per MV/cm, adds the frequency shift and its spread.
         """
         return registry.study_of(self).report(self, folder, **options)
 

@@ -9,14 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, Self, TypeVar
 
-import numpy as np
-
 from openmmpotmap import _build
 from openmmpotmap._files import atomic_write
 from openmmpotmap._types import Array
 from openmmpotmap.analysis.average import Average
-from openmmpotmap.analysis.block_means import BlockMeans
 from openmmpotmap.analysis.convergence import Convergence
+from openmmpotmap.analysis.estimates import Estimate
 from openmmpotmap.formats.header import check_version
 from openmmpotmap.messages import warn
 from openmmpotmap.molecules.atoms import Residue
@@ -126,7 +124,7 @@ def conclude(page: Page, doubts: Sequence[str] = ()) -> Page:
     """What `write_files` does to a page, without writing it."""
     for doubt in doubts:
         warn(doubt, 6)
-    numbers = [dataclasses.replace(answer, is_rough=page.verdict.is_rough) for answer in page.numbers]
+    numbers = [answer.judged(page.verdict) for answer in page.numbers]
     files = {**page.files, **_SUMMARY}
     return dataclasses.replace(page, numbers=numbers, warnings=[*page.warnings, *doubts], files=files)
 
@@ -139,18 +137,8 @@ def key_numbers(answers: Mapping[str, Answer]) -> dict[str, Any]:
 
 def mean_and_error(result: PotentialMap, function: Callable[[PotentialMap], Array]) -> tuple[Array, Array]:
     """`function(result)` and its standard error, which is NaN if there are too few blocks."""
-    values = np.asarray(function(result), dtype=np.float64)
-    return values, np.asarray(result.error_of(function)) if _has_errors(result) else np.full_like(values, np.nan)
-
-
-def convergence_of(result: PotentialMap, subject: str, target_error: float, **arguments: Any) -> Convergence | None:
-    """A map's `convergence`, which calls what it judges `subject`; None if there are too few block means."""
-    convergence = result.convergence(target_error, **arguments) if _has_errors(result) else None
-    return convergence and dataclasses.replace(convergence, subject=subject)
-
-
-def _has_errors(result: PotentialMap) -> bool:
-    return isinstance(result.blocks, BlockMeans) and result.blocks.num_blocks >= 2
+    found = Estimate.of(result, function)
+    return found.values, found.errors
 
 
 def residue_columns(residues: Sequence[Residue]) -> dict[str, Sequence[int | str]]:

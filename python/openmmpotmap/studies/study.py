@@ -33,6 +33,7 @@ from openmmpotmap.pictures.page import Page
 from openmmpotmap.readers.structure import Conditions
 from openmmpotmap.results.map import PotentialMap
 from openmmpotmap.results.readings import ProbeReadings
+from openmmpotmap.studies.comparing import Comparison
 from openmmpotmap.studies.folder import PAGE, drafting, keep_result, prepare_folder
 from openmmpotmap.studies.reporting import SOFTWARE, STUDY, Report, Reported, State
 from openmmpotmap.studies.summary import SUMMARY, facts_of, plain_options, write_summary
@@ -94,6 +95,7 @@ class Study(abc.ABC, Generic[Force, Reported]):
 
     name: ClassVar[str]
     report_type: ClassVar[type[Report[Any]]]
+    comparison_type: ClassVar[type[Comparison[Any, Any]] | None] = None
     files: ClassVar[str] = ""  # Patterns for those that the report writes, beside its page and the result.
 
     water: Any = option(None, STUDY, "selection", "the water (default: found by name or by its atoms)", metavar="SEL")
@@ -220,6 +222,11 @@ class Study(abc.ABC, Generic[Force, Reported]):
     @classmethod
     def picture(cls, result: Reported) -> bytes:
         return cls.report_type().picture(result)
+
+    @classmethod
+    def shown(cls, result: Reported) -> Reported:
+        """What the commands on maps take for the result's values."""
+        return result
 
     @classmethod
     def applied_field_of(cls, result: Reported) -> Array | None:

@@ -47,6 +47,16 @@ _OF_ONE = {
 }
 
 
+def usual_name(name: str) -> str:
+    """Of the amino acid or the base, whatever its state and the program, as in HIS or A. Any other name stays."""
+    name = name.upper()
+    if found := _NUCLEOTIDE.fullmatch(_BASES.get(name, name)):
+        return found[2]
+    inner = name[1:] if len(name) == 4 and name[0] in "NC" and name not in _STATES else name
+    code = _STATES.get(inner, (inner, ""))[0]
+    return code if code in _STANDARD else name
+
+
 def recognise(groups: list[Group]) -> None:
     """Mark the standard groups, and give their atoms the dictionary's names.
 

@@ -1,8 +1,8 @@
 """What is the field on this bond, and which residues make it?
 
-Writes report.html, the field along each bond in every frame, its histogram, its mean with an error, and the residues
-ranked by what they contribute. The field is that of the environment: each bond leaves out its own residues, whose
-share is shown apart. Selections use MDAnalysis's language.
+Writes report.html, the field along each bond in every frame, its histogram, its mean with an error, its
+correlation time, and the residues ranked by what they contribute. The field is that of the environment: each bond
+leaves out its own residues, whose share is shown apart. Selections use MDAnalysis's language.
 """
 
 from __future__ import annotations
@@ -18,6 +18,7 @@ from openmmpotmap.molecules.atoms import Atoms, Residue, label_residues
 from openmmpotmap.molecules.composition import Composition, describe, find_composition
 from openmmpotmap.molecules.extras import with_extras
 from openmmpotmap.options import option
+from openmmpotmap.studies.field.comparison import FieldComparison
 from openmmpotmap.studies.field.neighbours import Neighbours, check_are_residues
 from openmmpotmap.studies.field.report import FieldReport, FieldState
 from openmmpotmap.studies.reporting import STUDY
@@ -34,7 +35,8 @@ _SAMPLE_INTERVAL = 25  # steps; docs/performance.md has the measurement.
 class FieldStudy(ProbeStudy):
     name = "field"
     report_type = FieldReport
-    files = "field.png series.csv residues.csv"
+    comparison_type = FieldComparison
+    files = "field.png series.csv residues.csv correlation*.png"
 
     # fmt: off
     bonds: Any = option(

@@ -7,20 +7,22 @@ from typing import Any, Self
 import numpy as np
 
 from openmmpotmap._types import Array, Indices
-from openmmpotmap.analysis.convergence import Convergence
 from openmmpotmap.analysis.readings import APPLIED_FIELD, Reading
 from openmmpotmap.formats.csv import write_table
+from openmmpotmap.messages import refusal
 from openmmpotmap.molecules.atoms import Residue
-from openmmpotmap.pictures.field import BondField, draw_bonds
+from openmmpotmap.options import option
+from openmmpotmap.pictures.field import BondField, draw_bonds, draw_spectra
 from openmmpotmap.pictures.page import Answer, Page, Picture, Table, Verdict, with_error
 from openmmpotmap.results.readings import ProbeReadings
 from openmmpotmap.studies import reporting
-from openmmpotmap.studies.reporting import SOFTWARE, Report, State, count_samples
+from openmmpotmap.studies.field import spectrum
+from openmmpotmap.studies.reporting import SOFTWARE, STUDY, Report, State, count_samples
 from openmmpotmap.units import MV_PER_CM, strip_units
 
 _TARGET_ERROR = 1.0  # MV/cm
-_MOST_BONDS_SHOWN = 8
-_MOST_ROWS = 25
+MOST_BONDS_SHOWN = 8
+MOST_ROWS = 25
 _LEFT_OUT = (
     "It is the field of the environment. The bond's own residues, which hold the atoms within two bonds of it, are "
     "left out; their large, nearly constant share stands apart."
@@ -59,14 +61,30 @@ class FieldState(State):
         record.update(residues=[Residue(*row) for row in record["residues"]])
         return cls(**record)
 
+    def sources_in(self, readings: ProbeReadings) -> list[Residue]:
+        """One for each group of the readings, which may have gained the applied field."""
+        return self.residues + [Residue(APPLIED_FIELD, "", "")] * (readings.applied_group is not None)
+
+    def names_in(self, readings: ProbeReadings) -> list[str]:
+        return self.groups + [APPLIED_FIELD] * (readings.applied_group is not None)
+
 
 @dataclass(frozen=True, kw_only=True)
 class FieldReport(Report[ProbeReadings]):
     time_step: Any = None
+    tuning_rate: float | None = option(
+        None, STUDY, "real", "adds the frequency shift, for this Stark tuning rate in cm⁻¹ per MV/cm", metavar="R"
+    )
 
     def __post_init__(self) -> None:
         if (step := self._given_step) is not None and not 0 < step < np.inf:
             raise ValueError(f"the time step must be above 0, not {step:g} ps")
+        if self.tuning_rate is not None and not 0 < self.tuning_rate < np.inf:
+            advice = "for the other sign, swap the bond's atoms"
+            raise refusal("{tuning_rate} must be above 0, not {:g}; {}", self.tuning_rate, advice)
+
+    def choices(self) -> dict[str, Any]:
+        return {"tuning_rate": self.tuning_rate}
 
     @property
     def _given_step(self) -> float | None:
@@ -79,7 +97,7 @@ class FieldReport(Report[ProbeReadings]):
     def picture(self, result: ProbeReadings) -> bytes:
         state = FieldState.of(result)
         is_rough = reporting.verdict_of(result.convergence(), result.num_samples).is_rough
-        bonds = _bonds(result, state, is_rough)[0][:_MOST_BONDS_SHOWN]
+        bonds = _bonds(result, state, is_rough)[0][:MOST_BONDS_SHOWN]
         return draw_bonds(bonds, *_time_axis(result, state, self.step_of(result)), result.weights)
 
     def step_of(self, result: ProbeReadings) -> float | None:
@@ -91,20 +109,34 @@ class FieldReport(Report[ProbeReadings]):
         convergence = result.convergence(_TARGET_ERROR * MV_PER_CM)
         verdict = reporting.verdict_of(convergence, result.num_samples)
         bonds, rankings = _bonds(result, state, verdict.is_rough)
-        residues = state.residues + [Residue(APPLIED_FIELD, "", "")] * (result.applied_group is not None)
         apart = _own_shares(result, state)
         step = self.step_of(result)
         has_times = self.time_step is not None or state.clock == "Frame"  # A run's columns do not move unasked.
         write_table(folder / "series.csv", _series_columns(result, bonds, state.clock, step if has_times else None))
-        write_table(folder / "residues.csv", _ranked_columns(bonds, rankings, residues))
+        write_table(folder / "residues.csv", _ranked_columns(bonds, rankings, state.sources_in(result)))
 
-        shown = bonds[:_MOST_BONDS_SHOWN]
+        shown = bonds[:MOST_BONDS_SHOWN]
         png = draw_bonds(shown, *_time_axis(result, state, step), result.weights)
         caption = (
             "The electric field along each bond. Left: its course, with means over short stretches, and its "
             "distribution; the dashed line is the mean. Right: the largest contributions to the mean; lines span "
             f"{reporting.describe_bands(verdict)}."
         )
+        figures = {"field.png": Picture(png, caption)}
+        unit = "ps" if step else f"{state.clock.lower()}s"
+        correlations = [spectrum.correlation_of(bond, result.steps, step) for bond in bonds]
+        described = [
+            spectrum.describe_bond(bond, result.weights, correlation, unit, self.tuning_rate)
+            for bond, correlation in zip(bonds, correlations, strict=True)
+        ]
+        if len(correlations[0].lags):
+            caption = "How the field forgets its value. The correlation time is the area under the curve."
+            caption += " Right: the frequency in each sample, which motion narrows in a spectrum." * bool(
+                self.tuning_rate
+            )
+            png = draw_spectra(shown, correlations[: len(shown)], unit, result.weights, self.tuning_rate)
+            figures["correlation.png"] = Picture(png, caption)
+        more = [answer for answers in described[: len(shown)] for answer in list(answers.values())[1:]]
         warnings = list(result.warnings)
         if len(bonds) > len(shown):
             warnings.append(
@@ -117,25 +149,35 @@ class FieldReport(Report[ProbeReadings]):
                 "first atom to the second, so a field that stabilises the dipole of a C→O bond is negative. "
                 + (_LEFT_OUT if apart else _INCLUDED)
             ),
-            numbers=[*(bond.answer for bond in bonds), *apart],
+            numbers=[*(bond.answer for bond in bonds), *apart, *more],
+            key_numbers={"bonds": [_record(answers) for answers in described]},
             verdict=verdict,
             warnings=warnings,
-            pictures=[Picture(png, caption)],
+            pictures=list(figures.values()),
             tables=[_table(bond, verdict) for bond in shown],
             found=state.facts_about(result),
-            methods=_methods(result, state, convergence),
+            methods=describe_field(result, state)
+            + spectrum.describe_methods(self.tuning_rate)
+            + reporting.describe_errors(convergence),
             files={
-                "field.png": "the figure above",
+                ", ".join(figures): "the figures above",
                 "series.csv": "the field along each bond in every sample",
                 "residues.csv": "every residue's contribution to each bond, ranked",
                 "field.npz": "all readings; ProbeReadings.load(...).report(folder) makes this report again",
             },
         )
-        return reporting.write_files(folder, page, {"field.png": png})
+        return reporting.write_files(folder, page, {name: picture.png for name, picture in figures.items()})
+
+
+def _record(answers: dict[str, Answer]) -> dict[str, Any]:
+    """A bond's entry in the summary."""
+    time = answers["correlation_time"]
+    about_time = {"time_unit": time.unit, "time_bound": time.bound or None}
+    return {"bond": answers["field"].title, **reporting.key_numbers(answers), **about_time}
 
 
 def _time_axis(readings: ProbeReadings, state: FieldState, step: float | None) -> tuple[Array, str]:
-    times = readings.steps * (step or 1.0)
+    times = readings.steps.astype(np.float64) * (step or 1)
     if step is None:
         return times, state.clock
     return (times / 1000, "Time (ns)") if times.max() >= 5000 else (times, "Time (ps)")
@@ -174,7 +216,7 @@ def _bonds(readings: ProbeReadings, state: FieldState, is_rough: bool) -> tuple[
 
     means, errors, series = map(field, (readings.mean, readings.standard_error, readings.series))
     shares, share_errors = field(readings.group_mean), field(readings.group_standard_error)
-    bonds, rankings, names = [], [], [*state.groups, APPLIED_FIELD]
+    bonds, rankings, names = [], [], state.names_in(readings)
     for probe, label in enumerate(state.bonds):
         marks = dict.fromkeys(state.bonded_groups[probe], " (bonded)")
         marks |= dict.fromkeys(state.own_groups[probe], " (own)")
@@ -212,17 +254,15 @@ def _own_shares(readings: ProbeReadings, state: FieldState) -> list[Answer]:
 def _table(bond: BondField, verdict: Verdict) -> Table:
     rows = [
         (source, with_error(share, error, decimals=1, is_rough=verdict.is_rough))
-        for source, share, error in zip(bond.sources[:_MOST_ROWS], bond.shares, bond.share_errors, strict=False)
+        for source, share, error in zip(bond.sources[:MOST_ROWS], bond.shares, bond.share_errors, strict=False)
     ]
-    if len(bond.sources) > _MOST_ROWS:
-        rows.append(
-            (f"the other {len(bond.sources) - _MOST_ROWS}", with_error(bond.shares[_MOST_ROWS:].sum(), 0, "", 1))
-        )
+    if len(bond.sources) > MOST_ROWS:
+        rows.append((f"the other {len(bond.sources) - MOST_ROWS}", with_error(bond.shares[MOST_ROWS:].sum(), 0, "", 1)))
     note = f"Ranked by size. The contributions add up to {bond.answer}. {reporting.describe_column(verdict)}"
     return Table(f"What makes the field on {bond.label}", ("Source", "Contribution (MV/cm)"), rows, note)
 
 
-def _methods(readings: ProbeReadings, state: FieldState, convergence: Convergence | None) -> str:
+def describe_field(readings: ProbeReadings, state: FieldState) -> str:
     is_periodic = readings.settings["setBoundary"] == "Periodic"
     summation = "by Ewald summation with conducting boundary conditions" if is_periodic else "by Coulomb's law"
     dielectric = readings.settings.get("setScreening", "1")
@@ -235,5 +275,4 @@ def _methods(readings: ProbeReadings, state: FieldState, convergence: Convergenc
         f"on the unit vector from the first to the second. Left out of the sources were "
         f"{state.found['Left out']}. {medium}"
         "A residue's contribution is the field of its atoms alone; the contributions add up to the total. "
-        + reporting.describe_errors(convergence)
     )

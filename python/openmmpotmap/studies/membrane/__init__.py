@@ -22,6 +22,7 @@ from openmmpotmap.options import option
 from openmmpotmap.readers.registry import open_structure
 from openmmpotmap.results.map import PotentialMap
 from openmmpotmap.studies.membrane.analysis import MembraneState, applied_field_of
+from openmmpotmap.studies.membrane.comparison import MembraneComparison
 from openmmpotmap.studies.membrane.layout import Layout
 from openmmpotmap.studies.membrane.report import MembraneReport
 from openmmpotmap.studies.reporting import STUDY, Report
@@ -43,6 +44,7 @@ _SAMPLE_INTERVAL = 25  # steps; docs/performance.md has the measurement.
 class MembraneStudy(MapStudy):
     name = "membrane"
     report_type = MembraneReport
+    comparison_type = MembraneComparison
     files = "profiles.png profiles.csv"
 
     # fmt: off

@@ -8,6 +8,8 @@ import numpy as np
 
 from openmmpotmap import registry
 from openmmpotmap._types import Array
+from openmmpotmap.analysis.convergence import Convergence
+from openmmpotmap.analysis.estimates import Estimate
 from openmmpotmap.analysis.membranes import (
     Bath,
     background,
@@ -28,6 +30,7 @@ from openmmpotmap.units import Quantity, to_field, unit_size
 
 QUANTITIES = ("potential", "field", "charge density", "number density")
 _VOLT = unit_size("V")
+_TARGET_ERROR = 0.02  # V
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -155,6 +158,16 @@ class MembraneAnalysis:
     def potential(self, item: PotentialMap) -> Array:
         periodic = self._profile(item) / _VOLT
         return periodic - self._zero(periodic) + self.ramp
+
+    def convergence(self) -> Convergence | None:
+        total = Estimate.of(self.result._replace(groups={}), self.potential)
+        return total.convergence(_TARGET_ERROR, "the total potential's worst plane", "V")
+
+    def lipid_ranges(self) -> Array:
+        """The lowest and the highest height of each layer."""
+        edges = np.flatnonzero(np.diff(self.lipids > 0.3 * self.lipids.max(), prepend=False, append=False))
+        ranges: Array = self.heights[edges.reshape(-1, 2) - [0, 1]]
+        return ranges
 
     def profiles(self, item: PotentialMap) -> Array:
         """Indexed [the total and then each part, QUANTITIES, plane]. The parts and the ramp add up to the total."""

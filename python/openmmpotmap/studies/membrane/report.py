@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from openmmpotmap._types import Array, PathLike
-from openmmpotmap.analysis.convergence import Convergence
 from openmmpotmap.analysis.solvent import PER_NM3_IN_MOLAR
 from openmmpotmap.formats.csv import write_table
 from openmmpotmap.messages import Message, refusal
@@ -19,9 +18,8 @@ from openmmpotmap.results.map import PotentialMap
 from openmmpotmap.studies import reporting
 from openmmpotmap.studies.membrane.analysis import QUANTITIES, MembraneAnalysis
 from openmmpotmap.studies.reporting import SOFTWARE, STUDY, Report, angstroms, count_samples, mean_and_error
-from openmmpotmap.units import ANGSTROMS_PER_NM, unit_size
+from openmmpotmap.units import ANGSTROMS_PER_NM, to_field
 
-_TARGET_ERROR = 0.02  # V
 _BASELINE_HELP = "the membrane.npz of a run with {pore} and no field, to subtract in the pore"
 _UNITS = ("V", "V/nm", "e/nm^3", "1/nm^3")
 
@@ -38,20 +36,21 @@ class MembraneReport(Report[PotentialMap]):
     def read_baseline(self) -> PotentialMap | None:
         return PotentialMap.load(self.baseline) if isinstance(self.baseline, str | os.PathLike) else self.baseline
 
+    def analyse(self, result: PotentialMap) -> MembraneAnalysis:
+        return MembraneAnalysis(result, self.field, self.symmetrize, self.allow_curved)
+
+    def choices(self) -> dict[str, Any]:
+        return vars(self) | {"field": None if self.field is None else to_field(self.field), "baseline": None}
+
     def picture(self, result: PotentialMap) -> bytes:
         study = MembraneAnalysis(result)
         return _draw(study, _panels(study, *mean_and_error(result, study.profiles)))
 
     def write(self, result: PotentialMap, folder: Path) -> Page:
-        study, baseline = MembraneAnalysis(result, self.field, self.symmetrize, self.allow_curved), self.read_baseline()
+        study, baseline = self.analyse(result), self.read_baseline()
         values, errors = mean_and_error(result, study.profiles)
         (dipole, voltage), (dipole_error, voltage_error) = mean_and_error(result, study.numbers)
-        volt = unit_size("V")
-        subject = "the total potential's worst plane"
-        convergence = reporting.convergence_of(
-            result, subject, _TARGET_ERROR, of=lambda item: study.potential(item) * volt, units="V"
-        )
-
+        convergence = study.convergence()
         study.doubts += _doubt_sloping_water(study, values[0, 0], errors[0, 0])
 
         answers = [Answer(f"Dipole potential: {study.core} minus water", dipole, dipole_error, "V", 3)]
@@ -96,7 +95,7 @@ class MembraneReport(Report[PotentialMap]):
             pictures=[Picture(png, caption)],
             tables=[_table(study, values, errors, verdict.is_rough)],
             found=study.state.facts_about(result),
-            methods=_methods(study, convergence),
+            methods=describe_profiles(study) + reporting.describe_errors(convergence),
             files={
                 "profiles.png": "the figure above",
                 "profiles.csv": "every curve, with its standard error",
@@ -118,10 +117,8 @@ def _doubt_sloping_water(study: MembraneAnalysis, potential: Array, errors: Arra
 
 
 def _draw(study: MembraneAnalysis, panels: list[Panel]) -> bytes:
-    heights = study.heights * ANGSTROMS_PER_NM
-    edges = np.flatnonzero(np.diff(study.lipids > 0.3 * study.lipids.max(), prepend=False, append=False))
-    ranges = [(heights[start], heights[stop - 1]) for start, stop in edges.reshape(-1, 2)]
-    return draw_profiles(heights, f"{study.axis} (Å)", panels, ranges)
+    ranges = study.lipid_ranges() * ANGSTROMS_PER_NM
+    return draw_profiles(study.heights * ANGSTROMS_PER_NM, f"{study.axis} (Å)", panels, ranges.tolist())
 
 
 def _columns(study: MembraneAnalysis, values: Array, errors: Array) -> dict[str, Array]:
@@ -198,7 +195,7 @@ def _introduce(study: MembraneAnalysis) -> str:
     )
 
 
-def _methods(study: MembraneAnalysis, convergence: Convergence | None) -> str:
+def describe_profiles(study: MembraneAnalysis) -> str:
     result, radius = study.result, study.pore_radius
     smearing = angstroms(result.method.smearing or 0)
     followed = "the pore's atoms" if radius else "the lipids"
@@ -219,4 +216,4 @@ def _methods(study: MembraneAnalysis, convergence: Convergence | None) -> str:
         text += f"The linear potential of the applied field, {100 * study.applied:.4g} mV/Å, was added. "
     if radius:
         text += f"The pore's potential is the mean inside a cylinder of radius {angstroms(radius)}. "
-    return text + reporting.describe_errors(convergence)
+    return text

@@ -16,7 +16,7 @@ from openmmpotmap.inputs.source import Input
 from openmmpotmap.messages import Message as Message
 from openmmpotmap.messages import refusal, warn
 from openmmpotmap.options import option
-from openmmpotmap.results.map import PotentialMap as PotentialMap
+from openmmpotmap.results.map import PotentialMap
 from openmmpotmap.studies.reporting import STUDY
 from openmmpotmap.studies.study import MapStudy, Subject
 from openmmpotmap.studies.surface.analysis import (
@@ -26,10 +26,13 @@ from openmmpotmap.studies.surface.analysis import (
     PADDING,
     POISSON,
     SMEARING,
+    SurfaceAnalysis,
     SurfaceState,
     check_method,
+    fitted_atoms,
     to_molar,
 )
+from openmmpotmap.studies.surface.comparison import SurfaceComparison
 from openmmpotmap.studies.surface.interface import GROUPS, check_partners
 from openmmpotmap.studies.surface.report import SurfaceReport
 from openmmpotmap.trajectory.options import JobOptions
@@ -53,7 +56,6 @@ from openmmpotmap.molecules.composition import (
     Composition,
     describe,
     find_composition,
-    polymer_residues,
     water_centers,
 )
 from openmmpotmap.molecules.joining import Joiner
@@ -76,6 +78,7 @@ _METAL_BOND, _LARGEST_ATOM = 0.3, 0.4  # nm
 class SurfaceStudy(MapStudy):
     name = "surface"
     report_type = SurfaceReport
+    comparison_type = SurfaceComparison
     files = "surface.png surface.pml surface.tcl surface.cxc structure.pdb structure.pqr residues.csv potential.dx"
     files += " density-*.dx water-potential*.dx water-residues*.csv patches.csv patches*.png interface*.png"
 
@@ -109,6 +112,10 @@ class SurfaceStudy(MapStudy):
 
     def _debye_length(self) -> float:
         return debye_length(to_molar(self.salt), to_kelvins(self.temperature))
+
+    @classmethod
+    def shown(cls, result: PotentialMap) -> PotentialMap:
+        return SurfaceAnalysis(result).shown._replace(groups=result.groups)
 
     def read_input(self, structure: Any, trajectories: Sequence[Any], options: JobOptions) -> Input:
         if self.method != "water":
@@ -268,13 +275,11 @@ def _surround(force: CutoffPotentialMap, positions: Array, radii: Array, is_solv
 
 
 def _follow(force: CutoffPotentialMap, atoms: Atoms, solute: Mask, reference: Array) -> str:
-    """Fit the backbone if there is one. Returns the fitted atoms in words."""
-    backbone = polymer_residues(atoms)[atoms.residue_indices] & np.isin(atoms.names, ("CA", "P", "C1'", "C1*"))
-    for words, mask in ("backbone", backbone), ("heavy", atoms.is_heavy), ("", atoms.elements != ""):
-        points = reference[solute & mask]
-        if len(points) >= 3 and np.linalg.svd(points - points.mean(axis=0), compute_uv=False)[1] > 0.03:
-            force.setAlignment(np.flatnonzero(solute & mask), reference)
-            return f"{len(points)} {words} atoms".replace("  ", " ")
-    force.setCentering(np.flatnonzero(solute))
-    force.setCenteringTarget(reference[solute].mean(axis=0))
-    return "the centroid"
+    """Returns the fitted atoms in words."""
+    fitted, words = fitted_atoms(atoms, solute, reference)
+    if fitted.any():
+        force.setAlignment(np.flatnonzero(fitted), reference)
+    else:
+        force.setCentering(np.flatnonzero(solute))
+        force.setCenteringTarget(reference[solute].mean(axis=0))
+    return words

@@ -20,9 +20,10 @@ from openmmpotmap.analysis.solvent import (
     find_bulk,
     smooth,
 )
-from openmmpotmap.analysis.surfaces import PROBE_RADIUS, AccessiblePoints, accessible_points, molecular_surface
+from openmmpotmap.analysis.surfaces import AccessiblePoints, accessible_points, molecular_surface
 from openmmpotmap.messages import Message, refusal
 from openmmpotmap.molecules.atoms import Atoms, label_residues
+from openmmpotmap.molecules.composition import polymer_residues
 from openmmpotmap.pictures.figures import PART_COLORS, Curve
 from openmmpotmap.pictures.surface import ColoredSurface
 from openmmpotmap.results.map import PotentialMap
@@ -94,6 +95,16 @@ def check_method(method: str) -> None:
 
 def to_molar(salt: Any) -> float:
     return float(strip_units(salt, "`salt`", "molar"))
+
+
+def fitted_atoms(atoms: Atoms, among: Mask, positions: Array) -> tuple[Mask, str]:
+    """Those to superpose by, also in words: the backbone if there is one, and none if all lie on one line."""
+    backbone = polymer_residues(atoms)[atoms.residue_indices] & np.isin(atoms.names, ("CA", "P", "C1'", "C1*"))
+    for words, mask in ("backbone", backbone), ("heavy", atoms.is_heavy), ("", atoms.elements != ""):
+        points = positions[among & mask]
+        if len(points) >= 3 and np.linalg.svd(points - points.mean(axis=0), compute_uv=False)[1] > 0.03:
+            return among & mask, f"{len(points)} {words} atoms".replace("  ", " ")
+    return np.zeros_like(among), "the centroid"
 
 
 def suitable_limit(values: Array) -> float:
@@ -239,8 +250,12 @@ class SurfaceAnalysis:
     def point_residues(self) -> Indices:
         return self.atoms.residue_indices[self.points.atoms]
 
-    def read_at(self, points: Array) -> Estimate:
+    def values_at(self, points: Array) -> Array:
         """The potential shown, in kT/e."""
+        return self.shown.values_at(points) / self.unit_size
+
+    def read_at(self, points: Array) -> Estimate:
+        """The same with its errors."""
         return Estimate.of(self.shown._replace(groups={}), lambda item: item.values_at(points) / self.unit_size)
 
     @functools.cached_property
@@ -297,7 +312,7 @@ class SurfaceAnalysis:
     def colored(self, limit: float | None = None) -> ColoredSurface:
         """The molecular surface, with the potential one probe radius further out."""
         mesh = molecular_surface(self.positions, self.atoms.radii)
-        values = self.shown.values_at(mesh.vertices + PROBE_RADIUS * mesh.normals) / self.unit_size
+        values = self.values_at(mesh.probes)
         limit = limit or suitable_limit(values)
         return ColoredSurface(mesh, values, self.atoms.residue_indices[mesh.atoms], self.labels, limit, "kT/e")
 

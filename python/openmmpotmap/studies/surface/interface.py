@@ -75,7 +75,7 @@ class Interface:
         return Picture(
             draw_interface(surfaces, by_face),
             "The interface, opened like a book. Each partner's buried molecular surface has the potential of that "
-            "partner alone, and the rest is grey. On the right are the two potentials at the points of both surfaces; "
+            "partner alone, and the rest is tan. On the right are the two potentials at the points of both surfaces; "
             "complementary ones fall from left to right.",
         )
 

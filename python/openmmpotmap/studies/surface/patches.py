@@ -8,7 +8,6 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from openmmpotmap.analysis.patches import find_patches
-from openmmpotmap.analysis.surfaces import PROBE_RADIUS
 from openmmpotmap.formats.csv import write_table
 from openmmpotmap.pictures.page import Answer, Picture, Table, Verdict, with_error
 from openmmpotmap.pictures.surface import ColoredSurface, draw_patches
@@ -81,8 +80,7 @@ class SurfacePatches:
         return Table("Patches", ("Patch", "Area (Å²)", "Mean (kT/e)"), rows, note)
 
     def picture(self, surface: ColoredSurface) -> Picture:
-        probes = surface.mesh.vertices + PROBE_RADIUS * surface.mesh.normals
-        labels = self._found.labels[KDTree(self._study.points.positions).query(probes)[1]]
+        labels = self._found.labels[KDTree(self._study.points.positions).query(surface.mesh.probes)[1]]
         names = [str(patch + 1) for patch in range(self.num_shown)]
         png = draw_patches(replace(surface, residues=labels, labels=names, limit=self._level))
         return Picture(

@@ -78,7 +78,7 @@ class SurfaceReport(Report[PotentialMap]):
         numbers = _answers(study) | patches.answers() | (interface.answers() if interface else {})
         keyed = {key: answer for key, answer in numbers.items() if key not in _KEYS_LEFT_OUT}
         files = _write_tables(study, folder) | patches.write(folder)
-        methods = [describe_methods(study), patches.describe(), interface and interface.describe()]
+        methods = [describe_methods(study), patches.describe(), interface.describe() if interface else None]
         methods.append(reporting.describe_errors(study.convergence) if result.num_samples > 1 else None)
         water = None
         if study.kind == POISSON and study.has_enough_water:
@@ -210,6 +210,13 @@ def _answers(study: SurfaceAnalysis) -> dict[str, Answer]:
         answers[words] = Answer(title, values.potentials[index], values.errors[index], "kT/e")
     answers["net_charge"] = Answer("Net charge", charge, np.nan, "e", 0 if round(charge, 2).is_integer() else 2)
     return answers
+
+
+def whole_numbers(study: SurfaceAnalysis, patch_level: float) -> dict[str, Answer]:
+    """Those of a report that belong to no one residue, by their keys in the summary."""
+    numbers = _answers(study) | SurfacePatches(study, patch_level).answers()
+    numbers |= Interface(study, study.state.partners).answers() if study.state.partners else {}
+    return {key: answer for key, answer in numbers.items() if key not in _KEYS_LEFT_OUT}
 
 
 def _table(study: SurfaceAnalysis, verdict: Verdict) -> Table:
