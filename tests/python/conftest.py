@@ -2,6 +2,9 @@
 
 import collections
 import functools
+import shutil
+import subprocess
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -100,3 +103,21 @@ def potmap(tmp_path, capfd, monkeypatch):
 
     monkeypatch.chdir(tmp_path)
     return Command(tmp_path, capfd)
+
+
+@pytest.fixture
+def mpirun(tmp_path):
+    """Runs two ranks on this machine; `second` replaces the arguments of rank 1."""
+    pytest.importorskip("mpi4py")
+    launcher = shutil.which("mpirun") or pytest.skip("no mpirun")
+
+    def run(*arguments, second=None, command="map"):
+        first, last = (
+            [sys.executable, "-m", "openmmpotmap", command, *words] for words in (arguments, second or arguments)
+        )
+        line = [launcher, "-n", "1", *first, ":", "-n", "1", *last]
+        return subprocess.run(
+            line, cwd=tmp_path, capture_output=True, encoding="utf-8", timeout=300, stdin=subprocess.DEVNULL
+        )
+
+    return run

@@ -3,7 +3,6 @@
 import os
 import shutil
 import signal
-import subprocess
 import sys
 from pathlib import Path
 
@@ -179,24 +178,6 @@ def test_ranks_share_all_frames_in_whole_blocks(count, block, num_ranks):
     assert [index for share in shares for index in share] == list(frames)
     assert sum(len(share) // block for share in shares) == count // block
     assert shares[0] and max(map(len, shares)) - min(map(len, shares)) < 2 * block
-
-
-@pytest.fixture
-def mpirun(tmp_path):
-    """Runs two ranks on this machine; `second` replaces the arguments of rank 1."""
-    pytest.importorskip("mpi4py")
-    launcher = shutil.which("mpirun") or pytest.skip("no mpirun")
-
-    def run(*arguments, second=None):
-        first, last = (
-            [sys.executable, "-m", "openmmpotmap", "map", *words] for words in (arguments, second or arguments)
-        )
-        command = [launcher, "-n", "1", *first, ":", "-n", "1", *last]
-        return subprocess.run(
-            command, cwd=tmp_path, capture_output=True, encoding="utf-8", timeout=300, stdin=subprocess.DEVNULL
-        )
-
-    return run
 
 
 def test_two_ranks_give_the_map_of_one_and_resume(potmap, mpirun):

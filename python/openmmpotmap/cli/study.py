@@ -8,6 +8,7 @@ from typing import Any
 from openmmpotmap import registry
 from openmmpotmap._files import back_up
 from openmmpotmap.analysis.average import unique
+from openmmpotmap.cli import _each
 from openmmpotmap.cli.arguments import add_declared, check_distinct
 from openmmpotmap.cli.errors import in_flags
 from openmmpotmap.cli.running import Outcome, add_input_arguments, given_for, run_job
@@ -25,6 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group(STUDY)
     group.add_argument("-o", "--output", required=True, metavar="DIR", help="the folder for report.html and its files")
     group.add_argument("-q", "--quiet", action="store_true", help="print only warnings and errors")
+    if kind.name == "surface":
+        group.add_argument("--each", action="store_true", help=_each.HELP)
     for options in kind, kind.report_type:
         add_declared({STUDY: group}, options)
     add_input_arguments(parser)
@@ -32,7 +35,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     kind = registry.find(arguments.command)
-    _run(kind(**given_for(kind, arguments)), arguments)
+    if getattr(arguments, "each", False):
+        _each.run(arguments)
+    else:
+        _run(kind(**given_for(kind, arguments)), arguments)
 
 
 def _run(study: Study[Force, Reported], arguments: argparse.Namespace) -> None:

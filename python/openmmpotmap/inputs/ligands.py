@@ -24,7 +24,8 @@ def to_requests(options: InputOptions) -> Requests:
     if not isinstance(ligands, Mapping):
         raise refusal("{ligands} must be a dict, such as {!r}", {"LIG": "CC(=O)O"})
     leave_out = [options.leave_out] if isinstance(options.leave_out, str) else list(options.leave_out or ())
-    return Requests(options.ph, {str(key): _to_given(value) for key, value in ligands.items()}, leave_out)
+    given = {str(key): _to_given(value) for key, value in ligands.items()}
+    return Requests(options.ph, given, leave_out, options.may_lack_names)
 
 
 def _to_given(value: Any) -> Given:

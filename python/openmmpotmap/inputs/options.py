@@ -59,6 +59,7 @@ class InputOptions:
         False, POTENTIAL, "switch", "accept atoms that overlap periodic images, as in a system that was just built")
 
     # fmt: on
+    may_lack_names: bool = False  # Those of `ligands` and `leave_out`, as when many files share them.
 
     def __post_init__(self) -> None:
         for first, second in self.EXCLUSIVE:

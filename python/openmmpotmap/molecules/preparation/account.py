@@ -8,13 +8,14 @@ from openmmpotmap.molecules.preparation.group import Group
 _MOST_LISTED = 12
 MODELS, ADDED, ENDS, BONDS, PROTONATION = "Models", "Added", "Chain ends", "Cross-links", "Protonation"
 LEFT_OUT, CHARGES, NET_CHARGE = "Left out of the file", "Charges", "Net charge"
+ABSENT = "Named, but not in the file"
 
 
 class Account:
     """Phrases under a few headings."""
 
     def __init__(self) -> None:
-        headings = MODELS, LEFT_OUT, ADDED, ENDS, BONDS, PROTONATION, CHARGES
+        headings = MODELS, ABSENT, LEFT_OUT, ADDED, ENDS, BONDS, PROTONATION, CHARGES
         self._phrases: dict[str, list[str]] = {heading: [] for heading in headings}
 
     def add(self, heading: str, phrase: str) -> None:

@@ -40,24 +40,27 @@ class Requests:
     ph: float | None = None
     ligands: Mapping[str, Given] = field(default_factory=dict)
     leave_out: Sequence[str] = ()
+    may_lack_names: bool = False
+
+    def find_absent(self, groups: list[Group]) -> list[str]:
+        """The keys that name no group. They are refused, unless the structure may lack them."""
+        keys = [*(("ligands", key) for key in self.ligands), *(("leave_out", key) for key in self.leave_out)]
+        absent = [(option, key) for option, key in keys if not named_by([key], groups)]
+        if absent and not self.may_lack_names:
+            others = dict.fromkeys(group.residue.name for group in groups if not group.standard)
+            there = f"; beside standard residues it has {', '.join(list(others)[:20])}" if others else ""
+            option, key = absent[0]
+            raise refusal("{} names {!r}, which the structure does not have{}", Keyword(option), key, there)
+        return [key for _, key in absent]
 
     def given_for(self, groups: list[Group]) -> dict[Group, Given]:
         """Where two keys name one group, the longer counts."""
-        keys = sorted(self.ligands, key=len)
-        return {group: self.ligands[key] for key in keys for group in named_by([key], groups, "ligands")}
+        return {group: self.ligands[key] for key in sorted(self.ligands, key=len) for group in named_by([key], groups)}
 
 
-def named_by(keys: Iterable[str], groups: list[Group], option: str) -> list[Group]:
-    found = []
-    for key in keys:
-        parts = _KEY.fullmatch(key.strip())
-        named = [group for group in groups if parts and key.strip() and _fits(group, *parts.groups())]
-        if not named:
-            others = dict.fromkeys(group.residue.name for group in groups if not group.standard)
-            there = f"; beside standard residues it has {', '.join(list(others)[:20])}" if others else ""
-            raise refusal("{} names {!r}, which the structure does not have{}", Keyword(option), key, there)
-        found += named
-    return found
+def named_by(keys: Iterable[str], groups: list[Group]) -> list[Group]:
+    patterns = [parts.groups() for key in keys if key.strip() and (parts := _KEY.fullmatch(key.strip()))]
+    return [group for pattern in patterns for group in groups if _fits(group, *pattern)]
 
 
 def _fits(group: Group, chain: str | None, name: str, number: str) -> bool:

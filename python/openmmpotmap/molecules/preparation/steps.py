@@ -73,8 +73,10 @@ class Preparation:
         deposit, notes = self.deposit, self.account
         groups, with_alternates = find_groups(self._rows, self._positions, deposit.box)
         recognise(groups)
+        for key in self._requests.find_absent(groups):
+            notes.add(account.ABSENT, key)
         self._given = self._requests.given_for(groups)
-        unwanted = named_by(self._requests.leave_out, groups, "leave_out")
+        unwanted = named_by(self._requests.leave_out, groups)
         notes.add_for(account.LEFT_OUT, "{}, as asked", unwanted)
         groups = sorting.without_solvent(sorting.without(groups, unwanted), notes)
         if not groups:
