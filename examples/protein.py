@@ -14,7 +14,7 @@ def main() -> None:
     parser.add_argument("--output-dir", type=Path, default=Path("protein-output"), help="default: %(default)s")
     parser.add_argument("--steps", type=int, default=1_000_000, help="steps of 4 fs (default: %(default)s)")
     parser.add_argument("--equilibration", type=int, default=10_000, help="steps before those (default: %(default)s)")
-    parser.add_argument("--sample-interval", type=int, default=100, help="in steps (default: %(default)s)")
+    parser.add_argument("--sample-interval", type=int, default=5, help="in steps (default: %(default)s)")
     arguments = parser.parse_args()
 
     pdb = app.PDBFile(str(Path(app.__file__).parent / "data" / "test.pdb"))  # The villin headpiece in water.
