@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.24)
-project(OpenMMPotMap VERSION 0.1.0 LANGUAGES CXX)
+project(OpenMMPotMap VERSION 0.2.0 LANGUAGES CXX)
 
 option(POTMAP_BUILD_TESTS "Build the C++ tests" OFF)
 option(POTMAP_BUNDLE_LIBRARIES "Install copies of Highway and FFTW, as a wheel needs" OFF)
