@@ -29,13 +29,11 @@ MOST_STEPS = 10
 def run_page(potmap, capfd, monkeypatch):
     """Runs a page's examples in order, in one folder and one namespace."""
     monkeypatch.setenv("MPLBACKEND", "Agg")
-    step, cut_runs = app.Simulation.step, []
+    step = app.Simulation.step
 
     def few_steps(simulation, steps):
-        if steps > MOST_STEPS and simulation.system.getNumParticles() > 10:
-            cut_runs.append(steps)
-            steps = MOST_STEPS
-        step(simulation, steps)
+        is_toy = simulation.system.getNumParticles() < 10
+        step(simulation, steps if is_toy else min(steps, MOST_STEPS))
 
     def run_command(line):
         program, *arguments = shlex.split(line)
@@ -55,7 +53,7 @@ def run_page(potmap, capfd, monkeypatch):
                 exec(compile("\n" * text.count("\n", 0, example.start("code")) + code, page, "exec"), namespace)
                 printed = capfd.readouterr().out
             if example["shown"]:
-                check_output(rows_of(example["shown"]), rows_of(printed), only_titles=bool(cut_runs))
+                check_output(rows_of(example["shown"]), rows_of(printed), is_of_run=" samples" in printed)
 
     monkeypatch.setattr(app.Simulation, "step", few_steps)
     monkeypatch.setattr(app.Simulation, "minimizeEnergy", partialmethod(app.Simulation.minimizeEnergy, maxIterations=1))
@@ -72,10 +70,10 @@ def numbers_in(text):
     return [float(number.replace("−", "-").replace(",", "")) for number in NUMBER.findall(text)]
 
 
-def check_output(shown, printed, only_titles):
-    """A page may leave rows out. After a run that was cut short, only the titles can agree."""
+def check_output(shown, printed, is_of_run):
+    """A page may leave rows out. A run is cut short here, so only its rows' titles can agree."""
     assert not {NUMBER.sub("#", title) for title in shown} - {NUMBER.sub("#", title) for title in printed}, printed
-    for title in () if only_titles else shown.keys() - {"Time"}:
+    for title in () if is_of_run else shown:
         assert NUMBER.sub("#", printed[title]) == NUMBER.sub("#", shown[title])
         assert numbers_in(printed[title]) == pytest.approx(numbers_in(shown[title]), rel=0.05, abs=0.05)
 
