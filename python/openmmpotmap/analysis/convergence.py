@@ -143,18 +143,20 @@ class Convergence:
             if self._worth < _ENOUGH_BLOCKS:
                 holds = "it has" if self.num_blocks < _ENOUGH_BLOCKS else "its weights are worth"
                 why = f", as {holds} fewer than {_ENOUGH_BLOCKS} blocks"
-            return f"The run is too short to tell its errors{why}. Sample at least {_times(self.advised_length)}."
+            return (
+                f"The run is too short to tell its errors{why}. Sample at least {times_as_long(self.advised_length)}."
+            )
         error = f"{'at most ' * self.is_bound}{self.typical_error:.2g} {self.unit}"
         if self.unit == "kJ/mol/e":
             error += f" ({self.typical_error / unit_size('kT/e'):.2g} kT/e at 300 K)"
         known = f"The {'typical ' * (self.subject == POINTS)}error of {self.subject} is {error}"
         target = f"{self.target_error:.2g} {self.unit}"
         if self.needs_more_sampling:
-            return f"{known}. To bring it to {target}, sample about {_times(self.advised_length)}."
+            return f"{known}. To bring it to {target}, sample about {times_as_long(self.advised_length)}."
         return f"{known}, within the {target} aimed for."
 
 
-def _times(factor: float) -> str:
+def times_as_long(factor: float) -> str:
     """Rounded up, to the digits that such an estimate has."""
     step = 0.1 if factor < 2 else 10 ** max(math.floor(math.log10(factor / 2)), 0)
     return f"{math.ceil(factor / step - 0.05 * (factor >= 2)) * step:,.{int(factor <= 1.9)}f} times as long"

@@ -24,7 +24,6 @@ from openmmpotmap.studies.surface.report import SurfaceReport
 from openmmpotmap.trajectory.options import JobOptions
 from openmmpotmap.trajectory.ranks import Ranks, Share
 
-HELP = f"every file is a structure of its own, with a folder in DIR and a row in {TABLE}; --limit is then {LIMIT:g}"
 _STOPPED = "the command was stopped before this file"
 
 

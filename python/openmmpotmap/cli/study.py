@@ -8,7 +8,6 @@ from typing import Any
 from openmmpotmap import registry
 from openmmpotmap._files import back_up
 from openmmpotmap.analysis.average import unique
-from openmmpotmap.cli import _each
 from openmmpotmap.cli.arguments import add_declared, check_distinct
 from openmmpotmap.cli.errors import in_flags
 from openmmpotmap.cli.running import Outcome, add_input_arguments, given_for, run_job
@@ -20,6 +19,8 @@ from openmmpotmap.trajectory.job import Job
 from openmmpotmap.trajectory.options import JobOptions
 from openmmpotmap.trajectory.ranks import Share
 
+_EACH = "every file is a structure of its own, with a folder in DIR, a row in summary.csv and one colour scale"
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     kind: type[Study[Any, Any]] = registry.find(parser.get_default("command"))
@@ -27,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("-o", "--output", required=True, metavar="DIR", help="the folder for report.html and its files")
     group.add_argument("-q", "--quiet", action="store_true", help="print only warnings and errors")
     if kind.name == "surface":
-        group.add_argument("--each", action="store_true", help=_each.HELP)
+        group.add_argument("--each", action="store_true", help=_EACH)
     for options in kind, kind.report_type:
         add_declared({STUDY: group}, options)
     add_input_arguments(parser)
@@ -36,6 +37,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     kind = registry.find(arguments.command)
     if getattr(arguments, "each", False):
+        from openmmpotmap.cli import _each  # It imports the surface study, which the others do not need.
+
         _each.run(arguments)
     else:
         _run(kind(**given_for(kind, arguments)), arguments)

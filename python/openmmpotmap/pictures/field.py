@@ -72,7 +72,7 @@ def draw_spectra(
         decay.legend()
         for ax in others:
             ax.set(xlabel="Frequency shift (cm⁻¹)", ylabel="Probability density (cm)")
-            set_title(decay, 0, "Memory")
+            set_title(decay, 0, "Autocorrelation")
             set_title(ax, 1, "Frequency")
         return to_png(figure)
 
@@ -83,8 +83,9 @@ def draw_changes(changes: Sequence[BondField], sides: Sequence[tuple[str, Array,
         for place, (change, (left, right)) in enumerate(
             zip(changes, figure.subplots(len(changes), 2, squeeze=False), strict=True)
         ):
+            both = np.concatenate([series[:, place] for _, series, _ in sides])
             for (name, series, weights), color in zip(sides, PART_COLORS, strict=False):
-                _draw_distribution(left, series[:, place], weights, color, name)
+                _draw_distribution(left, series[:, place], weights, color, name, (both.min(), both.max()))
             left.set(xlabel=_QUANTITY, ylabel="Probability density (cm/MV)", ylim=(0, 1.25 * left.get_ylim()[1]))
             left.legend(loc="upper center", ncols=2, frameon=True, edgecolor="none", framealpha=1, borderaxespad=0)
             set_title(left, 2 * place, f"{change.label}: B − A is {change.answer}")
@@ -98,10 +99,12 @@ def _count_bins(values: Array) -> int:
     return int(np.clip(np.sqrt(len(values)), 5, 40))
 
 
-def _draw_distribution(ax: Any, values: Array, weights: Array, color: str, label: str) -> None:
-    """With a dashed line at the mean."""
+def _draw_distribution(
+    ax: Any, values: Array, weights: Array, color: str, label: str, ends: tuple[float, float] | None = None
+) -> None:
+    """With a dashed line at the mean. `ends` are those of the bins."""
     if np.ptp(values) > 0:
-        heights, edges = np.histogram(values, _count_bins(values), weights=weights, density=True)
+        heights, edges = np.histogram(values, _count_bins(values), ends, weights=weights, density=True)
         ax.stairs(heights, edges, fill=True, color=color, alpha=0.3, lw=0)
         ax.stairs(heights, edges, color=color, lw=1)
     ax.axvline(np.average(values, weights=weights), color=color, lw=1.3, ls="--", label=label)

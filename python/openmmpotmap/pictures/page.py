@@ -19,7 +19,7 @@ h2 { font-size: 1.15rem; margin: 2rem 0 .5rem; padding-bottom: .2rem; border-bot
 #answers { display: flex; flex-wrap: wrap; gap: .7rem; margin: 1rem 0 }
 #answers div { flex: 1 1 11rem; background: #f4f6f8; border-radius: 6px; padding: .6rem .9rem }
 #answers dt, figcaption, .note { color: #555; font-size: .88rem }
-#answers dd { margin: 0; font-size: 1.2rem; font-weight: 600 }
+#answers dd { margin: 0; font-size: 1.2rem; font-weight: 600; white-space: nowrap }
 .box { border-left: 5px solid #c77700; background: #fff6e5; padding: .6rem .9rem; margin: .7rem 0 }
 .box.good { border-color: #2e7d32; background: #edf7ee }
 .box ul { margin: .2rem 0; padding-left: 1.2rem }
@@ -27,6 +27,7 @@ figure { margin: 1.2rem 0 } img { width: 100% }
 .table { max-height: 26rem; max-width: 44rem; overflow: auto }
 table { border-collapse: collapse; width: 100%; font-size: .9rem; font-variant-numeric: tabular-nums }
 th, td { text-align: right; padding: .2rem .7rem; border-bottom: 1px solid #eee }
+.table td + td { white-space: nowrap }
 th { position: sticky; top: 0; background: #f4f6f8 }
 th:first-child, td:first-child, .facts td { text-align: left; vertical-align: top }
 .facts td:first-child { width: 11rem; font-weight: 600 }

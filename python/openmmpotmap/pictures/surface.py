@@ -16,7 +16,7 @@ from openmmpotmap.pictures.figures import INK, NEGATIVE, PART_COLORS, POSITIVE, 
 from openmmpotmap.units import ANGSTROMS_PER_NM
 
 _COLORS = ("#c8161d", "#f0857a", "#ffffff", "#7fa6e8", "#1547c0")
-_PATCH_COLORS, _UNKNOWN = ("#4a7ad6", "#e04c4a"), "#d9cfa6"
+_PATCH_COLORS, _UNKNOWN = ("#4a7ad6", "#e04c4a"), "#eee4bf"
 _LIGHT = np.array([-0.35, 0.45, 0.82])
 _HALF_TURN = np.array([-1, 1, -1])
 _LABELS_PER_SIGN = 3
@@ -24,7 +24,7 @@ _FEWEST_SEEN = 8  # vertices
 _MOST_TICKS, _MOST_DOTS = 40, 2000
 _SCRIPT = """{
   const [plot, labels, residues] = %s;
-  plot.data[0].text = residues.map(residue => labels[residue]);
+  for (const trace of plot.data) trace.text = residues.map(residue => labels[residue]);
   Plotly.newPlot("surface", plot);
 }"""
 
@@ -96,7 +96,7 @@ def draw_comparison(
 ) -> bytes:
     """A column for each superposed surface, with its `marked` residues named. The last's extremes face the front."""
     last = surfaces[-1]
-    frame = _facing(last.mesh.vertices, np.nan_to_num(last.values) ** 4 @ last.mesh.normals)
+    frame = _facing_extremes(last)
     everything = np.concatenate([surface.mesh.vertices for surface in surfaces]) @ frame.T
     views = [_View.of(surface, frame, (everything.min(axis=0) + everything.max(axis=0)) / 2) for surface in surfaces]
     reach = _reach(views)
@@ -168,16 +168,16 @@ def draw_residues(
         return to_png(figure)
 
 
-def turnable_surface(surface: ColoredSurface, title: str = "") -> str:
+def turnable_surface(surface: ColoredSurface, title: str = "", face_extremes: bool = False) -> str:
     """HTML that holds all that it needs, plotly's script included. Its Python side would check each value."""
-    x, y, z = (_View.of(surface).vertices * ANGSTROMS_PER_NM).T
-    i, j, k = surface.mesh.triangles.T
+    x, y, z = (_View.of(surface, _facing_extremes(surface) if face_extremes else None).vertices * ANGSTROMS_PER_NM).T
+    is_known = np.isfinite(surface.values)[surface.mesh.triangles].all(axis=1)
     arrays = {"x": x, "y": -z, "z": y, "intensity": np.nan_to_num(surface.values)}  # plotly's upright axis is z.
     labels = [html.escape(label, quote=False) for label in surface.labels]  # plotly reads tags in its text.
     trace = {
         "type": "mesh3d",
         **{name: {"dtype": "f4", "bdata": _encoded(values, "<f4")} for name, values in arrays.items()},
-        **{name: {"dtype": "i4", "bdata": _encoded(ends, "<i4")} for name, ends in zip("ijk", (i, j, k), strict=True)},
+        **_corners(surface.mesh.triangles[is_known]),
         "hovertemplate": f"%{{text}}<br>%{{intensity:+.2f}} {surface.unit}<extra></extra>",
         "hoverlabel": {"bgcolor": "white", "font": {"color": INK}},
         "colorscale": list(zip(np.linspace(0, 1, len(_COLORS)).tolist(), _COLORS, strict=True)),
@@ -191,6 +191,11 @@ def turnable_surface(surface: ColoredSurface, title: str = "") -> str:
         "lighting": {"ambient": 0.55, "diffuse": 0.55, "specular": 0.12, "roughness": 0.6, "fresnel": 0.05},
         "lightposition": {"x": -30_000, "y": 50_000, "z": 100_000},
     }
+    traces = [trace]
+    if not is_known.all():  # White would say 0.
+        blank = {key: trace[key] for key in ("type", *"xyz", "hoverlabel", "lighting", "lightposition")}
+        blank |= {"color": _UNKNOWN, "hovertemplate": "%{text}<br>no value<extra></extra>"}
+        traces.append(blank | _corners(surface.mesh.triangles[~is_known]))
     scene: dict[str, Any] = {f"{axis}axis": {"visible": False, "showspikes": False} for axis in "xyz"}
     sides = np.ptp([x, z, y], axis=1)
     scene |= {
@@ -201,7 +206,7 @@ def turnable_surface(surface: ColoredSurface, title: str = "") -> str:
     }
     buttons = [["toImage", "resetCameraDefault3d"]]
     plot = {
-        "data": [trace],
+        "data": traces,
         "layout": {"scene": scene, "margin": dict.fromkeys("lrtb", 0)},
         "config": {
             "displaylogo": False,
@@ -215,6 +220,12 @@ def turnable_surface(surface: ColoredSurface, title: str = "") -> str:
     return f'<div id="surface" style="height: 520px"></div><script>{library}</script><script>{_SCRIPT % data}</script>'
 
 
+def _corners(triangles: Indices) -> dict[str, Any]:
+    return {
+        name: {"dtype": "i4", "bdata": _encoded(ends, "<i4")} for name, ends in zip("ijk", triangles.T, strict=True)
+    }
+
+
 def _encoded(values: Array | Indices, dtype: str) -> str:
     return base64.b64encode(values.astype(dtype).tobytes()).decode()
 
@@ -226,6 +237,10 @@ def _facing(vertices: Array, direction: Array) -> Array:
     toward = direction / np.linalg.norm(direction)
     across = principal_frame(vertices - np.outer(vertices @ toward, toward))[0]
     return np.array([across, np.cross(toward, across), toward])
+
+
+def _facing_extremes(surface: ColoredSurface) -> Array:
+    return _facing(surface.mesh.vertices, np.nan_to_num(surface.values) ** 4 @ surface.mesh.normals)
 
 
 def _reach(views: Sequence[_View]) -> Array:

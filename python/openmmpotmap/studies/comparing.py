@@ -14,7 +14,7 @@ import numpy as np
 from openmmpotmap import registry
 from openmmpotmap._files import check_readable, is_path
 from openmmpotmap._types import Indices, Mask, PathLike
-from openmmpotmap.analysis.convergence import Convergence
+from openmmpotmap.analysis.convergence import Convergence, times_as_long
 from openmmpotmap.analysis.estimates import Estimate
 from openmmpotmap.formats.readings import holds_readings
 from openmmpotmap.messages import Keyword, refusal
@@ -161,6 +161,9 @@ class Test:
         self.found: Mask | None = None
         if difference.blocks is not None and self._slowness < math.inf:
             self.found = difference.significant(FDR, self._slowness) & (np.abs(difference.values) > resolution)
+            # With less than two independent blocks, to find nothing means nothing.
+            if not self.found.any() and any(item.slowness > item.num_blocks / 2 for _, item in judged):
+                self.found = None
 
     def marks(self) -> Mask:
         return np.zeros(self._difference.values.shape, dtype=bool) if self.found is None else self.found
@@ -178,22 +181,22 @@ class Test:
         if self._slowest is None or self._difference.blocks is None:
             return Verdict(False, "Significance is unknown.", "Errors need automatic blocks, and at least two of them.")
         letter, convergence = self._slowest
-        advice = f"{letter}: {convergence.advice()}"
         if self.found is None:
-            return Verdict(False, "Significance is unknown.", advice, is_rough=True)
+            return Verdict(False, "Significance is unknown.", f"{letter}: {convergence.advice()}", is_rough=True)
         if self._slowness > 1:
-            return Verdict(False, finding, f"{advice} Until then only a large difference can be found.", is_rough=True)
+            known = f"{letter} is a short run, so the test finds only large differences."
+            advice = f"For errors, sample at least {times_as_long(convergence.advised_length)}."
+            return Verdict(False, finding, f"{known} {advice}", is_rough=True)
         return Verdict(True, finding, "A motion slower than the runs would not show in the errors.")
 
     def describe(self, unit: str) -> str:
         """For the methods."""
         if self.found is None:
             return "Significance could not be tested."
-        slow = f", and with {self._slowness:.0f} successive blocks counted as one" * (self._slowness > 1)
         return (
-            "Standard errors are jackknife estimates over blocks of successive samples. A difference is significant "
-            f"by Welch's test at a false discovery rate of {FDR:g}, after Benjamini and Hochberg{slow}, if it also "
-            f"exceeds {self._resolution:g} {unit}."
+            "Standard errors are jackknife estimates over blocks of successive samples. A difference was called "
+            f"significant if it exceeded {self._resolution:g} {unit} and passed Welch's test at a Benjamini–Hochberg "
+            f"false discovery rate of {FDR:g}. Correlated blocks counted as fewer independent ones."
         )
 
 

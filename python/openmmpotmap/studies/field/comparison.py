@@ -1,6 +1,7 @@
 """The page and files for the difference of the fields on corresponding bonds."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,12 @@ from openmmpotmap.studies.field.report import MOST_BONDS_SHOWN, MOST_ROWS, Field
 from openmmpotmap.units import MV_PER_CM
 
 _RESOLUTION = 0.1  # MV/cm; about the error of the Ewald sum
+_TITLES = {
+    "field": "Change in the field",
+    "spread": "Change in the spread",
+    "shift": "Change in the frequency",
+    "shift_spread": "Change in the frequency's spread",
+}
 
 
 class FieldComparison(Comparison[ProbeReadings, FieldReport]):
@@ -157,8 +164,11 @@ class FieldComparison(Comparison[ProbeReadings, FieldReport]):
         spreads = after.minus(before)
         described = []
         for change, value, error in zip(changes, spreads.values, spreads.errors, strict=True):
-            answers = {"field": change.answer, "spread": Answer(f"Spread of {change.label}", value, error, "MV/cm", 1)}
-            described.append(answers | spectrum.frequencies(answers, self._tuning_rate))
+            answers = {"field": change.answer, "spread": Answer("", value, error, "MV/cm", 1)}
+            answers |= spectrum.frequencies(answers, self._tuning_rate)
+            described.append(
+                {key: replace(answer, title=f"{_TITLES[key]} of {change.label}") for key, answer in answers.items()}
+            )
         return described
 
     def _facts(self) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """The page and files for the difference of two membranes."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -116,16 +117,15 @@ class MembraneComparison(Comparison[PotentialMap, MembraneReport]):
 
         answers = self._answers(difference)
         worst = 2 + int(np.abs(difference.values[2:]).argmax())
-        title = f"Largest, at {self._heights[worst - 2] * ANGSTROMS_PER_NM:z.0f} Å".replace("-", "−")
-        keyed = answers | {"largest": Answer(title, difference.values[worst], difference.errors[worst], "V", 3)}
-        significant = [key for key, is_found in zip(answers, marks, strict=False) if is_found] + ["profile"] * bool(
-            marks[2:].any()
-        )
+        title = f"Largest change, at {self._heights[worst - 2] * ANGSTROMS_PER_NM:z.0f} Å".replace("-", "−")
+        keyed = {key: replace(item, title=f"Change in the {key.replace('_', ' ')}") for key, item in answers.items()}
+        keyed["largest"] = Answer(title, difference.values[worst], difference.errors[worst], "V", 3)
+        significant = [key for key, is_found in zip(answers, marks, strict=False) if is_found]
+        significant += ["profile"] if marks[2:].any() else []
         facts = self.describe_sides()
         for side, study in zip(self.sides, self._studies, strict=True):
-            facts |= {
-                f"{title} of {side.letter}": text for title, text in study.state.found.items() if title == "Lipids"
-            }
+            if lipids := study.state.found.get("Lipids"):
+                facts[f"Lipids of {side.letter}"] = lipids
         page = Page(
             title="Two membranes compared",
             introduction="This is B − A for the mean potential across the membrane.",

@@ -24,7 +24,7 @@ from openmmpotmap.studies.surface.report import SurfaceReport, whole_numbers
 from openmmpotmap.studies.surface.wording import describe_methods, name_radii, name_salt
 from openmmpotmap.units import ANGSTROMS_PER_NM
 
-_RESOLUTION = 0.1  # kT/e. Turning a molecule on its grid changes a residue by up to about this much.
+_RESOLUTION = 0.1  # kT/e. Turning a molecule on its grid changes all but a few residues by less.
 _POOR_FIT = 0.3  # nm
 _MOST_MARKED = 4  # Mutations that a figure names.
 _SOLVER = {
@@ -99,6 +99,10 @@ class SurfaceComparison(Comparison[PotentialMap, SurfaceReport]):
             f"The difference on the accessible surface of each residue that is exposed in both.{lines}",
         )
         numbers, whole = self._answers(labels), self._whole_surfaces(verdict)
+        at_sites = [
+            Answer(f"At {labels[row]}", values[row], errors[row], "kT/e")
+            for row in np.flatnonzero(np.isin(pairs[:, 1], sites[:, 1]))
+        ]
         significant = [labels[row] for row in self._rows[self._test.marks()]]
         page = Page(
             title="Two surface potentials compared",
@@ -106,7 +110,7 @@ class SurfaceComparison(Comparison[PotentialMap, SurfaceReport]):
                 f"This is B − A for the {NAMES[a.kind]} potential{f' with {name_salt(a)}' * (a.kind != WATER)}. It is "
                 "positive where B is the more positive."
             ),
-            numbers=[answer for answer in numbers.values() if not np.isnan(answer.value)],
+            numbers=[answer for answer in (*numbers.values(), *at_sites) if not np.isnan(answer.value)],
             key_numbers=reporting.key_numbers(whole[0] | numbers)
             | {
                 "significant": None if self._test.found is None else significant,
@@ -115,7 +119,7 @@ class SurfaceComparison(Comparison[PotentialMap, SurfaceReport]):
             },
             verdict=verdict,
             warnings=self.warnings([a.doubts(), b.doubts()]),
-            turnable=turnable_surface(surfaces[2], "B − A"),
+            turnable=turnable_surface(surfaces[2], "B − A", face_extremes=True),
             pictures=[main, bars],
             tables=[self._table(labels, verdict), whole[1]],
             found=self._facts(),
@@ -230,7 +234,8 @@ class SurfaceComparison(Comparison[PotentialMap, SurfaceReport]):
         return (
             f"{comparing.join_methods(*map(describe_methods, self._studies))} Residues were matched by sequence, and A "
             f"was superposed on B by {self._pair.fitted}. {where} Residues with at least "
-            f"{LEAST_AREA * ANGSTROMS_PER_NM**2:g} Å² of it in both were compared. {self._test.describe('kT/e')}"
+            f"{LEAST_AREA * ANGSTROMS_PER_NM**2:g} Å² of accessible surface in both were compared. "
+            + self._test.describe("kT/e")
         )
 
 
