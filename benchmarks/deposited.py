@@ -2,6 +2,7 @@
 
 Each program runs on one thread with its own defaults, and they take turns. Times are CPU seconds, the least of the
 rounds. With --copies, `potmap surface` also gets an assembly of that many copies of each file, side by side.
+With --each, `potmap surface --each --no-pictures` also gets that many copies as files; its time is that for one.
 """
 
 import argparse
@@ -25,8 +26,8 @@ COMMANDS = {
 }
 
 
-def potmap(name: str) -> list[str]:
-    return [sys.executable, "-m", "openmmpotmap", "surface", name, "-o", "out", "--platform", "CPU", "--threads", "1"]
+def potmap(*words: str) -> list[str]:
+    return [sys.executable, "-m", "openmmpotmap", "surface", *words, "-o", "out", "--platform", "CPU", "--threads", "1"]
 
 
 def cpu_seconds(command: list[str], folder: Path) -> float:
@@ -58,6 +59,7 @@ def main() -> None:
     parser.add_argument("files", nargs="+", type=Path)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--copies", type=int, nargs="*", default=[])
+    parser.add_argument("--each", type=int, nargs="*", default=[])
     arguments = parser.parse_args()
     for path in arguments.files:
         with tempfile.TemporaryDirectory() as scratch, open_text(path) as file:
@@ -67,13 +69,17 @@ def main() -> None:
             for copies in arguments.copies:
                 (folder / f"{copies}.pdb").write_text(assembly(text, copies))
                 commands[f"potmap, {copies} copies"] = potmap(f"{copies}.pdb")
+            for count in arguments.each:
+                names = [shutil.copy(folder / "one.pdb", folder / f"copy-{index}.pdb").name for index in range(count)]
+                commands[f"each of {count}"] = potmap("--each", *names, "--no-pictures")
             rounds = [[cpu_seconds(command, folder) for command in commands.values()] for _ in range(arguments.rounds)]
         times = dict(zip(commands, np.min(rounds, axis=0), strict=True))
-        ratio = (times["PDB2PQR"] + times["APBS"]) / times["potmap"]
-        print(
-            f"{path.name}: {ratio:.1f} times as fast;",
-            "; ".join(f"{name} {time:.1f} s" for name, time in times.items()),
-        )
+        for count in arguments.each:
+            times[f"each of {count}"] /= count
+        peers = times["PDB2PQR"] + times["APBS"]
+        print(path.name)
+        for name, time in times.items():
+            print(f"  {name}: {time:.1f} s" + (f", {peers / time:.1f} times as fast" if name not in COMMANDS else ""))
 
 
 if __name__ == "__main__":

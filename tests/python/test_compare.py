@@ -1,6 +1,7 @@
 """B − A for two results of each study."""
 
 import gzip
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -25,6 +26,7 @@ def without_figures(monkeypatch):
     """They take most of a report's time."""
     for name in DRAWINGS:
         monkeypatch.setattr(f"openmmpotmap.studies.{name}", lambda *_: b"")
+    monkeypatch.setattr("openmmpotmap.analysis.surfaces._FINEST_STEP", 0.12)
 
 
 def summary(a, b, **options):
@@ -65,7 +67,7 @@ def test_a_turned_copy_is_the_same_and_a_mutant_differs_at_its_site(potmap, tmp_
     assert table["difference (kT/e)"] == pytest.approx(table["B (kT/e)"] - table["A (kT/e)"], abs=1e-3)
     assert (found["net_charge"], found["significant"], found["rmsd"]) == (-1, None, pytest.approx(0, abs=0.01))
     assert (found["A"]["inputs"], found["B"]["inputs"]) == (["wild.pdb"], ["mutant.pdb"])
-    assert "Two structures, so no errors" in page_text(tmp_path / "out")
+    assert "Two structures, so no errors" in page_text(tmp_path / "out") and "At ALA 32" in outcome.out
     ends = [at(turned(wild), 32, name) / 10 for name in ("CD", "NZ")]
     assert PotentialMap.load("out/difference.dx").values_at(2.3 * ends[1] - 1.3 * ends[0]) < -1
 
@@ -226,6 +228,12 @@ def test_the_field_of_a_mutant_and_its_frequency(tmp_path):
     assert (bond["field"], bond["shift"]) == pytest.approx((expected, expected / 2), rel=1e-3)
     assert bond["errors"]["shift"] == pytest.approx(bond["errors"]["field"] / 2) and bond["significant"]
     assert found["mutations"] == ["ASP 4 → ASN 4"] and significant(tmp_path / "out" / "residues.csv") == ["4"]
+
+
+@pytest.mark.parametrize("study", ["surface", "membrane", "field"])
+def test_a_result_of_the_first_release_does_not_differ_from_itself(study, without_figures):
+    path = Path(__file__).parents[1] / "data" / "studies" / f"{study}-v1.npz"
+    assert max(abs(answer["value"]) for answer in summary(path, path)["answers"]) < 1e-6
 
 
 def test_what_cannot_be_compared(potmap, tmp_path):

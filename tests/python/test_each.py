@@ -4,6 +4,7 @@ import csv
 from pathlib import Path
 
 import pytest
+from deposits import compound, villin, write
 from openmmpotmap.studies.surface.batch import name_files
 from study_support import page_text, summary_of, write_spheres
 
@@ -52,6 +53,13 @@ def test_pictures_come_later_without_another_solve_and_share_a_scale(potmap, mon
     monkeypatch.delattr("openmmpotmap.studies.study.Study.open_job")
     assert potmap(*command).code == 0
     assert all("from −3 kT/e (red)" in page_text(Path("out", name)) for name in ("plus", "=weak"))
+
+
+def test_an_option_may_name_a_group_that_only_some_files_have(potmap):
+    files = write(villin(30, 33), name="dry.pdb"), write(villin(30, 33) + compound("ACT"), name="wet.pdb")
+    outcome = potmap("surface", "--each", *files, *QUICK, "--no-pictures", "--leave-out", "ACT", "GOL")
+    assert outcome.code == 0 and "no file has GOL, which" in outcome.err
+    assert rows()["dry"]["net_charge (e)"] == rows()["wet"]["net_charge (e)"] == "1"
 
 
 def test_what_would_fail_for_every_file_is_refused_at_once(potmap, tmp_path):

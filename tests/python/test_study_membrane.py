@@ -5,7 +5,7 @@ import pytest
 from openmmpotmap import CutoffPotentialMap, PotentialMap, PotentialMapWarning, study_membrane
 from openmmpotmap.pictures.figures import draw_profiles
 from openmmpotmap.studies.membrane import MembraneStudy
-from study_support import VOLT, WATER, K, build, ion, page_text, read_table, sample, write_pqr
+from study_support import VOLT, WATER, K, build, ion, page_text, read_table, sample, summary_of, write_pqr
 
 DRAWN = set()
 FILES = {"report.html", "summary.json", "membrane.npz", "profiles.csv", "profiles.png"}
@@ -44,7 +44,8 @@ def draw_once(monkeypatch):
         DRAWN.add(titles)
         return draw_profiles(positions, coordinate, panels, *more) if is_new else b""
 
-    monkeypatch.setattr("openmmpotmap.studies.membrane.report.draw_profiles", draw)
+    for module in "report", "comparison":
+        monkeypatch.setattr(f"openmmpotmap.studies.membrane.{module}.draw_profiles", draw)
 
 
 def at(table, title, z):
@@ -133,6 +134,10 @@ def test_an_applied_voltage_drops_along_the_pore(potmap, tmp_path):
     assert "Applied voltage: +400 mV" in outcome.out and "--baseline" not in outcome.err
     table = read_table(tmp_path / "driven" / "profiles.csv")
     assert at(table, "pore share of voltage", [-30, -11, 0, 11, 30]) == pytest.approx([0, 0.25, 0.5, 0.75, 1], abs=0.02)
+    assert potmap("compare", "rest", "driven", "-o", "change").code == 0
+    assert summary_of("change")["voltage"] == pytest.approx(1000 * voltage, rel=0.03)
+    rise = np.diff(at(read_table(tmp_path / "change" / "profiles.csv"), "pore difference (V)", [-30, 30]))
+    assert rise == pytest.approx(voltage, rel=0.05)
 
 
 def test_a_large_bilayer_is_followed_by_a_fair_share_of_its_atoms():

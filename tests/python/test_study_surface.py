@@ -125,6 +125,19 @@ def test_a_saved_result_has_the_same_values_and_errors_in_a_byte_for_each_block(
     assert (tmp_path / "surface.npz").stat().st_size < (12 + 17) * num_values
 
 
+def test_the_commands_on_maps_use_the_potential_that_is_shown(potmap):
+    topology, charges, frames = solvated(12)
+    force = CutoffPotentialMap.forSurface(topology, frames[0], method="water")
+    force, context = sample(force, topology, charges, frames)
+    (result := force.getMap(context)).save("run.npz")
+    for flags, expected in ((), result.solvent_potential()), (["--raw"], result):
+        assert potmap("merge", "run.npz", "-o", "out.dx", "-o", "out.npz", *flags).code == 0
+        assert potmap("profile", "run.npz", "--axis", "z", "--units", "kJ/mol/e", "-o", "z.csv", *flags).code == 0
+        assert relative_l2(PotentialMap.load("out.dx").values, expected.values) < 1e-4
+        assert relative_l2(PotentialMap.load("out.npz").values, result.values) < 1e-6
+        assert relative_l2(read_table("z.csv")["potential (kJ/mol/e)"], expected.profile("z")[1]) < 1e-4
+
+
 def test_a_long_run_adds_the_water_and_the_ions(run, tmp_path, monkeypatch):
     monkeypatch.setattr("openmmpotmap.studies.surface.analysis.FEWEST_ARRANGEMENTS", 1)
     result, _ = run

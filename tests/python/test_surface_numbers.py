@@ -32,7 +32,9 @@ def test_the_patches_of_kirkwoods_sphere(potmap, tmp_path, salt, level):
     masks = [exact < -level, (exact > level) & is_first, (exact > level) & ~is_first]
     masks = sorted(filter(np.any, masks), key=lambda mask: -mask.sum())
     table, summary = read_table(tmp_path / "out" / "patches.csv"), summary_of(tmp_path / "out")
-    assert table["area (A^2)"] == pytest.approx([4 * np.pi * 11.4**2 * mask.mean() for mask in masks], rel=0.05)
+    areas = np.array([4 * np.pi * 11.4**2 * mask.mean() for mask in masks])
+    print(f"areas in Å²: {table['area (A^2)'].round(1)}, exactly {areas.round(1)}")
+    assert table["area (A^2)"] == pytest.approx(areas, rel=0.05)
     assert table["mean (kT/e)"] == pytest.approx([exact[mask].mean() for mask in masks], rel=0.03)
     for sign in "positive", "negative":
         own = table["area (A^2)"][np.array(table["sign"]) == sign]
