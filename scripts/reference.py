@@ -65,6 +65,7 @@ def entries() -> Iterator[str]:
     yield call_entry("FieldProbes.forBonds", potmap.FieldProbes.forBonds)
     yield call_entry("study_surface", potmap.study_surface)
     yield "`study_membrane` and `study_field` are called in the same way.\n"
+    yield call_entry("compare", potmap.compare)
     yield call_entry("prepare", potmap.prepare)
     yield from class_entries(potmap.PotentialMap)
     yield from class_entries(potmap.ProbeReadings)
