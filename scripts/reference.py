@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import openmmpotmap as potmap
+from openmmpotmap.pictures.page import Page
 from openmmpotmap.trajectory.probing import ProbeOptions
 
 INTRODUCTION = """\
@@ -67,6 +68,7 @@ def entries() -> Iterator[str]:
     yield "`study_membrane` and `study_field` are called in the same way.\n"
     yield call_entry("compare", potmap.compare)
     yield call_entry("prepare", potmap.prepare)
+    yield entry("The page of a report", pydoc.getdoc(Page))
     yield from class_entries(potmap.PotentialMap)
     yield from class_entries(potmap.ProbeReadings)
     yield "## Trajectories\n"

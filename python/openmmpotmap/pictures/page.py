@@ -116,7 +116,17 @@ class Verdict:
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Page:
-    """Every string is plain text, but for `turnable`."""
+    """What `report` returns. Printing it gives the gist. Every string is plain text, but for `turnable`.
+
+    Attributes:
+        numbers: The answers, each with a `title`, a `value`, its standard `error` and a `unit`.
+        answers: The same in words, by title.
+        verdict: On convergence, with `is_good`, a `headline` and a `reason`.
+        warnings: What to know before trusting the answers.
+        found: What was found in the system, by title.
+        methods: The methods paragraph.
+        path: Where the page was written.
+    """
 
     title: str
     introduction: str
@@ -133,7 +143,6 @@ class Page:
     tables: Sequence[Table] = ()
     files: Mapping[str, str] = field(default_factory=dict)
     path: str = ""
-    """Where the page was written."""
 
     @functools.cached_property
     def answers(self) -> dict[str, str]:
