@@ -17,6 +17,7 @@ _LETTERS = dict(zip(_AMINO_ACIDS.split(), "ARNDCQEGHILKMFPSTWYVM", strict=True))
 _LETTERS |= dict(zip("ACGTU", "acgtt", strict=True))
 _GAP_PENALTIES = (-11, -1)  # BLAST's for BLOSUM62
 _LEAST_IDENTITY = 0.25  # Unrelated proteins reach a fifth.
+_LEAST_IDENTITY_OF_BASES = 0.75  # With four letters, unrelated strands reach over a half.
 _SHORTEST_REST = 5  # residues
 _MOST_PLAIN_MUTATIONS = 2
 
@@ -103,7 +104,8 @@ def _align(one: str, other: str) -> tuple[int, list[Indices]]:
     found = align.align_optimal(*sides, matrix, _GAP_PENALTIES, terminal_penalty=False, max_number=32)
     traces = [item.trace[(item.trace >= 0).all(axis=1)] for item in found]
     same = sum(one[i] == other[j] for i, j in traces[0].tolist())
-    return (same, traces) if same >= _LEAST_IDENTITY * min(len(one), len(other)) else (0, [])
+    least = _LEAST_IDENTITY_OF_BASES if one.replace("X", "").islower() else _LEAST_IDENTITY
+    return (same, traces) if same >= least * min(len(one), len(other)) else (0, [])
 
 
 def _match_ends(

@@ -213,7 +213,9 @@ def describe_sequences(first: Sequence[Residue], second: Sequence[Residue], pair
     rows = {SEQUENCE: listed(name_mutations(first, second, pairs)) or "none"}
     for side, letter in enumerate(LETTERS):
         alone = np.setdiff1d(np.arange(len(labels[side])), pairs[:, side])
-        stretches = np.split(alone, np.flatnonzero(np.diff(alone) > 1) + 1) if len(alone) else []
+        chains = np.array([residue.chain for residue in (first, second)[side]])[alone]
+        is_break = (np.diff(alone) > 1) | (chains[1:] != chains[:-1])
+        stretches = np.split(alone, np.flatnonzero(is_break) + 1) if len(alone) else []
         parts = [[labels[side][index].strip() for index in stretch] for stretch in stretches]
         if parts:
             rows[f"Only in {letter}"] = listed([f"{p[0]} to {p[-1]}" if len(p) > 3 else ", ".join(p) for p in parts])
