@@ -32,7 +32,7 @@ def test_the_manuals_study_gets_a_command_and_a_report(potmap, tmp_path, monkeyp
     assert answer.value == pytest.approx(direct_sum(result, FRAMES).max(), rel=1e-3)
     # Three frames are too few for an error, and the value has only the digits that they support.
     printed = re.search(r"Highest: about (\S+) kJ/mol/e", outcome.out)[1]
-    assert float(printed) == pytest.approx(answer.value, abs=2 * answer.error)
+    assert float(printed) == pytest.approx(answer.value, rel=0.05, abs=2 * answer.error)
     del sys.modules["openmmpotmap.studies.peak"]
 
 

@@ -53,8 +53,8 @@ def test_digits_follow_the_error():
         "+1230 ± 130",
         "+1200 ± 500",
     ]
-    rough = [str(Answer("", -12.3456, error, "V", is_rough=True)) for error in (1e-5, 0.05, 4, np.nan)]
-    assert rough == ["about −12.35 V", "about −12.3 V", "about −10 V", "−12.35 V"]
+    rough = [str(Answer("", -1.23456, error, "V", is_rough=True)) for error in (1e-5, 0.05, 0.4, np.nan)]
+    assert rough == ["about −1.2 V", "about −1.2 V", "about −1 V", "−1.23 V"]
 
 
 def simulated(system, force, positions, steps):

@@ -42,12 +42,13 @@ def signed(value: float, decimals: int) -> str:
 def with_error(value: float, error: float, unit: str = "", decimals: int = 2, is_rough: bool = False) -> str:
     """Such as "−0.53 ± 0.01 V", with the digits that the error supports; without one, with `decimals` places.
 
-    An error that `is_rough` is probably too small. It is left out, and can only take digits away.
+    An error that `is_rough` is probably too small. It is left out, and the value gets at most two digits.
     """
     if not error > 0:
         return f"{signed(value, decimals)} {unit}".rstrip()
     if is_rough:
-        places = min(-math.floor(math.log10(3 * error)), decimals)
+        second_digit = 1 - math.floor(math.log10(abs(value))) if 0 < abs(value) < math.inf else decimals
+        places = min(-math.floor(math.log10(3 * error)), second_digit, decimals)
         return f"{signed(round(value, places), max(places, 0))} {unit}".rstrip()
     places = min(math.ceil(-math.log10(error / 3)), decimals + 2)
     shown = max(places, 0)
