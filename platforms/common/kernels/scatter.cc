@@ -51,7 +51,8 @@ DEVICE inline void addRemainderToPlane(real4 source, int z, int4 size, real4 spa
     for (int x = firstPointFrom(source.x - radius, 1 / spacing.x, size.x) / 2; x < endX; x++) {
         const real lowX = 2 * x * spacing.x - source.x;
         const real highX = (2 * x + 1) * spacing.x - source.x;
-        const real chord = SQRT(max(radius * radius - dz * dz - min(lowX * lowX, highX * highX), (real)0));
+        // The widest plane's chord serves for all, so that the source's threads stay on adjacent quads.
+        const real chord = SQRT(max(radius * radius - min(lowX * lowX, highX * highX), (real)0));
         const int firstY = firstPointFrom(source.y - chord, inverseY, size.y) / 2;
         const int endY = countQuads(firstPointFrom(source.y + chord, inverseY, size.y));
         GLOBAL real* corners = layerSums + 4 * ((x * countQuads(size.y) + firstY) * size.z + z) + firstCorner;
