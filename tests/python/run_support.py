@@ -20,6 +20,12 @@ def fixed_charges(*charges):
     return system, nonbonded
 
 
+def quantum_thermal_bath(temperature, step):
+    integrator = openmm.QTBIntegrator(temperature, 10, step)
+    integrator.setSegmentLength(10 * step)  # The default takes half a minute to set up.
+    return integrator
+
+
 def potential_of(charges, distances):
     return COULOMB * np.sum(np.divide(charges, distances))
 

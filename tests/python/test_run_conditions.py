@@ -8,7 +8,7 @@ import numpy as np
 import openmm
 import pytest
 from openmmpotmap import CutoffPotentialMap, FieldProbes, PotentialMap, PotentialMapWarning, ProbeReadings
-from run_support import INTERVAL, Origin, fixed_charges, for_both_forces, on_x
+from run_support import INTERVAL, Origin, fixed_charges, for_both_forces, on_x, quantum_thermal_bath
 from waterbox import COULOMB
 
 DATA = Path(__file__).parents[1] / "data"
@@ -47,7 +47,7 @@ THERMOSTATS = {
     "Brownian": lambda: openmm.BrownianIntegrator(310, 1, 0.001),
     "NoseHoover": lambda: openmm.NoseHooverIntegrator(310, 1, 0.001),
     "DPD": lambda: openmm.DPDIntegrator(310, 1, 0.5, 0.001),
-    "QTB": lambda: openmm.QTBIntegrator(310, 1, 0.001),
+    "QTB": lambda: quantum_thermal_bath(310, 0.001),
     "DrudeLangevin": lambda: openmm.DrudeLangevinIntegrator(310, 1, 1, 1, 0.001),
     "DrudeNoseHoover": lambda: openmm.DrudeNoseHooverIntegrator(310, 1, 1, 1, 0.001),
     "MTS": lambda: openmm.MTSLangevinIntegrator(

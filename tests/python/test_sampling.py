@@ -5,6 +5,7 @@ import openmm
 import pytest
 from openmm import app
 from openmmpotmap import CutoffPotentialMap
+from run_support import quantum_thermal_bath
 from waterbox import add_map, assert_mean_of, charges_of, frame_of, run, start, water
 
 DT = 0.001
@@ -32,12 +33,6 @@ def compound(*members):
     return integrator
 
 
-def quantum_thermal_bath():
-    integrator = openmm.QTBIntegrator(300, 10, DT)
-    integrator.setSegmentLength(10 * DT)  # The default takes half a minute to set up.
-    return integrator
-
-
 FIXED_STEP = {
     "Verlet": lambda: openmm.VerletIntegrator(DT),
     "Langevin": lambda: openmm.LangevinIntegrator(300, 1, DT),
@@ -45,7 +40,7 @@ FIXED_STEP = {
     "Brownian": lambda: openmm.BrownianIntegrator(300, 500, DT),
     "NoseHoover": lambda: openmm.NoseHooverIntegrator(300, 10, DT),
     "DPD": lambda: openmm.DPDIntegrator(300, 1, 0.5, DT),
-    "QTB": quantum_thermal_bath,
+    "QTB": lambda: quantum_thermal_bath(300, DT),
     "MTS": lambda: openmm.MTSIntegrator(DT, [(0, 2)]),
     "MTSLangevin": lambda: openmm.MTSLangevinIntegrator(300, 1, DT, [(0, 2)]),
     "AMD": lambda: openmm.AMDIntegrator(DT, 100, 0),
