@@ -65,8 +65,9 @@ class Comparison(abc.ABC, Generic[Reported, Reporter]):
 
     def report(self, folder: PathLike) -> Page:
         """Write report.html and its files, for B − A. Printing what it returns gives the gist."""
-        if held := [name for name in registry.STUDIES if Path(folder, f"{name}.npz").exists()]:
-            raise ValueError(f"{os.fspath(folder)} holds a {held[0]} study, whose report would be lost; choose another")
+        if held := _results_in(folder):
+            name = held[0].stem
+            raise ValueError(f"{os.fspath(folder)} holds a {name} study, whose report would be lost; choose another")
         with drafting(folder := prepare_folder(folder)) as draft:
             page = self.write(draft)
             study = registry.name_of(self.sides[0].result)
@@ -124,6 +125,11 @@ def compare(a: Any, b: Any, **options: Any) -> Comparison[Any, Any]:
     return comparison
 
 
+def _results_in(folder: PathLike) -> list[Path]:
+    """Those that studies' reports have written there."""
+    return [file for name in registry.STUDIES if (file := Path(folder, f"{name}.npz")).is_file()]
+
+
 def _open(item: Any) -> tuple[PotentialMap | ProbeReadings, str, dict[str, Any]]:
     """The result, a short name for it, and the choices of its report."""
     if not is_path(item):
@@ -133,7 +139,7 @@ def _open(item: Any) -> tuple[PotentialMap | ProbeReadings, str, dict[str, Any]]
         return item, "".join(facts_of(item, {})["inputs"][-1:]).partition(".")[0], {}
     path, choices = Path(item), {}
     if path.is_dir():
-        held = [file for name in registry.STUDIES if (file := path / f"{name}.npz").is_file()]
+        held = _results_in(path)
         if len(held) != 1:
             fact = "several studies' results; name one .npz file" if held else "no study's result, such as surface.npz"
             raise ValueError(f"{path}: it holds {fact}")
