@@ -7,8 +7,14 @@ from collections.abc import Callable
 CPU_TIME_HELP = "for a busy machine: leave out the time spent waiting for a core, and the runs with several threads"
 
 
+def children_cpu_time() -> float:
+    """In seconds, of the child processes that have ended."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def _cpu_time() -> float:
-    return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    return time.process_time() + children_cpu_time()
 
 
 def without_waiting(measure: Callable[[], float]) -> float:

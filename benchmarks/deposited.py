@@ -9,7 +9,6 @@ import argparse
 import itertools
 import math
 import os
-import resource
 import shutil
 import subprocess
 import sys
@@ -17,6 +16,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from _clock import children_cpu_time
 from openmmpotmap._files import open_text
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -32,10 +32,9 @@ def potmap(*words: str) -> list[str]:
 
 def cpu_seconds(command: list[str], folder: Path) -> float:
     shutil.rmtree(folder / "out", ignore_errors=True)
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    before = children_cpu_time()
     subprocess.run(command, cwd=folder, env=os.environ | ONE_THREAD, check=True, capture_output=True)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return children_cpu_time() - before
 
 
 def assembly(text: str, copies: int) -> str:

@@ -5,13 +5,13 @@ Times are CPU times a frame, from the difference between a long and a short pass
 
 import argparse
 import os
-import resource
 import subprocess
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
+from _clock import children_cpu_time
 from numpy.typing import NDArray
 from openmmpotmap import PotentialMap
 from openmmpotmap.studies.membrane import MembraneStudy
@@ -82,11 +82,11 @@ def their_pass(frames: str, parts: dict[str, list[int]]) -> float:
 
 def gmx(command: str, answers: str) -> float:
     """Returns its CPU time."""
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    before = children_cpu_time()
     outcome = subprocess.run(["gmx", "-nobackup", *command.split()], input=answers, text=True, capture_output=True)
     if outcome.returncode != 0:
         raise SystemExit(outcome.stderr[-2000:])
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+    return children_cpu_time() - before
 
 
 def compare(result: PotentialMap, table: Array) -> None:
