@@ -4,6 +4,7 @@
 #include "potmap/common/DeviceProbeKernel.h"
 #include "potmap/cuda/CudaCheck.h"
 #include "potmap/cuda/CudaDevices.h"
+#include "potmap/cuda/CudaGraph.h"
 #include "potmap/cuda/CudaTimer.h"
 #include "potmap/internal/Registration.h"
 
@@ -18,6 +19,10 @@ public:
     double freeMemory() const override { return static_cast<double>(freeCudaMemory()); }
 
     bool overlapsQueues() const override { return true; }
+
+    std::function<void()> record(const std::function<void()>& enqueue) override {
+        return recordCudaGraph(cuda, enqueue);
+    }
 
     double time(const std::function<void()>& enqueue) override {
         CudaTimer timer(cuda);

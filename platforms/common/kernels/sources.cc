@@ -111,6 +111,7 @@ DEVICE inline bool admitSample(SAMPLE_PARAMETERS) {
         return good;
     }
     if (good) {
+        status[BAD_SAMPLE] = 0;  // The next sample has the number of the one before.
         tally->numSamples++;
         tally->numDoubtful += sharedGeometry->isDoubtful;
         tally->weight += weight;

@@ -55,6 +55,7 @@ DeviceArray Device::allocate(double count, int elementSize, const std::string& n
                                            " of device memory; use a larger spacing or a smaller grid (", error.what(),
                                            ")"));
     }
+    allocations++;
     clear(array);
     return array;
 }

@@ -1,8 +1,10 @@
 #include "potmap/common/DeviceKernel.h"
 
 #include <algorithm>
+#include <array>
 
 #include "DeviceSum.h"
+#include "Routine.h"
 #include "SideQueue.h"
 #include "openmm/common/ContextSelector.h"
 
@@ -29,7 +31,7 @@ double estimateMemory(const SumPlan& plan, const Device& device) {
 
 struct DeviceKernel::State {
     State(Device& device, SamplePlan newPlan)
-        : plan(std::move(newPlan)), sources(device, plan), arrived(device.getContext().createEvent()) {
+        : device(device), plan(std::move(newPlan)), sources(device, plan), arrived(device.getContext().createEvent()) {
         if (device.overlapsQueues())
             side.emplace(device.getContext());
         for (const SumPlan& sum : plan.sums) {
@@ -38,12 +40,53 @@ struct DeviceKernel::State {
         }
     }
 
+    void begin(const SampleGeometry& geometry, double weight, Sums& sums) {
+        for (const auto& accumulator : accumulators)
+            accumulator->prepare(geometry, sums);
+        sources.beginSample(geometry, weight);
+    }
+
+    void place(const Grid& grid) {
+        for (const auto& accumulator : accumulators)
+            accumulator->place(grid);
+    }
+
+    void enqueueSample(const SampleGeometry& geometry, double weight, bool report, Sums& sums) {
+        begin(geometry, weight, sums);
+        const auto sum = [&] {
+            place(geometry.grid);
+            if (report)
+                sources.particles.requestVerdict();
+            for (const auto& accumulator : accumulators)
+                accumulator->accumulate(geometry);
+        };
+        // An aligned grid is fixed, and the box reaches its many kernels through the geometry on the device.
+        if (plan.fit.rotates() && !report)
+            findRoutine().run(device, sum);
+        else
+            sum();
+        for (const auto& accumulator : accumulators)
+            accumulator->finish(geometry);
+    }
+
+    /** That of the sample under way. A routine holds the addresses of arrays, and so goes when one may have moved. */
+    Routine& findRoutine() {
+        const Bindings now{device.countAllocations(), sources.usesCopies(), sources.particles.unwraps()};
+        if (std::exchange(bindings, now) != now)
+            routines = {};
+        return routines[sources.particles.getSample() - 1];
+    }
+
+    Device& device;
     SamplePlan plan;
     DeviceSources sources;
     std::vector<std::unique_ptr<DeviceSum>> accumulators;
     /** Follows the latest sums that were sent to the host. */
     OpenMM::ComputeEvent arrived;
     std::optional<SideQueue> side;
+    using Bindings = std::tuple<std::int64_t, bool, bool>;
+    Bindings bindings;
+    std::array<Routine, DeviceSources::NumSampleNumbers> routines;
 };
 
 /** Makes the context current, and lets what follows see all earlier samples. */
@@ -83,31 +126,15 @@ void DeviceKernel::setCharges(const std::vector<double>& charges) {
         accumulator->setCharges(charges);
 }
 
-void DeviceKernel::place(const SampleGeometry& geometry, double weight, Sums& sums) {
-    for (const auto& accumulator : state->accumulators)
-        accumulator->prepare(geometry, sums);
-    state->sources.beginSample(geometry, weight);
-    for (const auto& accumulator : state->accumulators)
-        accumulator->place(geometry.grid);
-}
-
-void DeviceKernel::enqueueSample(const SampleGeometry& geometry, double weight, bool report, Sums& sums) {
-    place(geometry, weight, sums);
-    if (report)
-        state->sources.particles.requestVerdict();
-    for (const auto& accumulator : state->accumulators)
-        accumulator->accumulate(geometry);
-}
-
 bool DeviceKernel::addSample(const SampleGeometry& geometry, double weight, bool report, Sums& sums) {
     const Turn turn(*this);
     // A caller who waits for the verdict has no simulation to overlap with.
     const bool runsAside = state->side && !report;
     state->sources.useCopies(runsAside);
     if (runsAside)
-        state->side->run([&] { enqueueSample(geometry, weight, report, sums); });
+        state->side->run([&] { state->enqueueSample(geometry, weight, report, sums); });
     else
-        enqueueSample(geometry, weight, report, sums);
+        state->enqueueSample(geometry, weight, report, sums);
     return !report || state->sources.particles.awaitVerdict();
 }
 
@@ -166,9 +193,14 @@ SampleTimings DeviceKernel::timeSamples(const SampleGeometry& geometry, int coun
     };
     state->sources.useCopies(false);
     SampleTimings timings;
-    timings.binning = timeEach([&] { place(geometry, weight, sums); });
-    state->sources.count(sums);  // This drops the hashes that placing alone has left.
-    timings.total = timeEach([&] { enqueueSample(geometry, weight, false, sums); });
+    timings.binning = timeEach([&] {
+        state->begin(geometry, weight, sums);
+        state->place(geometry.grid);
+    });
+    // Drop the hashes and the verdict that placing alone has left.
+    state->sources.count(sums);
+    device->clear(state->sources.particles.getStatus());
+    timings.total = timeEach([&] { state->enqueueSample(geometry, weight, false, sums); });
     // The two are timed apart, so on a busy device the part can seem longer than the whole.
     timings.binning = std::min(timings.binning, timings.total);
     double bytes = state->sources.memory();

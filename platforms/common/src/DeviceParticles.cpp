@@ -33,10 +33,11 @@ void StagedArray::uploadReals(const std::vector<double>& values) {
         upload(std::vector<float>(values.begin(), values.end()).data());
 }
 
-DeviceParticles::DeviceParticles(Device& device, bool periodic)
+DeviceParticles::DeviceParticles(Device& device, bool periodic, int lastNumber)
     : device(device),
       context(device.getContext()),
       periodic(periodic),
+      lastNumber(lastNumber),
       status(device.allocate(NumStatusWords, sizeof(int), "status")),
       cellOffsets(device, periodic ? 1 : context.getNumAtoms(), sizeof(OpenMM::mm_int4), "cellOffsets"),
       verdict(context.createEvent()) {}
@@ -58,7 +59,7 @@ void DeviceParticles::updateCellOffsets() {
 }
 
 Box DeviceParticles::beginSample(const Box& box) {
-    sample = sample % (1 << 30) + 1;
+    sample = sample % lastNumber + 1;
     if (periodic)
         return box;
     updateCellOffsets();
@@ -78,7 +79,7 @@ DeviceParticles::Arguments DeviceParticles::arguments() {
             context.getUseMixedPrecision() ? &context.getPosqCorrection() : posq,
             &context.getAtomIndexArray(),
             cellOffsets.get(),
-            wrappedSlot.has_value(),
+            unwraps(),
             context.getNumAtoms()};
 }
 

@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 
+#include "Routine.h"
 #include "openmm/common/ContextSelector.h"
 #include "potmap/common/DeviceParticles.h"
 #include "potmap/common/PoissonSource.h"
@@ -85,6 +86,8 @@ struct DevicePoissonKernel::State {
     std::optional<StagedArray> atoms, atomSources, binStarts;
     /** The few series of small steps that a solve repeats, by their first operation and their length. */
     std::map<std::pair<int, std::ptrdiff_t>, DeviceArray> smallSteps;
+    /** By their steps. */
+    std::map<std::vector<int>, Routine> routines;
 };
 
 DevicePoissonKernel::DevicePoissonKernel(const OpenMM::Platform& platform, std::unique_ptr<Device> device)
@@ -159,6 +162,13 @@ void DevicePoissonKernel::placeSources(const PlacedAtoms& placed) {
 
 void DevicePoissonKernel::run(const std::vector<Step>& steps) {
     const ContextSelector selector(device->getContext());
+    std::vector<int> key;
+    for (const Step& step : steps)
+        key.insert(key.end(), {step.operation, step.level, step.color, step.sum, step.otherSum});
+    state->routines[key].run(*device, [&] { launch(steps); });
+}
+
+void DevicePoissonKernel::launch(const std::vector<Step>& steps) {
     const PoissonPlan& plan = state->plan;
     const int groupSize = device->getLayout().groupSize();
     for (auto step = steps.begin(); step != steps.end();) {

@@ -13,7 +13,7 @@ struct DeviceTally {
 }  // namespace
 
 DeviceSources::DeviceSources(Device& device, const SamplePlan& plan)
-    : particles(device, plan.periodic),
+    : particles(device, plan.periodic, NumSampleNumbers),
       device(device),
       program(device.compile(fitSource(plan, device.getLayout()))),
       plan(plan),

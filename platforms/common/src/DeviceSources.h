@@ -12,11 +12,15 @@ namespace PotMap {
 /** The source stage on the device, kernels/fitting.cc: each sample's number, geometry and fit, and the tally. */
 class DeviceSources {
 public:
+    /** With so few numbers, samples can repeat their launches. admitSample() makes each number fit for use again. */
+    static constexpr int NumSampleNumbers = 2;
+
     /** The plan must outlive this. */
     DeviceSources(Device& device, const SamplePlan& plan);
 
     /** Make kernels read copies of OpenMM's arrays as they are now, or else the arrays themselves. */
     void useCopies(bool copies);
+    bool usesCopies() const { return readsCopies; }
     /** PARTICLE_PARAMETERS. */
     DeviceParticles::Arguments particleArguments();
 

@@ -30,7 +30,10 @@ public:
     virtual void prepare(const SampleGeometry& geometry, Sums& result) = 0;
     /** Read the positions into the accumulator's lists. It adds nothing. */
     virtual void place(const Grid& grid) = 0;
+    /** If the plan rotates, this and place() only launch, and with arguments that do not depend on the box. */
     virtual void accumulate(const SampleGeometry& geometry) = 0;
+    /** Count the sample, and do what is due after some samples only. */
+    virtual void finish(const SampleGeometry& /*geometry*/) {}
     /** Allocate what send() needs, so that it cannot fail. */
     virtual void reserveHostSums();
     /** Start to move everything to the host, after reserveHostSums(). */

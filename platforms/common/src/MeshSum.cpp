@@ -82,7 +82,7 @@ public:
     void accumulate(const SampleGeometry& geometry) override {
         // Not sooner, so that a host that waits for the sample's verdict does not wait for this too.
         if (backlog.isDueBefore(geometry))
-            convolveLevels();
+            convolveBacklog();
         const Grid& grid = geometry.grid;
         const double radius = mesh.remainder.radius;
         const int planes =
@@ -94,20 +94,27 @@ public:
         program.launch("scatterSources", threads, groupSize(), sampleArguments(), listArguments(), numParticles, planes,
                        toInt4(grid.size), Real4{grid.spacing}, pair, polynomial, partialSums, sums, levelArguments(0),
                        levelArguments(1));
+        if (plan.convolvesEachSample())
+            convolve(geometry, false);
+    }
+
+    void finish(const SampleGeometry& geometry) override {
         if (++samplesInPartialSums == SamplesPerDrain)
             drainRemainder();
+        if (plan.convolvesEachSample())
+            return;
         const bool isDue = backlog.add(geometry);
         if (backlog.size() % SamplesPerDrain == 0)
             for (const Level& level : levels)
                 for (std::int64_t layer = 0; layer < numLayers; layer++)
                     drainDensity(level, layer, backlog.size() > SamplesPerDrain, true);
         if (isDue)
-            convolveLevels();
+            convolveBacklog();
     }
 
     void send(Sums& result) override {
         if (backlog.size() > 0)
-            convolveLevels();
+            convolveBacklog();
         drainRemainder();
         DeviceSum::send(result);
     }
@@ -121,25 +128,28 @@ public:
     }
 
 private:
-    /** Turn the charge spread so far into values, in the backlog's geometry, and clear the backlog. */
-    void convolveLevels() {
-        const bool hasLasting = backlog.size() >= SamplesPerDrain;
+    void convolveBacklog() {
+        convolve(backlog.geometry(), backlog.size() >= SamplesPerDrain);
+        backlog.clear();
+    }
+
+    /** Turn the charge spread so far into values. `hasLasting` is whether some of it has been drained. */
+    void convolve(const SampleGeometry& geometry, bool hasLasting) {
         for (const Level& level : levels) {
             const RadialSpectrum& spectrum = level.plan.spectrum;
             for (std::int64_t layer = 0; layer < numLayers; layer++) {
                 drainDensity(level, layer, hasLasting, false);
                 level.fft->execFFT(*level.whole, *level.modes(), true);
-                program.launch("applyKernel", level.numModes(), groupSize(), meshArguments(level), level.table,
-                               static_cast<int>(spectrum.table.size()), static_cast<int>(spectrum.isCoulombic),
-                               Real{1 / spectrum.step}, Real{spectrum.zeroMode}, Real{spectrum.screening2},
-                               level.sharpening, level.modes());
+                program.launch("applyKernel", level.numModes(), groupSize(), meshArguments(level, geometry),
+                               level.table, static_cast<int>(spectrum.table.size()),
+                               static_cast<int>(spectrum.isCoulombic), Real{1 / spectrum.step}, Real{spectrum.zeroMode},
+                               Real{spectrum.screening2}, level.sharpening, level.modes());
                 level.fft->execFFT(*level.modes(), *level.whole, false);
-                interpolate(level, layer * static_cast<std::int64_t>(numPoints()));
+                interpolate(level, geometry, layer * static_cast<std::int64_t>(numPoints()));
             }
             if (!level.ownModes)
                 device.clear(level.density);
         }
-        backlog.clear();
     }
 
     /** Join a layer's two densities: in the lasting one if more samples follow, and else in `level.whole`. */
@@ -171,8 +181,7 @@ private:
 
     /** MESH_PARAMETERS. */
     std::tuple<const DeviceArray&, mm_double4, mm_double4, mm_double4, mm_double4, OpenMM::mm_int4> meshArguments(
-        const Level& level) const {
-        const SampleGeometry& geometry = backlog.geometry();
+        const Level& level, const SampleGeometry& geometry) const {
         const auto rows = reciprocalRows(level.plan, fixedFrame(geometry.box, geometry.grid.origin));
         const auto row = [&](std::size_t k) { return toDouble4({rows[3 * k], rows[3 * k + 1], rows[3 * k + 2]}); };
         return {sources.getGeometry(),  row(0), row(1), row(2), toDouble4(geometry.grid.spacing),
@@ -180,16 +189,16 @@ private:
     }
 
     /** Add the potential that `level.whole` holds after the transforms to the sums from `layerStart` on. */
-    void interpolate(const Level& level, std::int64_t layerStart) {
+    void interpolate(const Level& level, const SampleGeometry& geometry, std::int64_t layerStart) {
         const Index3& size = plan.geometry.grid.size;
         if (plan.convolvesEachSample())
-            return program.launch("interpolatePoints", numPoints(), groupSize(), meshArguments(level), level.whole,
-                                  toInt4(size), sums, layerStart);
+            return program.launch("interpolatePoints", numPoints(), groupSize(), meshArguments(level, geometry),
+                                  level.whole, toInt4(size), sums, layerStart);
         // There is room for as many planes as the mesh has.
         const int room = level.plan.size[2];
         for (int firstZ = 0; firstZ < size[2]; firstZ += room) {
             const int numZ = std::min(room, size[2] - firstZ);
-            const auto arguments = std::tuple_cat(meshArguments(level), std::tuple(firstZ, numZ, RunLength));
+            const auto arguments = std::tuple_cat(meshArguments(level, geometry), std::tuple(firstZ, numZ, RunLength));
             program.launch("interpolatePlanes", level.numNodes(), groupSize(), arguments, level.whole, level.modes());
             program.launch("interpolateRuns", numPoints(), groupSize(), arguments, level.modes(), toInt4(size), sums,
                            layerStart);

@@ -36,6 +36,9 @@ public:
         program.launch("spreadOnLines", numParticles, device.getLayout().groupSize(), sampleArguments(),
                        listArguments(), numParticles, numLayers, countCopies(plan), plan.line->axis, line.period,
                        line.spacing, line.smearing, line.meshSmearing, line.numNodes, line.numPoints, sums);
+    }
+
+    void finish(const SampleGeometry& geometry) override {
         backlog.add(geometry);  // Rows of double precision need no limit.
     }
 

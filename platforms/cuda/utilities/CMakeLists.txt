@@ -1,6 +1,7 @@
 add_library(potmap_cuda_utilities STATIC
     src/CudaCheck.cpp
     src/CudaDevices.cpp
+    src/CudaGraph.cpp
     src/CudaReduction.cpp
     src/CudaTimer.cpp
 )

@@ -37,6 +37,9 @@ public:
     /** Whether a second queue runs beside the simulation's. */
     virtual bool overlapsQueues() const { return false; }
 
+    /** A function that makes the launches of `enqueue`, which are not made now. It is empty if there is no such way. */
+    virtual std::function<void()> record(const std::function<void()>& /*enqueue*/) { return {}; }
+
     OpenMM::ComputeContext& getContext() const { return context; }
     const ThreadLayout& getLayout() const { return layout; }
     int realSize() const { return context.getUseDoublePrecision() ? sizeof(double) : sizeof(float); }
@@ -45,6 +48,7 @@ public:
     bool canRun() const { return context.getSupportsDoublePrecision() && context.getSupports64BitGlobalAtomics(); }
     /** How often OpenMM has reordered the atoms since this was made. */
     std::int64_t countReorderings() const { return *reorderings; }
+    std::int64_t countAllocations() const { return allocations; }
 
     /** The program lives as long as this does. */
     DeviceProgram& compile(const std::string& source);
@@ -67,6 +71,7 @@ private:
     /** By source. OpenMM frees a program only with its Context, so each is compiled once. */
     std::map<std::string, DeviceProgram> programs;
     DeviceProgram* clearing = nullptr;
+    std::int64_t allocations = 0;
     /** Shared with a listener that OpenMM owns. */
     std::shared_ptr<std::int64_t> reorderings;
 };

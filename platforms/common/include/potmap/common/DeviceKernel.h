@@ -35,9 +35,6 @@ private:
     struct State;
     class Turn;
 
-    void place(const SampleGeometry& geometry, double weight, Sums& sums);
-    void enqueueSample(const SampleGeometry& geometry, double weight, bool report, Sums& sums);
-
     std::string backend;
     std::unique_ptr<Device> device;
     std::unique_ptr<State> state;

@@ -30,8 +30,11 @@ private:
 /** The host side of kernels/particles.cc: OpenMM's positions, and whether a sample's were all finite. */
 class DeviceParticles {
 public:
-    /** With an open boundary, positions are unwrapped. The device must outlive this. */
-    DeviceParticles(Device& device, bool periodic);
+    /**
+     * With an open boundary, positions are unwrapped. The device must outlive this. The samples' numbers begin again
+     * after `lastNumber`, which is even.
+     */
+    DeviceParticles(Device& device, bool periodic, int lastNumber = 1 << 30);
 
     /** Give the next sample its number. Returns the box for loadPosition(): `box` itself if it is periodic. */
     Box beginSample(const Box& box);
@@ -40,6 +43,7 @@ public:
     using Arguments = std::tuple<Array, Array, Array, const DeviceArray&, int, int>;
     /** PARTICLE_PARAMETERS. */
     Arguments arguments();
+    bool unwraps() const { return wrappedSlot.has_value(); }
 
     /** Never 0, and odd and even in turn. A kernel that meets a position that is not finite stores it in `status[0]`.
      */
@@ -61,6 +65,7 @@ private:
     Device& device;
     OpenMM::ComputeContext& context;
     bool periodic;
+    int lastNumber;
     DeviceArray status;
     StagedArray cellOffsets;
     OpenMM::ComputeEvent verdict;

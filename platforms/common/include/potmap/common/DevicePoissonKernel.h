@@ -35,6 +35,7 @@ private:
     struct State;
 
     DeviceProgram& program();
+    void launch(const std::vector<Poisson::Step>& steps);
 
     std::string backend;
     std::unique_ptr<Device> device;
