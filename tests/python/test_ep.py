@@ -89,7 +89,8 @@ def test_command_says_why_it_takes_the_cpu():
 
 def test_runs_without_its_cuda_module(tmp_path):
     package = Path(_ep.PROGRAM).parents[1]
-    shutil.copytree(package / "bin", tmp_path / "bin")
+    for folder in "bin", "lib":
+        shutil.copytree(package / folder, tmp_path / folder, ignore=shutil.ignore_patterns("libpotmap-ep-cuda.*"))
     process = run("test", "--json", program=tmp_path / "bin" / "potmap-ep")
     report = json.loads(process.stdout)
     assert (report["class"], report["platform"], report["verified"]) == ("W", "CPU", True)
