@@ -136,6 +136,23 @@ TEST_P(Channels, PlaneAverages) {
     }
 }
 
+TEST_P(Channels, PlaneAveragesInARunThatIsResetBetweenTwoBoxes) {
+    Simulation simulation(GetParam(), usualFrame());
+    Force& force = simulation.addMesh(Force::FullRange, 0.1);
+    addGroups(force, Everything);
+    force.setPlaneAverage(2);
+    force.setSampleInterval(1);
+    for (unsigned i = 0; i < 12; i++) {
+        if (i == 5) {
+            simulation.reset();
+        }
+        simulation.load(inBox(usualFrame(i + 1), triclinicBox(i % 3 == 0 ? 1.5 : 1.52)));
+        simulation.step(1);
+        simulation.samples.push_back({simulation.current()});
+    }
+    EXPECT_TRUE(simulation.allMatchOracle());
+}
+
 TEST_P(Channels, SheetsOfChargeOnTheGridsPlanes) {
     const Frame frame{{Vec3(0.3, 0.2, 0), Vec3(0.9, 0.1, 0.25)}, {1, -1}, rectangularBox(1, 1, 0.5)};
     Simulation simulation(GetParam(), frame);

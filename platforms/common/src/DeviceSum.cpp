@@ -61,7 +61,7 @@ void DeviceSum::send(Sums& /*result*/) {
 }
 
 void DeviceSum::receive(Sums& result) const {
-    const auto* next = static_cast<const double*>(hostSums.get());
+    const double* next = sentSums();
     for (const SumPlan::Layer& layer : plan.layers) {
         std::vector<double>& values = result.values[layer.channel];
         forEachPart(values.size(), ThreadsBesideDevice, [&](std::size_t first, std::size_t end) {

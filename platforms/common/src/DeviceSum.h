@@ -55,6 +55,9 @@ protected:
     /** SAMPLE_PARAMETERS. */
     auto sampleArguments() const { return sources.sampleArguments(keepsTally); }
 
+    /** What send() sent, once it has arrived. */
+    const double* sentSums() const { return static_cast<const double*>(hostSums.get()); }
+
     /** Make `images`, of real4, long enough for `count`. */
     void reserveImages(double count);
 

@@ -1,5 +1,7 @@
 // The host side of kernels/planes.cc.
 
+#include <optional>
+
 #include "DeviceSum.h"
 #include "potmap/host/LineSolver.h"
 
@@ -23,11 +25,19 @@ public:
     explicit PlaneSum(const Setup& setup)
         : ListedSum(setup,
                     static_cast<double>(countCopies(setup.plan) * setup.plan.layers.size() * rowLength(setup.plan))),
-          solver(*plan.line) {}
+          solver(*plan.line),
+          arrived(device.getContext().createEvent()) {}
+    PlaneSum(const PlaneSum&) = delete;
+    PlaneSum& operator=(const PlaneSum&) = delete;
+
+    ~PlaneSum() override {
+        if (sentGeometry)
+            arrived->wait();  // The device may still be writing to the host's memory.
+    }
 
     void prepare(const SampleGeometry& geometry, Sums& result) override {
         if (backlog.isDueBefore(geometry))
-            convolve(result);
+            sendRows(result);
         ListedSum::prepare(geometry, result);
     }
 
@@ -42,30 +52,43 @@ public:
         backlog.add(geometry);  // Rows of double precision need no limit.
     }
 
-    // The rows reach the host in convolve().
-    void reserveHostSums() override {}
     void send(Sums& result) override {
         if (backlog.size() > 0)
-            convolve(result);
+            sendRows(result);
+        convolveSentRows(result);
     }
     void receive(Sums& /*result*/) const override {}
 
 private:
-    void convolve(Sums& result) {
-        sums->download(downloaded);
-        device.clear(sums);
-        const std::size_t copyLength = numLayers * rowLength(plan);
-        for (int copy = 1; copy < countCopies(plan); copy++)
-            for (std::size_t i = 0; i < copyLength; i++)
-                downloaded[i] += downloaded[copy * copyLength + i];
-        for (int layer = 0; layer < numLayers; layer++)
-            solver.solve(backlog.geometry(), &downloaded[layer * rowLength(plan)],
-                         result.values[plan.layers[layer].channel].data());
+    /** The rows are convolved when the next ones are sent, so that the host need not wait for the device. */
+    void sendRows(Sums& result) {
+        convolveSentRows(result);
+        reserveHostSums();
+        DeviceSum::send(result);
+        arrived->enqueue();
+        sentGeometry = backlog.geometry();
         backlog.clear();
     }
 
+    void convolveSentRows(Sums& result) {
+        if (!sentGeometry)
+            return;
+        arrived->wait();
+        const std::size_t copyLength = numLayers * rowLength(plan);
+        std::vector<double> rows(copyLength);
+        for (int copy = 0; copy < countCopies(plan); copy++)
+            for (std::size_t i = 0; i < copyLength; i++)
+                rows[i] += sentSums()[copy * copyLength + i];
+        for (int layer = 0; layer < numLayers; layer++)
+            solver.solve(*sentGeometry, &rows[layer * rowLength(plan)],
+                         result.values[plan.layers[layer].channel].data());
+        sentGeometry.reset();
+    }
+
     LineSolver solver;
-    std::vector<double> downloaded;
+    OpenMM::ComputeEvent arrived;
+    /** That of the rows that were sent, until they are convolved. */
+    std::optional<SampleGeometry> sentGeometry;
 };
 
 }  // namespace
