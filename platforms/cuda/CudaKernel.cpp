@@ -14,11 +14,14 @@ namespace {
 class WarpDevice : public Device {
 public:
     explicit WarpDevice(OpenMM::CudaContext& context)
-        : Device(context, ThreadLayout::ofWarps(context.getUseDoublePrecision())), cuda(context) {}
+        : Device(context, ThreadLayout::ofWarps(context.getUseDoublePrecision())),
+          cuda(context),
+          numProcessors(describeCudaDevice(context.getDeviceIndex()).multiprocessors) {}
 
     double freeMemory() const override { return static_cast<double>(freeCudaMemory()); }
 
     bool overlapsQueues() const override { return true; }
+    int groupsBesideSimulation() const override { return numProcessors; }
 
     std::function<void()> record(const std::function<void()>& enqueue) override {
         return recordCudaGraph(cuda, enqueue);
@@ -40,6 +43,7 @@ public:
 
 private:
     OpenMM::CudaContext& cuda;
+    int numProcessors;
 };
 
 using CudaKernel = OnFirstDevice<DeviceKernel, OpenMM::CudaPlatform, WarpDevice>;

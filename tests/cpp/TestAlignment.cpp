@@ -108,6 +108,35 @@ TEST_P(Alignment, FollowsATumblingFlexibleSoluteInAChangingBox) {
     EXPECT_TRUE(simulation.allMatchOracle());
 }
 
+/** A device may replay the launches of a run's samples. Between these, all changes that a replay could miss. */
+TEST_P(Alignment, ARunWithChangingBoxesWrappedAtomsAndASkippedSample) {
+    const Frame reference = soluteInSolvent(rectangularBox(2, 2.1, 2.2), 0.6);
+    Simulation simulation(GetParam(), reference);
+    simulation.addNonbonded(std::vector<double>(UsualCount));
+    simulation.addMap();
+    simulation.addMesh(Force::FullRange, 0.1).addGroup("density", indexRange(20, 10), Force::NumberDensity);
+    simulation.addMesh(Force::ShortRange).setBoundary(Force::Open);
+    alignAllMaps(simulation, reference);
+    for (Force* force : simulation.maps) {
+        force->setSampleInterval(1);
+        force->setGridSpacing(0.2);
+    }
+    for (unsigned i = 0; i < 27; i++) {
+        // The solute leaves the box only after a while. Later the box shrinks, which makes the lists of images longer.
+        const Motion motion = tumbling()[i < 7 ? i % 2 : i % 4];
+        const double side = (i < 20 ? 2 : 1.3) + (0.002 * i);
+        simulation.load(moved(reference, motion, rectangularBox(side, side + 0.1, side + 0.2), i + 2));
+        simulation.step(1);
+        simulation.samples.push_back({simulation.current(), motion});
+        if (i == 13) {
+            simulation.context().setVelocities(std::vector<Vec3>(UsualCount, Vec3(NAN, 0, 0)));
+            simulation.step(1);
+            simulation.context().setVelocities(std::vector<Vec3>(UsualCount));
+        }
+    }
+    EXPECT_TRUE(simulation.allMatchOracle());
+}
+
 TEST_P(Alignment, ASmallGridInALargeChargedCell) {
     // Such a sum is split in two, and both parts have a mean that depends on the salt and the net charge.
     Frame reference = soluteInSolvent(triclinicBox(4), 0.6);

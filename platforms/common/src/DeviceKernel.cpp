@@ -71,7 +71,7 @@ struct DeviceKernel::State {
 
     /** That of the sample under way. A routine holds the addresses of arrays, and so goes when one may have moved. */
     Routine& findRoutine() {
-        const Bindings now{device.countAllocations(), sources.usesCopies(), sources.particles.unwraps()};
+        const Bindings now{device.countAllocations(), sources.runsAside(), sources.particles.unwraps()};
         if (std::exchange(bindings, now) != now)
             routines = {};
         return routines[sources.particles.getSample() - 1];
@@ -130,7 +130,7 @@ bool DeviceKernel::addSample(const SampleGeometry& geometry, double weight, bool
     const Turn turn(*this);
     // A caller who waits for the verdict has no simulation to overlap with.
     const bool runsAside = state->side && !report;
-    state->sources.useCopies(runsAside);
+    state->sources.setAside(runsAside);
     if (runsAside)
         state->side->run([&] { state->enqueueSample(geometry, weight, report, sums); });
     else
@@ -191,7 +191,7 @@ SampleTimings DeviceKernel::timeSamples(const SampleGeometry& geometry, int coun
                 action();
         }) / count;
     };
-    state->sources.useCopies(false);
+    state->sources.setAside(false);
     SampleTimings timings;
     timings.binning = timeEach([&] {
         state->begin(geometry, weight, sums);

@@ -31,9 +31,9 @@ DeviceSources::DeviceSources(Device& device, const SamplePlan& plan)
     fitIndex = uploadItems(device, indices, "fitIndex");
 }
 
-void DeviceSources::useCopies(bool copies) {
-    readsCopies = copies;
-    if (!copies)
+void DeviceSources::setAside(bool isAside) {
+    readsCopies = isAside;
+    if (!isAside)
         return;
     OpenMM::ComputeContext& context = device.getContext();
     const int count = context.getNumAtoms();

@@ -18,9 +18,9 @@ public:
     /** The plan must outlive this. */
     DeviceSources(Device& device, const SamplePlan& plan);
 
-    /** Make kernels read copies of OpenMM's arrays as they are now, or else the arrays themselves. */
-    void useCopies(bool copies);
-    bool usesCopies() const { return readsCopies; }
+    /** A sample that runs beside the simulation reads copies of OpenMM's arrays as they are now. */
+    void setAside(bool isAside);
+    bool runsAside() const { return readsCopies; }
     /** PARTICLE_PARAMETERS. */
     DeviceParticles::Arguments particleArguments();
 

@@ -88,8 +88,11 @@ public:
         const int planes =
             static_cast<int>(std::min<double>(std::floor(2 * radius / grid.spacing[2]) + 1, grid.size[2]));
         // Strays are shared out by grid point. Periodic images make the list longer than the particles.
-        const double threads =
+        double threads =
             std::max(4.0 * numParticles * std::max(2 * planes, mesh.order), mesh.hasStrays ? numPoints() : 0);
+        // Few threads keep the atomic units about as busy as many, which would crowd out the simulation's.
+        if (sources.runsAside())
+            threads = std::min(threads, 1.0 * device.groupsBesideSimulation() * groupSize());
         const Real4 pair{{plan.kernel.taper(), plan.kernel.beta(), plan.kernel.screening}, radius};
         program.launch("scatterSources", threads, groupSize(), sampleArguments(), listArguments(), numParticles, planes,
                        toInt4(grid.size), Real4{grid.spacing}, pair, polynomial, partialSums, sums, levelArguments(0),

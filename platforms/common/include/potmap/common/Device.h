@@ -36,6 +36,8 @@ public:
 
     /** Whether a second queue runs beside the simulation's. */
     virtual bool overlapsQueues() const { return false; }
+    /** The work-groups that a long kernel in that queue may have, if it is to leave the simulation room. */
+    virtual int groupsBesideSimulation() const { return context.getNumThreadBlocks(); }
 
     /** A function that makes the launches of `enqueue`, which are not made now. It is empty if there is no such way. */
     virtual std::function<void()> record(const std::function<void()>& /*enqueue*/) { return {}; }
