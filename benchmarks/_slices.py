@@ -61,8 +61,8 @@ class Case(NamedTuple):
     """`make_force` must be a module's own function, since another process calls it."""
 
     make_force: Callable[[Molecules], Force]
-    steps: int = 500  # In a slice. It should hold whole periods of the barostat.
-    pairs: int = 8  # Of slices.
+    steps: int = 500  # In a slice. It should hold whole periods of the barostat and of OpenMM's reordering, 250 steps.
+    pairs: int = 24  # Of slices.
     has_barostat: bool = True
 
 

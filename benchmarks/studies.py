@@ -70,9 +70,9 @@ def mesh(molecules: Molecules) -> CutoffPotentialMap:
 
 
 CASES = {
-    "surface study": Case(surface, 2500, 3),
-    "membrane study": Case(membrane, 1000, 6),
-    "field study": Case(field, 1000, 6),
+    "surface study": Case(surface, 2500, 6),
+    "membrane study": Case(membrane),
+    "field study": Case(field),
     "every step: the surface study's water": Case(surface_water),
     "every step: one map": Case(smeared),
     "every step: four groups, automatic blocks": Case(four_groups),
