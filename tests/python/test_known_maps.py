@@ -3,7 +3,6 @@
 import gzip
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +13,7 @@ from openmmpotmap import CutoffPotentialMap
 from waterbox import COULOMB, charges_of, force_field, relative_l2
 
 OPENMM_DATA = Path(app.__file__).parent / "data"
-DHFR = Path(sys.prefix) / "share" / "openmm" / "examples" / "benchmarks" / "5dfr_solv-cube_equil.pdb"
+DHFR = Path(openmm.version.openmm_library_path).parent / "share/openmm/examples/benchmarks/5dfr_solv-cube_equil.pdb"
 VOLT = 96.48533212  # kJ/mol/e
 KT = 0.00831446261815324 * 300  # kJ/mol
 
