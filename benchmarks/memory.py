@@ -73,7 +73,8 @@ def use_contexts(system: openmm.System, platform: str, count: int) -> None:
 
 
 def report_growth(label: str, work: Callable[[int], None], count: int, platform: str) -> None:
-    gauges = {"host": host_bytes, "device": cuda_bytes} if platform == "CUDA" else {"host": host_bytes}
+    # The device's gauge comes first, since its first use takes memory on the host.
+    gauges = {"device": cuda_bytes, "host": host_bytes} if platform == "CUDA" else {"host": host_bytes}
     work(max(count // 10, 1))
     before = {name: gauge() for name, gauge in gauges.items()}
     work(count)
